@@ -1,0 +1,1 @@
+"""Statements: reading, built-in facts, public sets, augmentation and splits."""

@@ -1,0 +1,1 @@
+"""The experiments: tables and arrays in, tables out."""

@@ -1,0 +1,1 @@
+"""The only importer of transformers: loading, sites, prefix packing, capture and steering."""

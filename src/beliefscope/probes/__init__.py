@@ -1,0 +1,1 @@
+"""Arrays in, frozen fitted probes out."""

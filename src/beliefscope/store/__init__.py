@@ -1,0 +1,1 @@
+"""The HDF5 activation store. It knows nothing of models or probes."""
