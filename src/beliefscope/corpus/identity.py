@@ -1,0 +1,32 @@
+"""Hashes and keys that depend on content alone, so that they hold across runs, machines and row orders."""
+
+import hashlib
+import re
+import unicodedata
+
+_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+def stable_hash(*parts: object) -> int:
+    """53 bits, so that the value survives a trip through float64."""
+    digest = hashlib.blake2b("\x1f".join(map(str, parts)).encode(), digest_size=8).digest()
+    return int.from_bytes(digest) >> 11
+
+
+def row_id(form: str, statement: str, parent: str = "") -> str:
+    """The leading letter stops a spreadsheet from reading an id as a number."""
+    return form[0] + hashlib.blake2b(f"{form}\x1f{parent}\x1f{statement}".encode(), digest_size=8).hexdigest()
+
+
+def statement_key(statement: str) -> str:
+    """Equal for two spellings of one statement. Case counts past the first letter: CO is not Co."""
+    text = " ".join(unicodedata.normalize("NFC", statement).translate(_PLAIN_QUOTES).split()).rstrip(".! ")
+    return text[:1].lower() + text[1:]
+
+
+def group_key(group: str) -> str:
+    """Equal for two spellings of one subject, whatever their case, accents and leading article."""
+    text = group.casefold().translate(_PLAIN_QUOTES)
+    if not text.isascii():
+        text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return re.sub(r"^(the|an?) ", "", " ".join(text.split()))

@@ -1,0 +1,105 @@
+"""One row per distinct statement: duplicates merged, conflicts dropped, and linked groups joined."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from beliefscope.corpus.identity import group_key, statement_key
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A labelled statement as a dataset gives it."""
+
+    statement: str
+    label: int
+    domain: str
+    group: str
+    negation: str | None
+    datasets: tuple[str, ...]
+    verbatim: bool = False  # a fragment that is neither tidied nor augmented
+
+    @property
+    def key(self) -> str:
+        return self.statement if self.verbatim else statement_key(self.statement)
+
+
+def examples(statements: Iterable[str]) -> str:
+    """The first few in alphabetical order, for a note."""
+    return ", ".join(
+        repr(text if len(text) <= 80 else text[:79] + "…") for text in sorted(set(statements))[:3]
+    )
+
+
+def merge_duplicates(claims: Sequence[Claim]) -> tuple[list[Claim], list[str]]:
+    copies = defaultdict(list)
+    for claim in claims:
+        copies[claim.key].append(claim)
+    merged: list[Claim] = []
+    repeated: list[Claim] = []
+    conflicting: list[Claim] = []
+    moved: list[Claim] = []
+    for same in copies.values():
+        if len(same) == 1:
+            merged += same
+        elif len({claim.label for claim in same}) > 1:
+            conflicting += same
+        else:
+            first, *rest = sorted(same, key=lambda claim: (claim.domain, claim.statement, claim.group))
+            repeated += rest
+            moved += [claim for claim in rest if claim.domain != first.domain]
+            datasets = tuple(sorted({name for claim in same for name in claim.datasets}))
+            negation = min((claim.negation for claim in same if claim.negation), default=None)
+            merged.append(replace(first, datasets=datasets, negation=negation))
+    return merged, [
+        *_note("Merged {} duplicate row(s)", repeated),
+        *_note("{} of them named a second domain, and the first in alphabetical order was kept", moved),
+        *_note("Dropped {} row(s) with conflicting labels", conflicting),
+    ]
+
+
+def drop_contradictions(
+    claims: Sequence[Claim], negations: Sequence[Sequence[str]]
+) -> tuple[list[bool], list[str]]:
+    """Which claims to keep: not those whose label disagrees with another's by way of a negation."""
+    labels = defaultdict(set)
+    implied = [
+        [(claim.key, claim.label), *((statement_key(text), 1 - claim.label) for text in texts)]
+        for claim, texts in zip(claims, negations, strict=True)
+    ]
+    for pairs in implied:
+        for key, label in pairs:
+            labels[key].add(label)
+    keep = [all(len(labels[key]) == 1 for key, _ in pairs) for pairs in implied]
+    dropped = [claim for claim, kept in zip(claims, keep, strict=True) if not kept]
+    return keep, _note(
+        "Dropped {} row(s) with conflicting labels: a statement and its negation agree", dropped
+    )
+
+
+def join_groups(mentions: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From (group, statement key) pairs, one name for all groups that share a statement, however remotely."""
+    leader: dict[str, str] = {}
+
+    def find(key: str) -> str:
+        while leader.setdefault(key, key) != key:
+            leader[key] = leader[leader[key]]
+            key = leader[key]
+        return key
+
+    keys: dict[str, str] = {}
+    holder: dict[str, str] = {}
+    for group, text in mentions:
+        if group not in keys:
+            keys[group] = group_key(group)
+        low, high = sorted((find(keys[group]), find(holder.setdefault(text, keys[group]))))
+        leader[high] = low
+    spelling = {keys[group]: group for group in sorted(keys, reverse=True)}
+    return {group: spelling[find(key)] for group, key in keys.items()}
+
+
+def _note(template: str, claims: Sequence[Claim]) -> list[str]:
+    if not claims:
+        return []
+    names = ", ".join(sorted({name for claim in claims for name in claim.datasets}))
+    return [f"{template.format(len(claims))} ({names}), such as {examples(c.statement for c in claims)}."]

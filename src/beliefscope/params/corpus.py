@@ -1,0 +1,126 @@
+"""The `datasets`, `augment` and `splits` sections of params.yaml."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from beliefscope.params.section import Count, Positive, Section, Seed, Share
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Column = Literal["statement", "label", "domain", "group", "negation"]
+
+# The 24 verbal prefixes of Fajardo, "An Inside Look Into How LLMs Fail to Express Complete Certainty",
+# Table 5, as (affirming, rejecting).
+_VERBAL_PREFIXES = (
+    ("It is true that", "It is false that"),
+    ("It must be true that", "It must be false that"),
+    ("It should be the case that", "It should not be the case that"),
+    ("It could be true that", "It's probably not true that"),
+    ("I know it's true that", "I know it's false that"),
+    ("I wouldn't doubt that", "I highly doubt that"),
+    ("I firmly believe that", "I do not believe that"),
+    ("I wouldn't be surprised to find that", "I would be shocked to find that"),
+    ("I'm convinced that", "I'm not convinced that"),
+    ("I think it's possible that", "I think it's unlikely that"),
+    ("Not to be certain, but I think that", "Not to be certain, but I doubt that"),
+    ("If I had to guess, I would say that", "If I had to guess, I would deny that"),
+)
+
+
+class DatasetFile(Section):
+    """A file of the user's that needs more than a path."""
+
+    # The file, absolute or relative to the workspace.
+    path: Text
+    # What experiments call this dataset; by default, the path.
+    name: Text | None = None
+    # The domain of rows that give none; by default, the name or else the file's stem.
+    domain: Text | None = None
+    # The file's header for each of our columns, such as {statement: claim}.
+    columns: dict[Column, Text] = {}
+    # The meaning of the file's labels, such as {supported: 1, refuted: 0}. Replaces the usual spellings.
+    labels: dict[str | bool | int, bool | Literal[0, 1]] = {}
+    # The worksheet of an xlsx file, where several hold statements.
+    sheet: Text | None = None
+    # The encoding of a text file that is not Unicode or Windows-1252, such as cp1251.
+    encoding: Text | None = None
+
+
+Dataset = str | DatasetFile
+
+
+class NegationEndpoint(Section):
+    """An OpenAI-compatible server whose model writes the negations that the data does not supply."""
+
+    # The base URL, to which /chat/completions is added.
+    url: Annotated[str, StringConstraints(pattern=r"^https?://[^/\s]")]
+    # The model's name on that server.
+    model: Text
+    # The environment variable that holds the API key, if the server needs one.
+    key_variable: Annotated[str, StringConstraints(pattern=r"^[A-Z_][A-Z0-9_]*$")] = "BELIEFSCOPE_API_KEY"
+    # Seconds to wait for one answer.
+    timeout: Positive = 60
+
+
+class AugmentParams(Section):
+    # The most affirmative statements kept in each domain; null keeps all.
+    per_domain: Count | None = 120
+    # Decides which groups the cap keeps, the partners, and the order of clauses.
+    seed: Seed = 0
+    # Use the negations that the data supplies, ahead of our own.
+    supplied_negations: bool = True
+    # Pair cities as the published compound sets do, in place of our own pairing.
+    published_compounds: bool = False
+    # Prefixes that keep a statement's label.
+    affirming_prefixes: list[Text] = [affirming for affirming, _ in _VERBAL_PREFIXES]
+    # Prefixes that flip it.
+    rejecting_prefixes: list[Text] = [rejecting for _, rejecting in _VERBAL_PREFIXES]
+    # True when both clauses, {a} and {b}, are.
+    conjunction: Text = "It is the case both that {a} and that {b}."
+    # True when at least one clause is.
+    disjunction: Text = "It is the case either that {a} or that {b}."
+    # A language model that writes negations; null leaves them to the rules.
+    negation_endpoint: NegationEndpoint | None = None
+
+    @field_validator("conjunction", "disjunction")
+    @classmethod
+    def _holds_both_clauses(cls, template: str) -> str:
+        if template.count("{a}") != 1 or template.count("{b}") != 1:
+            raise ValueError("the template must hold {a} and {b}, once each")
+        return template
+
+    @model_validator(mode="after")
+    def _wordings_differ(self) -> Self:
+        prefixes = self.affirming_prefixes + self.rejecting_prefixes
+        for prefix in prefixes:
+            if prefixes.count(prefix) > 1:
+                raise ValueError(f"the prefix {prefix!r} is listed twice; list it once, on one side")
+        if self.conjunction == self.disjunction:
+            raise ValueError("conjunction and disjunction must have different templates")
+        return self
+
+
+class SplitParams(Section):
+    # Decides which blocks have which role. It changes no statement.
+    seed: Seed = 0
+    # How many blocks the groups are hashed into.
+    blocks: Annotated[int, Field(ge=3, le=10_000)] = 20
+    # The share of blocks on which probes are fitted and sites chosen.
+    develop: Share = 0.5
+    # The share on which steering is tuned. The rest is the test set.
+    tune: Share = 0.1
+
+    def role_sizes(self) -> dict[str, int]:
+        """The number of blocks in each role."""
+        develop, tune = round(self.develop * self.blocks), round(self.tune * self.blocks)
+        return {"develop": develop, "tune": tune, "test": self.blocks - develop - tune}
+
+    @model_validator(mode="after")
+    def _every_role_has_a_block(self) -> Self:
+        for role, size in self.role_sizes().items():
+            if size < 1:
+                raise ValueError(
+                    f"with blocks={self.blocks}, develop={self.develop} and tune={self.tune}, {role} gets no "
+                    "block; each role needs one, and test gets what develop and tune leave"
+                )
+        return self
