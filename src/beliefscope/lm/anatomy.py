@@ -1,0 +1,70 @@
+"""Find a model's blocks and heads by structure, so that a new Llama-like family needs no code."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from torch import nn
+
+from beliefscope.errors import InputError
+
+# Where a block keeps the projection that mixes its heads.
+OUTPUT_PROJECTIONS = (
+    "self_attn.o_proj",  # llama, mistral, qwen, phi3, olmo2, gemma
+    "self_attn.out_proj",  # opt
+    "self_attn.dense",  # phi
+    "attn.c_proj",  # gpt2
+    "attn.out_proj",  # gptj, mpt
+    "attn.attention.out_proj",  # gpt_neo
+    "attention.dense",  # gpt_neox
+    "self_attention.dense",  # bloom, falcon
+)
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    model: Any  # a transformers causal language model
+    config: Any  # that of its text decoder
+    blocks: tuple[nn.Module, ...]
+    projections: tuple[nn.Module, ...]  # one per block, or none if any block lacks attention heads
+    d_model: int
+    n_heads: int
+    d_head: int
+
+    @classmethod
+    def of(cls, model: Any) -> "Anatomy":
+        config = model.config.get_text_config(decoder=True)
+        blocks = _blocks(model, config)
+        found = [_projection(block) for block in blocks]
+        projections = tuple(projection for projection in found if projection is not None)
+        n_heads = getattr(config, "num_attention_heads", 0)
+        widths = {_input_width(projection) for projection in projections}
+        if len(projections) < len(blocks) or len(widths) != 1 or not n_heads or min(widths) % n_heads:
+            return cls(model, config, blocks, (), config.hidden_size, 0, 0)
+        # Not hidden_size / n_heads: Gemma and Qwen3 set the head size freely.
+        return cls(model, config, blocks, projections, config.hidden_size, n_heads, min(widths) // n_heads)
+
+    @property
+    def max_tokens(self) -> int | None:
+        limit = getattr(self.config, "max_position_embeddings", None)
+        return limit or getattr(self.config, "max_seq_len", None)
+
+
+def _blocks(model: nn.Module, config: Any) -> tuple[nn.Module, ...]:
+    for name, module in model.named_modules():
+        is_stack = isinstance(module, nn.ModuleList) and len(module) == config.num_hidden_layers
+        if is_stack and "vision" not in name and "audio" not in name:
+            return tuple(module)
+    raise InputError(
+        f"Cannot find the {config.num_hidden_layers} decoder blocks of this {config.model_type} model. "
+        "Use a decoder-only model whose blocks form one list."
+    )
+
+
+def _projection(block: nn.Module) -> nn.Module | None:
+    modules = dict(block.named_modules())
+    return next((modules[path] for path in OUTPUT_PROJECTIONS if path in modules), None)
+
+
+def _input_width(projection: Any) -> int:
+    """GPT-2's Conv1D stores its weight transposed."""
+    return projection.in_features if isinstance(projection, nn.Linear) else projection.weight.shape[0]

@@ -1,0 +1,101 @@
+"""One forward pass that reads, and may edit, the last tokens of the prompts in it."""
+
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.patches import on_input, on_output, replaced_forward
+from beliefscope.sites import Kind
+
+Place = tuple[Kind, int]  # all the sites of one kind in one layer
+
+
+@dataclass(frozen=True)
+class Step:
+    inputs: dict[str, Any]  # keyword arguments for the model
+    last: Tensor  # [prompt] where its last token is, with batch and sequence flattened
+    trim: bool = False  # whether the final block's MLP may skip all other tokens
+
+
+@dataclass
+class Reading:
+    activations: dict[Place, Tensor] = field(default_factory=dict)  # [prompt, width], on the device
+    log_probs: Tensor = field(default_factory=torch.Tensor)  # [prompt, vocabulary], float32
+    returns_tuple: bool = False  # what the blocks return: a stand-in for one must do the same
+
+
+@dataclass(frozen=True)
+class Resume:
+    """Skip the blocks below `block`, whose combined output is known."""
+
+    block: int
+    hidden: Tensor  # [1, token, d_model]
+    returns_tuple: bool
+
+
+class _Finished(Exception):
+    """Raised from a hook to leave the model once the deepest wanted layer is read."""
+
+
+def run(
+    anatomy: Anatomy,
+    step: Step,
+    *,
+    read: Collection[Place] = (),
+    predict: bool = False,
+    add: Mapping[Place, Tensor] | None = None,
+    everywhere: bool = False,
+    resume: Resume | None = None,
+) -> Reading:
+    """`add` holds a row per prompt. It goes on the last token, or with `everywhere` on its batch row."""
+    reading = Reading()
+    final = len(anatomy.blocks) - 1 if predict else max(layer for _, layer in read)
+
+    def gather(x: Tensor) -> Tensor:
+        return x.reshape(-1, x.shape[-1])[step.last.to(x.device)]
+
+    def record(place: Place, x: Tensor) -> Tensor:
+        reading.activations[place] = gather(x)
+        return x
+
+    def shift(rows: Tensor, x: Tensor) -> Tensor:
+        if everywhere:
+            return x + rows.to(x)[:, None]
+        return x.reshape(-1, x.shape[-1]).index_add(0, step.last.to(x.device), rows.to(x)).view_as(x)
+
+    def finish(_module: Any, _args: Any, output: Any) -> None:
+        reading.returns_tuple = not isinstance(output, Tensor)
+        if not predict:
+            raise _Finished
+
+    with ExitStack() as stack, torch.inference_mode(), suppress(_Finished):
+        changes = [(place, partial(shift, rows)) for place, rows in (add or {}).items()]
+        for (kind, layer), change in changes + [(place, partial(record, place)) for place in read]:
+            if kind == "residual":
+                stack.enter_context(on_output(anatomy.blocks[layer], change))
+            else:
+                stack.enter_context(on_input(anatomy.projections[layer], change))
+        stack.enter_context(anatomy.blocks[final].register_forward_hook(finish))
+        if resume is not None:
+            known = (resume.hidden, None) if resume.returns_tuple else resume.hidden
+            for block in anatomy.blocks[: resume.block]:
+                stack.enter_context(replaced_forward(block, lambda *_, **__: known))
+        if step.trim and (mlp := getattr(anatomy.blocks[final], "mlp", None)) is not None:
+            stack.enter_context(on_input(mlp, lambda x: gather(x)[None]))
+            stack.enter_context(on_output(mlp, partial(_scatter, step)))
+        # Going through the model's own forward keeps what follows the head, such as Gemma 2's soft cap.
+        stack.enter_context(on_input(anatomy.model.get_output_embeddings(), lambda x: gather(x)[None]))
+        reading.log_probs = anatomy.model(**step.inputs).logits[0].float().log_softmax(-1)
+    return reading
+
+
+def _scatter(step: Step, rows: Tensor) -> Tensor:
+    full = rows.new_zeros(step.inputs["input_ids"].numel(), rows.shape[-1])
+    full[step.last.to(rows.device)] = rows.reshape(len(step.last), -1)
+    return full.view(*step.inputs["input_ids"].shape, -1)

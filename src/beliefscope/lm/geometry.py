@@ -1,0 +1,26 @@
+"""Two facts about a model's weights that steering needs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from beliefscope.lm.anatomy import Anatomy
+from beliefscope.sites import Site
+
+
+@torch.inference_mode()
+def written_by(anatomy: Anatomy, site: Site, vector: NDArray[np.floating]) -> NDArray[np.float32]:
+    """[d_model] what adding `vector` at a head adds to the output of its layer's attention."""
+    inputs = torch.zeros(2, anatomy.n_heads, anatomy.d_head)
+    inputs[1, site.head] = torch.tensor(vector)
+    model = anatomy.model
+    bias, shifted = anatomy.projections[site.layer](inputs.flatten(1).to(model.device, model.dtype)).float()
+    return (shifted - bias).cpu().numpy()
+
+
+@torch.inference_mode()
+def unembedding(anatomy: Anatomy, token_ids: Sequence[int]) -> NDArray[np.float32]:
+    """[d_model] the mean row of the output embedding over these tokens."""
+    return anatomy.model.get_output_embeddings().weight[list(token_ids)].float().mean(0).cpu().numpy()

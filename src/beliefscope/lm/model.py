@@ -1,0 +1,99 @@
+"""The public face of a language model."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from beliefscope.errors import InputError
+from beliefscope.lm import loading
+from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.engine import Engine, Floats
+from beliefscope.lm.forward import Place
+from beliefscope.lm.selfcheck import packing_fault
+from beliefscope.sites import KINDS, Intervention
+
+
+@dataclass(frozen=True)
+class Activations:
+    """At each prompt's last token, in float32."""
+
+    residual: Floats  # [prompt, layer, d_model]
+    heads: Floats  # [prompt, layer, head, d_head]; no heads if the model has none
+
+
+def start_engine(model: Any, pack_size: int | None = None) -> Engine:
+    """Packed if the model passes the self-check, else padded, with a warning."""
+    # On a CPU, small packs waste little attention on masked pairs. A GPU needs large ones to stay busy.
+    size = pack_size or (256 if model.device.type == "cpu" else 2048)
+    engine = Engine(Anatomy.of(model), packed=True, size=size)
+    if fault := packing_fault(engine):
+        engine.packed = False
+        warnings.warn(
+            f"This {model.config.model_type} model cannot share prefixes between prompts: {fault}. "
+            "Using padded batches, which are exact but slower.",
+            stacklevel=2,
+        )
+    return engine
+
+
+class LanguageModel:
+    """A decoder-only model whose last-token activations can be read and steered. Make one with `load`."""
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.model, self.tokenizer = model, tokenizer
+        self._engine = start_engine(model)
+
+    @classmethod
+    def load(
+        cls,
+        name: str | PathLike[str],
+        *,
+        revision: str | None = None,
+        dtype: str = "auto",
+        device: str = "auto",
+    ) -> "LanguageModel":
+        """`name` is a hub id or a folder. By default: CUDA, MPS or the CPU; bfloat16 on CUDA, else float32."""
+        identity = loading.identify(str(name), revision, dtype, device)
+        tokenizer = loading.load_tokenizer(identity)
+        return cls(loading.load_weights(identity, device), tokenizer)
+
+    def capture(self, prompts: Sequence[str]) -> Activations:
+        """Prompts are tokenised as `tokenizer(prompt)` would."""
+        sequences, anatomy = self._encode(prompts), self._engine.anatomy
+        shape = (len(sequences), len(anatomy.blocks))
+        found = Activations(
+            np.empty((*shape, anatomy.d_model), np.float32),
+            np.empty((*shape, anatomy.n_heads, anatomy.d_head), np.float32),
+        )
+        kinds = KINDS if anatomy.n_heads else KINDS[:1]
+        places: list[Place] = [(kind, layer) for kind in kinds for layer in range(shape[1])]
+        for part in self._engine.capture(sequences, places, label="capture"):
+            for (kind, layer), values in part.activations.items():
+                getattr(found, kind)[part.rows, layer] = values
+        return found
+
+    def next_token_probabilities(
+        self,
+        prompts: Sequence[str],
+        token_ids: Sequence[int],
+        interventions: Sequence[Intervention] | None = None,
+    ) -> Floats:
+        """[intervention, prompt, token], from the softmax over the whole vocabulary.
+
+        `Intervention({})` gives the unsteered model, and is the one intervention if none is given.
+        """
+        vocabulary = self._engine.anatomy.config.vocab_size
+        if outside := [token for token in token_ids if not 0 <= token < vocabulary]:
+            raise InputError(f"Token id {outside[0]} is outside the vocabulary of {vocabulary}.")
+        edits = [Intervention({})] if interventions is None else interventions
+        return self._engine.steer(self._encode(prompts), [int(t) for t in token_ids], edits, "steer").after
+
+    def _encode(self, prompts: Sequence[str]) -> list[list[int]]:
+        if isinstance(prompts, str):
+            raise InputError("Pass a list of prompts, not one string.")
+        texts = list(prompts)
+        return self.tokenizer(texts).input_ids if texts else []

@@ -1,0 +1,126 @@
+"""Run a trie through the model a pack of nodes at a time, each node attending to its ancestors only.
+
+The keys and values of the path that leads into the next pack are kept, so no node is computed twice.
+"""
+
+import inspect
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from transformers import DynamicCache
+
+from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.forward import Step
+from beliefscope.lm.trie import Ints, Tokens, Trie
+
+Past = dict[int, tuple[Tensor, Tensor]]  # layer -> keys and values, each [1, head, node, d_head]
+
+
+def may_pack(anatomy: Anatomy) -> bool:
+    """False where the architecture takes order from an index or a recurrence, not from positions."""
+    config = anatomy.config
+    return (
+        {"position_ids", "cache"} <= set(inspect.signature(anatomy.model.forward).parameters)
+        and anatomy.n_heads > 0
+        and set(getattr(config, "layer_types", None) or ()) <= {"full_attention", "sliding_attention"}
+        and not getattr(config, "alibi", False)
+        and "local" not in getattr(config, "attention_layers", ())
+    )
+
+
+class _Cache(DynamicCache):
+    """Puts `past` before the new keys and values. With `remember`, the new ones join it."""
+
+    def __init__(self, past: Past, *, remember: bool) -> None:
+        super().__init__()
+        self._past, self._remember = past, remember
+
+    def update(self, keys: Tensor, values: Tensor, layer_idx: int, *_: Any, **__: Any) -> Any:
+        if layer_idx in self._past:
+            past_keys, past_values = self._past[layer_idx]
+            keys, values = torch.cat([past_keys, keys], -2), torch.cat([past_values, values], -2)
+        if self._remember:
+            self._past[layer_idx] = keys, values
+        return keys, values
+
+
+class Pack:
+    has_leaves = True
+
+    def __init__(
+        self, anatomy: Anatomy, trie: Trie, past: Past, keys: Ints, nodes: Ints, ends: slice
+    ) -> None:
+        self.rows = trie.order[ends]
+        self._anatomy, self._past = anatomy, past
+        self._tokens, self._positions = trie.token[nodes], trie.position[nodes]
+        self._key_positions = trie.position[keys]
+        self._sees = trie.sees(nodes, keys)  # [query, key]; the queries are the final keys
+        self._last = trie.last[ends] - nodes[0]
+
+    def first(self) -> Step:
+        inputs = self._inputs(self._tokens, self._positions, self._sees, self._key_positions, remember=True)
+        return Step(inputs, self._on_device(self._last), trim=True)
+
+    def again(self, prompts: Ints) -> Step:
+        """The last tokens of `prompts` once more, as leaves that nothing else sees."""
+        last = self._last[prompts]
+        sees = self._sees[last]
+        sees[np.arange(len(last)), len(self._key_positions) - len(self._tokens) + last] = False
+        sees = np.hstack([sees, np.eye(len(last), dtype=bool)])
+        key_positions = np.concatenate([self._key_positions, self._positions[last]])
+        inputs = self._inputs(self._tokens[last], self._positions[last], sees, key_positions, remember=False)
+        return Step(inputs, self._on_device(np.arange(len(last))))
+
+    def then(self, tokens: Ints) -> Step:
+        """One more token for every prompt."""
+        self._tokens, self._positions = tokens, self._positions[self._last] + 1
+        self._sees = np.hstack([self._sees[self._last], np.eye(len(tokens), dtype=bool)])
+        self._key_positions = np.concatenate([self._key_positions, self._positions])
+        self._last = np.arange(len(tokens))
+        return self.first()
+
+    def _inputs(
+        self, tokens: Ints, positions: Ints, sees: NDArray[np.bool_], key_positions: Ints, *, remember: bool
+    ) -> dict[str, Any]:
+        config = self._anatomy.config
+        window = getattr(config, "sliding_window", None)
+        types = getattr(config, "layer_types", None) or ["sliding_attention" if window else "full_attention"]
+        # A 4D mask bypasses the model's own sliding window, so the window has to be in the mask.
+        masks = {
+            kind: self._mask(
+                sees if kind == "full_attention" else sees & (key_positions > positions[:, None] - window)
+            )
+            for kind in set(types)
+        }
+        return {
+            "input_ids": self._on_device(tokens)[None],
+            "position_ids": self._on_device(positions)[None],
+            "attention_mask": masks if len(masks) > 1 else masks[types[0]],
+            "cache": _Cache(self._past, remember=remember),
+            "use_cache": True,
+        }
+
+    def _mask(self, sees: NDArray[np.bool_]) -> Tensor:
+        """Additive, because eager attention would add a boolean mask as 0 and 1."""
+        dtype, hidden = self._anatomy.model.dtype, self._on_device(~sees)
+        return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, torch.finfo(dtype).min)[None, None]
+
+    def _on_device(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self._anatomy.model.device)
+
+
+def packs(anatomy: Anatomy, sequences: Sequence[Tokens], size: int) -> Iterator[Pack]:
+    """The caller must run each pack's `first` step before it asks for the next pack."""
+    trie = Trie.of(sequences)
+    past: Past = {}
+    keys = np.zeros(0, dtype=np.int64)
+    for nodes, ends in trie.packs(size):
+        # In depth-first order, every earlier node that this pack needs is an ancestor of its first node.
+        path = np.flatnonzero(trie.sees(nodes[:1], keys)[0])
+        past = {layer: (k[:, :, path], v[:, :, path]) for layer, (k, v) in past.items()}
+        keys = np.concatenate([keys[path], nodes])
+        yield Pack(anatomy, trie, past, keys, nodes, ends)

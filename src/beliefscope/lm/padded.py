@@ -1,0 +1,51 @@
+"""Length-sorted, right-padded batches: exact for any causal model, with no sharing between prompts."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+
+from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.forward import Step
+from beliefscope.lm.trie import Ints, Tokens
+
+
+class PaddedBatch:
+    has_leaves = False
+
+    def __init__(self, anatomy: Anatomy, rows: Ints, sequences: Sequence[Tokens]) -> None:
+        self.rows = rows
+        self._device = anatomy.model.device
+        self._sequences = [list(sequences[row]) for row in rows]
+
+    def first(self) -> Step:
+        return self.again(np.arange(len(self.rows)))
+
+    def again(self, prompts: Ints) -> Step:
+        lengths = torch.tensor([len(self._sequences[prompt]) for prompt in prompts])
+        width = int(lengths.max())
+        # No real token sees the padding to its right, so any token id will do for it.
+        ids = torch.tensor([self._sequences[p] + [0] * (width - len(self._sequences[p])) for p in prompts])
+        inputs = {
+            "input_ids": ids.to(self._device),
+            "attention_mask": (torch.arange(width) < lengths[:, None]).long().to(self._device),
+            "use_cache": False,
+        }
+        return Step(inputs, (torch.arange(len(prompts)) * width + lengths - 1).to(self._device))
+
+    def then(self, tokens: Ints) -> Step:
+        for sequence, token in zip(self._sequences, tokens, strict=True):
+            sequence.append(int(token))
+        return self.first()
+
+
+def padded_batches(anatomy: Anatomy, sequences: Sequence[Tokens], size: int) -> Iterator[PaddedBatch]:
+    """Batches of at most `size` tokens with their padding, or of one longer sequence."""
+    rows: list[int] = []
+    for row in sorted(range(len(sequences)), key=lambda row: len(sequences[row])):
+        if rows and (len(rows) + 1) * len(sequences[row]) > size:
+            yield PaddedBatch(anatomy, np.array(rows), sequences)
+            rows = []
+        rows.append(row)
+    if rows:
+        yield PaddedBatch(anatomy, np.array(rows), sequences)

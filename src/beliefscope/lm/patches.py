@@ -1,0 +1,56 @@
+"""Temporary changes to a model's modules. Each is undone when its context ends."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+Change = Callable[[Tensor], Tensor]
+
+
+def on_input(module: nn.Module, change: Change) -> Any:
+    """A context in which the module's first argument passes through `change`."""
+    return module.register_forward_pre_hook(lambda _, args: (change(args[0]), *args[1:]))
+
+
+def on_output(module: nn.Module, change: Change) -> Any:
+    """A context in which the module's result, or the first of its results, passes through `change`."""
+
+    def hook(_module: nn.Module, _args: Any, output: Any) -> Any:
+        return change(output) if isinstance(output, Tensor) else (change(output[0]), *output[1:])
+
+    return module.register_forward_hook(hook)
+
+
+@contextmanager
+def replaced_forward(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+    previous = module.__dict__.get("forward")  # accelerate keeps its own wrapper here
+    module.__dict__["forward"] = forward
+    try:
+        yield
+    finally:
+        del module.__dict__["forward"]
+        if previous is not None:
+            module.__dict__["forward"] = previous
+
+
+@contextmanager
+def wide_matmuls(model: nn.Module) -> Iterator[None]:
+    """Send float32 linear layers through oneDNN on CPUs with AVX-512.
+
+    torch's default, MKL, uses only half the vector width on AMD processors. Both compute in float32.
+    """
+    with ExitStack() as stack:
+        if torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available():
+            for module in model.modules():
+                plain = type(module) is nn.Linear and "forward" not in module.__dict__
+                if plain and module.weight.is_cpu and module.weight.dtype == torch.float32:
+                    stack.enter_context(replaced_forward(module, partial(_onednn_linear, module)))
+        yield
+
+
+def _onednn_linear(module: nn.Module, x: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, module.weight, module.bias, "none", [], "")

@@ -1,0 +1,136 @@
+"""Everything the engine computes equals plain transformers, one prompt at a time."""
+
+import warnings
+
+import numpy as np
+import pytest
+import tiny
+import torch
+
+import beliefscope as bs
+from beliefscope.lm.geometry import written_by
+
+
+def interventions(acts, rng):
+    layers, heads = acts.heads.shape[1:3]
+
+    def vector(site):
+        values = acts.residual[:, site.layer] if site.head is None else acts.heads[:, site.layer, site.head]
+        return rng.normal(size=values.shape[-1]) * np.median(np.abs(values)) * 2
+
+    groups = [
+        [bs.Site(layers - 1)],
+        [bs.Site(0, 0)],
+        [],
+        [bs.Site(layers // 2), bs.Site(layers // 2, heads - 1), bs.Site(layers - 1, 1)],
+        [bs.Site(layers - 1, 0), bs.Site(layers - 1, 2)],
+    ]
+    return [bs.Intervention({site: vector(site) for site in sites}) for sites in groups]
+
+
+def errors(lm, plain, prompts=tiny.PROMPTS, every_position=False):
+    ids = [lm.tokenizer(prompt).input_ids for prompt in prompts]
+    acts = lm.capture(prompts)
+    residual, heads, unsteered = map(np.stack, zip(*(tiny.plain_pass(plain, i) for i in ids), strict=True))
+    edits = interventions(acts, np.random.default_rng(0))
+    if every_position:
+        edits[1::2] = [bs.Intervention(edit.vectors, every_position=True) for edit in edits[1::2]]
+    steered = np.array([[tiny.plain_pass(plain, i, edit)[2] for i in ids] for edit in edits])
+    assert tiny.worst_error(steered[3], unsteered) > 0.02, "the edit should have an effect to get right"
+    ours = lm.next_token_probabilities(prompts, range(steered.shape[-1]), edits)
+    return {
+        "residual": tiny.worst_error(acts.residual, residual),
+        "heads": tiny.worst_error(acts.heads.reshape(heads.shape), heads),
+        "steered": tiny.worst_error(ours, steered),
+    }
+
+
+@pytest.fixture(scope="module", params=tiny.FAMILIES)
+def pair(request, tmp_path_factory):
+    folder = tiny.save(tmp_path_factory.mktemp(request.param), request.param)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        lm = bs.LanguageModel.load(folder, device="cpu")
+    fell_back = any("padded batches" in str(warning.message) for warning in caught)
+    assert fell_back == (request.param in tiny.UNPACKABLE), [str(w.message) for w in caught]
+    return lm, tiny.plain_model(folder)
+
+
+@pytest.mark.parametrize("size", [1, 9, 256])
+def test_activations_and_steering(pair, size):
+    pair[0]._engine.size = size
+    assert max(errors(*pair).values()) < 1e-4
+
+
+def test_steering_at_every_position(pair):
+    assert errors(*pair, every_position=True)["steered"] < 1e-4
+
+
+def test_order_and_company_change_nothing(pair):
+    lm, _ = pair
+    together = lm.capture(tiny.PROMPTS)
+    assert tiny.worst_error(lm.capture(tiny.PROMPTS[::-1]).residual[::-1], together.residual) < 1e-5
+    assert tiny.worst_error(lm.capture(tiny.PROMPTS[3:4]).heads, together.heads[3:4]) < 1e-4
+
+
+@torch.no_grad()
+def test_likelihoods_continuations_and_kl(pair):
+    lm, plain = pair
+    lm._engine.size = 16
+    sequences = lm.tokenizer(tiny.PROMPTS).input_ids
+    expected = [-plain(torch.tensor([s]), labels=torch.tensor([s])).loss * (len(s) - 1) for s in sequences]
+    np.testing.assert_allclose(lm._engine.log_probabilities(sequences), expected, rtol=1e-4)
+
+    grown = [list(sequence) for sequence in sequences]
+    for sequence in grown * 4:
+        sequence.append(int(tiny.plain_pass(plain, sequence)[2].argmax()))
+    assert lm._engine.continue_greedily(sequences, 4).tolist() == [sequence[-4:] for sequence in grown]
+
+    edit = interventions(lm.capture(tiny.PROMPTS), np.random.default_rng(0))[3]
+    p, q = (tiny.plain_pass(plain, sequences[0], e)[2] for e in (None, edit))
+    kl = lm._engine.steer(sequences, [0], [edit]).kl[0, 0]
+    assert kl == pytest.approx((p * np.log(p / q)).sum(), rel=1e-3, abs=1e-6)
+
+
+def test_heads_through_the_projection_give_the_attention_output(pair):
+    lm, plain = pair
+    _, path, name = tiny.FAMILIES[plain.config.model_type]
+    projection, seen = plain.get_submodule(f"{path}.1.{name}"), []
+    with projection.register_forward_hook(lambda _, __, out: seen.append(out[0, -1].numpy().copy())):
+        tiny.plain_pass(plain, lm.tokenizer(tiny.PROMPTS[0]).input_ids)
+    heads = lm.capture(tiny.PROMPTS).heads[0, 1]
+    total = sum(written_by(lm._engine.anatomy, bs.Site(1, h), heads[h]) for h in range(len(heads)))
+    bias = 0 if projection.bias is None else projection.bias.detach().numpy()
+    assert tiny.worst_error(total + bias, seen[0]) < 1e-4
+
+
+def test_the_model_is_left_as_it_was(pair):
+    lm, _ = pair
+    errors(*pair)
+    for module in lm.model.modules():
+        ours = [h for h in (*module._forward_hooks.values(), *module._forward_pre_hooks.values())]
+        assert not [hook for hook in ours if hook.__module__.startswith("beliefscope")]
+        assert "forward" not in module.__dict__
+
+
+def test_a_long_prompt_does_not_change_its_company_under_longrope(tmp_path):
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [5.0] * 4, "rope_theta": 1e4}
+    folder = tiny.save(
+        tmp_path, "phi3", head_dim=8, rope_parameters=rope, original_max_position_embeddings=12
+    )
+    lm = bs.LanguageModel.load(folder, device="cpu")
+    lengths = [len(ids) for ids in lm.tokenizer(tiny.PROMPTS).input_ids]
+    assert min(lengths) < 12 < max(lengths)
+    assert max(errors(lm, tiny.plain_model(folder)).values()) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "bound"),
+    [("HuggingFaceTB/SmolLM2-135M-Instruct", 1e-4), ("gpt2", 1e-4), ("EleutherAI/pythia-160m", 2e-3)],
+)
+def test_real_models(name, bound):
+    lm = bs.LanguageModel.load(name, device="cpu")
+    assert lm._engine.packed
+    found = errors(lm, tiny.plain_model(name), tiny.PROMPTS[:5])
+    print(name, found)
+    assert max(found.values()) < bound
