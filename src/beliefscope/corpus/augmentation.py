@@ -67,7 +67,7 @@ def list_prefixes(augment: AugmentParams, percentages: Sequence[int]) -> list[Pr
 def derive(
     affirmatives: pd.DataFrame, pairs: Mapping[str, Pair], prefixes: Sequence[Prefix], augment: AugmentParams
 ) -> pd.DataFrame:
-    """Each affirmative followed by its derived rows. `clause` and `negation` are None where there is none."""
+    """Each affirmative, then its derived rows. `clause` and `negation` are empty where there is none."""
     by_id = {phi.id: phi for phi in affirmatives.itertuples()}
 
     def family(phi: Any) -> Iterator[_Row]:

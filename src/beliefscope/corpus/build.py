@@ -1,17 +1,20 @@
 """From the datasets that params.yaml names to one table of statements."""
 
-import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from beliefscope.corpus.augmentation import derive, list_prefixes
+from beliefscope.corpus.augmentation import Prefix, derive, list_prefixes
 from beliefscope.corpus.clauses import as_clause
-from beliefscope.corpus.compounds import ring_pairs
-from beliefscope.corpus.facts import DOMAINS, read_facts
-from beliefscope.corpus.identity import row_id
+from beliefscope.corpus.compounds import Pair, published_pairs, ring_pairs
+from beliefscope.corpus.endpoint import write_negations
+from beliefscope.corpus.identity import row_id, statement_key
+from beliefscope.corpus.loading import load
+from beliefscope.corpus.merging import Claim, drop_contradictions, examples, join_groups, merge_duplicates
+from beliefscope.corpus.negation import WRAPPER, Negation, negate
 from beliefscope.corpus.sampling import cap
 from beliefscope.corpus.splits import block_of, block_roles, rank_of, split_notes
 from beliefscope.errors import InputError
@@ -33,23 +36,147 @@ def build_corpus(
     percentages: Sequence[int] = (0, 70, 90, 100),
     root: Path = Path(),
 ) -> Corpus:
-    domains = [d for d in DOMAINS if "facts" in datasets or f"facts/{d}" in datasets]
-    if unknown := [d for d in datasets if d not in ["facts", *(f"facts/{d}" for d in DOMAINS)]]:
-        raise InputError(f"Unknown dataset {unknown[0]!r}.")
-    rows = read_facts(root / "data" / "facts", domains).drop_duplicates("statement")
-    checksums = {
-        f"facts/{d}": hashlib.sha256(part.to_csv(index=False).encode()).hexdigest()
-        for d, part in rows.groupby("domain")
-    }
-    rows = rows.assign(
-        id=[row_id("affirmative", text) for text in rows["statement"]],
-        datasets=[[f"facts/{domain}"] for domain in rows["domain"]],
-        block=[block_of(group, splits.blocks) for group in rows["group"]],
-        rank=[rank_of(group, augment.seed) for group in rows["group"]],
-        negation=rows["negation"].fillna(""),
-        negation_method="supplied",
+    """Read, merge, cap and augment the datasets, and give every row a block and a role."""
+    prefixes = list_prefixes(augment, percentages)
+    loaded = load(datasets, root)
+    notes = list(loaded.notes)
+    rows = _affirmatives(loaded.claims, prefixes, augment, splits, notes)
+    rows = cap(rows, augment.per_domain).sort_values(["domain", "rank", "id"], ignore_index=True)
+    rows = _with_clauses_and_negations(rows, augment, root, notes)
+    pairs = _pairs(rows[rows["clause"] != ""], loaded.compounds, augment, notes)
+    statements = _without_leaks(derive(rows, pairs, prefixes, augment), notes)
+    return Corpus(statements, notes + split_notes(rows), loaded.checksums)
+
+
+def _affirmatives(
+    claims: Sequence[Claim],
+    prefixes: Sequence[Prefix],
+    augment: AugmentParams,
+    splits: SplitParams,
+    notes: list[str],
+) -> pd.DataFrame:
+    """The distinct statements with their blocks, settled before the cap so as not to depend on it."""
+    ours = {claim.statement: None if claim.verbatim else negate(claim.statement) for claim in claims}
+
+    def negations(claim: Claim) -> list[str]:
+        rule = ours[claim.statement]
+        return [text for text in (claim.negation, rule and rule.text) if text]
+
+    # Groups are joined through a shared statement, a negation, or the clause under a prefix.
+    openings = [re.escape(statement_key(text)) for text in (WRAPPER, *(prefix.text for prefix in prefixes))]
+    opening = re.compile(rf"^(?:(?:{'|'.join(openings)}|i'm \d+% certain that) )+")
+    group_of = join_groups(
+        (claim.group, opening.sub("", key).casefold())
+        for claim in claims
+        for key in (claim.key, *map(statement_key, negations(claim)))
     )
-    rows = cap(rows, augment.per_domain).sort_values(["domain", "rank", "id"])
-    rows = rows.assign(role=rows["block"].map(block_roles(splits)), clause=rows["statement"].map(as_clause))
-    statements = derive(rows, ring_pairs(rows, augment.seed), list_prefixes(augment, percentages), augment)
-    return Corpus(statements, split_notes(rows), checksums)
+    merged, merge_notes = merge_duplicates(claims)
+    consistent, conflict_notes = drop_contradictions(merged, [negations(claim) for claim in merged])
+    notes += merge_notes + conflict_notes
+    roles = block_roles(splits)
+    records = []
+    for claim in consistent:
+        group = group_of[claim.group]
+        block = block_of(group, splits.blocks)
+        supplied = (
+            Negation(claim.negation, "supplied") if claim.negation and augment.supplied_negations else None
+        )
+        negation = supplied or ours[claim.statement] or Negation("", "")
+        records.append(
+            {
+                "id": row_id("affirmative", claim.statement),
+                "statement": claim.statement,
+                "label": claim.label,
+                "domain": claim.domain,
+                "group": group,
+                "datasets": list(claim.datasets),
+                "verbatim": claim.verbatim,
+                "negation": negation.text,
+                "negation_method": negation.method,
+                "block": block,
+                "role": roles[block],
+                "rank": rank_of(group, augment.seed),
+            }
+        )
+    if not records:
+        raise InputError("No statement is left. " + " ".join(notes))
+    return pd.DataFrame(records)
+
+
+def _with_clauses_and_negations(
+    rows: pd.DataFrame, augment: AugmentParams, root: Path, notes: list[str]
+) -> pd.DataFrame:
+    rows = rows.assign(
+        clause=["" if row.verbatim else as_clause(row.statement) or "" for row in rows.itertuples()]
+    )
+    if len(whole := rows.loc[(rows["clause"] == "") & ~rows["verbatim"], "statement"]):
+        notes.append(
+            f"{len(whole)} statement(s) are not one declarative sentence, and get no compounds, no prefixes "
+            f"and only a supplied negation, such as {examples(whole)}."
+        )
+    if len(foreign := rows.loc[(rows["clause"] != "") & (rows["negation"] == ""), "statement"]):
+        notes.append(
+            f"{len(foreign)} statement(s) were not recognised as English and have no negation, such as "
+            f"{examples(foreign)}. Give them one in a `negation` column. For another language, also set the "
+            "prefixes and templates under `augment`."
+        )
+    if augment.negation_endpoint is not None:
+        asked = rows.loc[rows["negation_method"].isin(["rewrite", "wrapper"]), "statement"]
+        answers = write_negations(list(asked), augment.negation_endpoint, root / ".scratch" / "negations")
+        written = pd.Series(answers, index=asked.index, dtype=object).dropna()
+        rows.loc[written.index, "negation"] = list(written)
+        rows.loc[written.index, "negation_method"] = "model"
+        notes.append(
+            f"{len(written)} negation(s) are model-written, by {augment.negation_endpoint.model}. "
+            f"{len(asked) - len(written)} more failed the check, and come from the rules instead."
+        )
+    return rows
+
+
+def _pairs(
+    rows: pd.DataFrame, compounds: Sequence[tuple[str, str]], augment: AugmentParams, notes: list[str]
+) -> dict[str, Pair]:
+    pairs: dict[str, Pair] = {}
+    if augment.published_compounds:
+        if not compounds:
+            raise InputError(
+                "augment.published_compounds is true, but `datasets` names no published compounds. Add "
+                "geometry_of_truth/cities_cities_conj or geometry_of_truth/cities_cities_disj."
+            )
+        cities = rows["domain"] == "cities"
+        pairs, note = published_pairs(rows[cities], compounds)
+        notes.append(note)
+        rows = rows[~cities]
+    elif compounds:
+        notes.append(
+            f"Used the parts of {len(compounds)} published compounds, and paired them afresh. Set "
+            "augment.published_compounds to keep the published pairs."
+        )
+    own = ring_pairs(rows, augment.seed)
+    if len(own) < len(rows):
+        notes.append(
+            f"{len(rows) - len(own)} of {len(rows)} statement(s) have no compounds, since no other group of "
+            "their domain is in their block."
+        )
+    return pairs | own
+
+
+def _without_leaks(statements: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Drop a derived row whose text is also in another block, as when a user's row spells out a compound."""
+    keys = pd.Series(map(statement_key, statements["statement"].tolist()), index=statements.index)
+    repeated = statements[keys.duplicated(keep=False)]
+    straddles = repeated.groupby(keys)["block"].transform("nunique") > 1
+    leaks = repeated[straddles & (repeated["form"] != "affirmative")]
+    if leaks.empty:
+        return statements
+    # A conjunction and its disjunction go together.
+    compounds = ["conjunction", "disjunction"]
+    unpaired = leaks.loc[leaks["form"].isin(compounds), "parent"]
+    dropped = statements["id"].isin(leaks["id"]) | (
+        statements["form"].isin(compounds) & statements["parent"].isin(unpaired)
+    )
+    notes.append(
+        f"Dropped {dropped.sum()} derived row(s) for text that is also in another block, such as "
+        f"{examples(leaks['statement'])}."
+    )
+    return statements[~dropped].reset_index(drop=True)

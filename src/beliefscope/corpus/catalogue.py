@@ -42,7 +42,8 @@ def find_public(name: str) -> list[PublicSet]:
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names closest to a wrong one, or else all of them."""
     names = sorted(known)
-    bare = difflib.get_close_matches(name, [other.rpartition("/")[2] for other in names], cutoff=0.7)
+    stem = name.rpartition("/")[2].removesuffix(".csv")
+    bare = difflib.get_close_matches(stem, [other.rpartition("/")[2] for other in names], cutoff=0.7)
     close = [other for other in names if other.rpartition("/")[2] in bare]
     close = close or difflib.get_close_matches(name, names, cutoff=0.7)
     return f"Did you mean {' or '.join(close)}?" if close else f"The names are: {', '.join(names)}."

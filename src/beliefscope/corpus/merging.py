@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from beliefscope.corpus.identity import group_key, statement_key
 
@@ -60,8 +61,8 @@ def merge_duplicates(claims: Sequence[Claim]) -> tuple[list[Claim], list[str]]:
 
 def drop_contradictions(
     claims: Sequence[Claim], negations: Sequence[Sequence[str]]
-) -> tuple[list[bool], list[str]]:
-    """Which claims to keep: not those whose label disagrees with another's by way of a negation."""
+) -> tuple[list[Claim], list[str]]:
+    """Leave out the claims whose label disagrees with another's by way of a negation."""
     labels = defaultdict(set)
     implied = [
         [(claim.key, claim.label), *((statement_key(text), 1 - claim.label) for text in texts)]
@@ -72,7 +73,7 @@ def drop_contradictions(
             labels[key].add(label)
     keep = [all(len(labels[key]) == 1 for key, _ in pairs) for pairs in implied]
     dropped = [claim for claim, kept in zip(claims, keep, strict=True) if not kept]
-    return keep, _note(
+    return list(compress(claims, keep)), _note(
         "Dropped {} row(s) with conflicting labels: a statement and its negation agree", dropped
     )
 
@@ -94,7 +95,7 @@ def join_groups(mentions: Iterable[tuple[str, str]]) -> dict[str, str]:
             keys[group] = group_key(group)
         low, high = sorted((find(keys[group]), find(holder.setdefault(text, keys[group]))))
         leader[high] = low
-    spelling = {keys[group]: group for group in sorted(keys, reverse=True)}
+    spelling = {keys[group]: group for group in sorted(keys, key=lambda group: (-len(group), group))}
     return {group: spelling[find(key)] for group, key in keys.items()}
 
 

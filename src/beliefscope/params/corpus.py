@@ -37,9 +37,9 @@ class DatasetFile(Section):
     # The domain of rows that give none; by default, the name or else the file's stem.
     domain: Text | None = None
     # The file's header for each of our columns, such as {statement: claim}.
-    columns: dict[Column, Text] = {}
+    columns: dict[Column, Text] = Field(default={})
     # The meaning of the file's labels, such as {supported: 1, refuted: 0}. Replaces the usual spellings.
-    labels: dict[str | bool | int, bool | Literal[0, 1]] = {}
+    labels: dict[str | bool | int, bool | Literal[0, 1]] = Field(default={})
     # The worksheet of an xlsx file, where several hold statements.
     sheet: Text | None = None
     # The encoding of a text file that is not Unicode or Windows-1252, such as cp1251.
@@ -72,9 +72,9 @@ class AugmentParams(Section):
     # Pair cities as the published compound sets do, in place of our own pairing.
     published_compounds: bool = False
     # Prefixes that keep a statement's label.
-    affirming_prefixes: list[Text] = [affirming for affirming, _ in _VERBAL_PREFIXES]
+    affirming_prefixes: list[Text] = Field(default=[affirming for affirming, _ in _VERBAL_PREFIXES])
     # Prefixes that flip it.
-    rejecting_prefixes: list[Text] = [rejecting for _, rejecting in _VERBAL_PREFIXES]
+    rejecting_prefixes: list[Text] = Field(default=[rejecting for _, rejecting in _VERBAL_PREFIXES])
     # True when both clauses, {a} and {b}, are.
     conjunction: Text = "It is the case both that {a} and that {b}."
     # True when at least one clause is.

@@ -1,0 +1,45 @@
+"""The `beliefscope` command."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from beliefscope.errors import InputError
+
+# Each command is the module of that name in this package, with `add_arguments(parser)` and `run(args)`.
+# Only the chosen one is imported, and it leaves heavy imports to `run`, so that --help answers at once.
+_COMMANDS = {
+    "read": "Print what is understood of a file of statements, as CSV.",
+    "augment": "Print statements with their negations, compounds and prefixes, as CSV.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="beliefscope",
+        description="Audit whether, where and how reliably a language model represents truth.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if arguments[:1] == [name]:
+            module = importlib.import_module(f"beliefscope.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(arguments)
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,85 @@
+"""`beliefscope read FILE`."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from beliefscope.errors import InputError
+
+if TYPE_CHECKING:
+    from beliefscope.params.corpus import DatasetFile
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx")
+    add_file_options(parser)
+
+
+def add_file_options(parser: argparse.ArgumentParser) -> None:
+    """The options of every command that reads a file of statements. `dataset_file` collects them."""
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="NAME=HEADER",
+        help="the file's header for statement, label, domain, group or negation (repeatable)",
+    )
+    parser.add_argument(
+        "--label",
+        action="append",
+        default=[],
+        metavar="TEXT=0|1",
+        help="the meaning of a label, in place of the usual spellings (repeatable)",
+    )
+    parser.add_argument("--sheet", help="the worksheet of an xlsx file")
+    parser.add_argument("--encoding", help="for text that is not Unicode or Windows-1252")
+
+
+def dataset_file(path: str, args: argparse.Namespace) -> "DatasetFile":
+    from typing import get_args
+
+    from beliefscope.params.corpus import Column, DatasetFile
+
+    if not path.strip():
+        raise InputError("The file's name is empty.")
+    columns, labels = {}, {}
+    for option in args.column:
+        name, _, header = option.partition("=")
+        if name not in get_args(Column) or not header.strip():
+            raise InputError(
+                f"--column {option}: write NAME=HEADER, with NAME one of {', '.join(get_args(Column))}."
+            )
+        columns[name] = header
+    for option in args.label:
+        text, _, meaning = option.rpartition("=")
+        if not text or meaning not in ("0", "1"):
+            raise InputError(f"--label {option}: write TEXT=1 for true or TEXT=0 for false.")
+        labels[text] = int(meaning)
+    options = {
+        name: value for name in ("sheet", "encoding") if (value := (getattr(args, name) or "").strip())
+    }
+    return DatasetFile.model_validate({"path": path, "columns": columns, "labels": labels, **options})
+
+
+def run(args: argparse.Namespace) -> None:
+    from beliefscope.corpus.reading import read_statements
+
+    file = dataset_file(args.file, args)
+    reading = read_statements(file)  # first, so that a bad file is refused before the lexicons load
+
+    import pandas as pd
+
+    from beliefscope.cli.output import print_csv, print_warnings
+    from beliefscope.corpus.loading import claims_of
+    from beliefscope.corpus.merging import merge_duplicates
+    from beliefscope.corpus.splits import block_of, block_roles, split_notes
+    from beliefscope.params.corpus import SplitParams
+
+    claims, notes = merge_duplicates(claims_of(reading.rows, file))
+    if not claims:
+        raise InputError(f"{file.path}: no statement is left. {' '.join(notes)}")
+    splits = SplitParams()
+    roles = block_roles(splits)
+    rows = pd.DataFrame(map(vars, claims))
+    rows["role"] = [roles[block_of(claim.group, splits.blocks)] for claim in claims]
+    print_warnings([*reading.notes, *notes, *split_notes(rows)])
+    print_csv(rows[reading.rows.columns])

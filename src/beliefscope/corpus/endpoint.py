@@ -1,0 +1,131 @@
+"""Negations written by a language model behind an OpenAI-compatible endpoint, cached and checked."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import requests
+from tqdm import tqdm
+
+from beliefscope.corpus.clauses import as_clause
+from beliefscope.corpus.download import write_atomically
+from beliefscope.corpus.grammar import possible_verbs
+from beliefscope.corpus.identity import statement_key
+from beliefscope.corpus.negation import negate, takes_scope
+from beliefscope.corpus.words import CONJUNCTIONS, SUBORDINATORS, Word, lemmas_of, split_words, word_set
+from beliefscope.errors import InputError
+from beliefscope.params.corpus import NegationEndpoint
+
+_INSTRUCTION = (
+    "Write the logical negation of the user's statement: one natural sentence that is true exactly when the "
+    "statement is false. Change as few words as you can, and do not correct the facts. "
+    "Reply with that sentence alone."
+)
+_WAITS = (0.0, 2.0, 10.0)  # seconds before each attempt
+_NEGATIVES = word_set("not no never cannot")
+_SUPPORT = word_set("do does did a an any")
+_OPPOSITES = ({"some", "no"}, {"sometimes", "never"})
+
+
+def write_negations(statements: Sequence[str], endpoint: NegationEndpoint, cache: Path) -> list[str | None]:
+    """The model's negation of each statement, or None where it fails the check."""
+
+    def negation(statement: str) -> str | None:
+        answer = _cached_answer(statement, endpoint, cache).strip()
+        if answer[:1] == answer[-1:] == '"' and answer.count('"') == 2:
+            answer = answer[1:-1]
+        return answer if is_credible(statement, answer) else None
+
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(negation, statements)
+        return list(tqdm(answers, total=len(statements), desc="negations", disable=None))
+
+
+def is_credible(statement: str, answer: str) -> bool:
+    """Whether the answer keeps the statement's words, in order, and differs by one "not" of wide scope."""
+    if "\n" in answer or len(answer) > len(statement) + 50 or as_clause(answer) is None:
+        return False
+    if (ours := negate(statement)) and statement_key(ours.text) == statement_key(answer):
+        return True
+    before, after = split_words(statement), split_words(answer)
+    negatives = [
+        [place for place, word in enumerate(words) if _is_negative(word)] for words in (before, after)
+    ]
+    joined = any(word.plain in CONJUNCTIONS | SUBORDINATORS for word in before)
+    if sorted(map(len, negatives)) != [0, 1] or (joined and len(possible_verbs(before)) > 1):
+        return False
+    negated, place = (before, negatives[0][0]) if negatives[0] else (after, negatives[1][0])
+    # "Some birds do not fly" and "may not cause" leave an operator outside the negation.
+    if any(takes_scope(negated, earlier) for earlier in range(place)):
+        return False
+    if negated[place].plain in ("no", "never"):
+        other = after if negated is before else before
+        swapped = [word.plain for word in other[place : place + 1]] + [negated[place].plain]
+        rest = _content([*other[:place], *other[place + 1 :]])
+        return set(swapped) in _OPPOSITES and _same(rest, _content(negated))
+    # A "not" in a clause of its own ("a river that does not flow") negates only that clause.
+    subordinate = any(word.plain in ("that", "which", "who") for word in negated[:place])
+    return not subordinate and _same(_content(before), _content(after))
+
+
+def _is_negative(word: Word) -> bool:
+    return word.plain in _NEGATIVES or word.plain.endswith("n't")
+
+
+def _same(old: list[set[str]], new: list[set[str]]) -> bool:
+    return len(old) == len(new) and all(a & b for a, b in zip(old, new, strict=True))
+
+
+def _content(words: Sequence[Word]) -> list[set[str]]:
+    """Each word's spelling and lemmas, leaving out negatives and the words that they bring with them."""
+    texts = [
+        {"cannot": "can", "can't": "can", "won't": "will"}.get(w.plain, w.plain or w.text.lower())
+        for w in words
+    ]
+    texts = [text.removesuffix("n't") for text in texts]
+    return [
+        {text} if text in ("is", "are", "was", "were") else {text}.union(*lemmas_of(text).values())
+        for text in texts
+        if text not in _NEGATIVES | _SUPPORT
+    ]
+
+
+def _cached_answer(statement: str, endpoint: NegationEndpoint, cache: Path) -> str:
+    messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": statement}]
+    request = {"model": endpoint.model, "messages": messages, "temperature": 0}
+    url = endpoint.url.rstrip("/") + "/chat/completions"
+    path = cache / f"{hashlib.sha256(json.dumps([url, request]).encode()).hexdigest()}.txt"
+    if not path.exists():
+        write_atomically(path, _ask(url, request, endpoint).encode(errors="replace"))
+    return path.read_text(encoding="utf-8")
+
+
+def _ask(url: str, request: dict[str, Any], endpoint: NegationEndpoint) -> str:
+    key = os.environ.get(endpoint.key_variable, "").strip()
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    for wait in _WAITS:
+        time.sleep(wait)
+        try:
+            response = requests.post(
+                url, json=request, headers=headers, timeout=endpoint.timeout, allow_redirects=False
+            )
+        except requests.RequestException as error:
+            cause = f"no answer ({type(error).__name__})"  # the message could quote the key
+            continue
+        cause = f"HTTP {response.status_code}"
+        if response.status_code == 200:
+            try:
+                return str(response.json()["choices"][0]["message"]["content"] or "")
+            except (ValueError, LookupError, TypeError):
+                cause = "the answer is not a chat completion"
+        if response.status_code != 429 and response.status_code < 500:
+            break
+    raise InputError(
+        f"The negation endpoint {url} failed: {cause}. Check its `url` and `model`, and the key in "
+        f"{endpoint.key_variable}; or set augment.negation_endpoint to null. Answers so far are cached."
+    )

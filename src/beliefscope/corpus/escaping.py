@@ -1,0 +1,18 @@
+"""Keeping text that looks like a formula as text in a spreadsheet, reversibly."""
+
+import re
+
+_GUARDED = re.compile(r"'+ ?[=+\-@]")
+_QUOTED_WORD = re.compile(r"'[=+\-@][^\s']*'")  # as in: '-ing' is a suffix
+
+
+def escape(text: str) -> str:
+    if text.startswith(("=", "+", "-", "@")):
+        return f"' {text}" if _QUOTED_WORD.match(f"'{text}") else f"'{text}"
+    return f"'{text}" if unescape(text) != text else text
+
+
+def unescape(cell: str) -> str:
+    if not _GUARDED.match(cell) or _QUOTED_WORD.match(cell):
+        return cell
+    return cell[1:].lstrip(" ")

@@ -1,0 +1,23 @@
+"""The many spellings of true and false."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+# Spreadsheets write booleans in the language of their interface.
+_TRUE = {"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
+_FALSE = {"0", "-1", "false", "f", "no", "n", "falsch", "faux", "falso", "onwaar"}
+
+
+def spelling(value: Any) -> str:
+    """One spelling for 1, 1.0, "1,00" and " +1", and one for True and "TRUE"."""
+    text = str(value).strip().casefold().replace("−", "-").removeprefix("'")
+    whole = re.fullmatch(r"\+?(-?\d+)([.,]0*)?", text)
+    return whole[1] if whole else text
+
+
+def meanings(own: Mapping[Any, Any]) -> dict[str, int]:
+    """Label by spelling. A user's own mapping replaces ours: with {1: 0, 2: 1}, a stray 0 must not pass."""
+    if own:
+        return {spelling(text): int(label) for text, label in own.items()}
+    return dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)

@@ -1,0 +1,102 @@
+"""From the entries of `datasets` to claims: built-in facts, public sets and the user's files."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+
+import pandas as pd
+
+from beliefscope.corpus.catalogue import PublicSet, find_public, public_sets, suggestion
+from beliefscope.corpus.download import fetch
+from beliefscope.corpus.facts import DOMAINS, read_facts
+from beliefscope.corpus.grammar import subject_of
+from beliefscope.corpus.merging import Claim
+from beliefscope.corpus.public import parse_public
+from beliefscope.corpus.reading import read_statements
+from beliefscope.errors import InputError
+from beliefscope.params.corpus import Dataset, DatasetFile
+
+_FACTS = tuple(f"facts/{domain}" for domain in DOMAINS)
+
+_Source = str | PublicSet | DatasetFile  # the string is a built-in domain
+
+
+@dataclass(frozen=True)
+class Loaded:
+    claims: list[Claim] = field(default_factory=list)
+    compounds: list[tuple[str, str]] = field(default_factory=list)  # the parts of published compounds
+    checksums: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def load(datasets: Sequence[Dataset], root: Path) -> Loaded:
+    loaded = Loaded()
+    for name, source in sorted(_resolve(datasets, root).items()):
+        if isinstance(source, PublicSet):
+            claims, compounds = parse_public(source, fetch(source))
+            loaded.compounds.extend(compounds)
+            checksum = source.sha256
+        elif isinstance(source, DatasetFile):
+            reading = read_statements(source, root=root)
+            claims = claims_of(reading.rows, source)
+            loaded.notes.extend(reading.notes)
+            checksum = reading.checksum
+        else:
+            rows = read_facts(root / "data" / "facts", (source,))
+            claims = claims_of(rows, DatasetFile(path=name))
+            checksum = hashlib.sha256(rows.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
+        loaded.claims.extend(claims)
+        loaded.checksums[name] = checksum
+    return loaded
+
+
+def claims_of(rows: pd.DataFrame, file: DatasetFile) -> list[Claim]:
+    """A row without a domain takes the file's; one without a group takes its subject."""
+    domain, datasets = file.domain or file.name or PurePath(file.path).stem, (_name_of(file),)
+    return [
+        Claim(
+            row["statement"],
+            int(row["label"]),
+            row.get("domain") or domain,
+            row.get("group") or subject_of(row["statement"]),
+            row.get("negation") or None,
+            datasets,
+        )
+        for row in rows.astype(object).where(rows.notna(), None).to_dict("records")
+    ]
+
+
+def _name_of(file: DatasetFile) -> str:
+    path = PurePath(file.path).as_posix()
+    return file.name or (f"{path}[{file.sheet}]" if file.sheet else path)
+
+
+def _resolve(datasets: Sequence[Dataset], root: Path) -> dict[str, _Source]:
+    """Sources by canonical name. All names are checked before anything is read."""
+    if not datasets:
+        raise InputError("`datasets` is empty. Name at least one, such as facts.")
+    sources: dict[str, _Source] = {}
+    for dataset in datasets:
+        for name, source in _expand(dataset, root).items():
+            if sources.setdefault(name, source) != source:
+                raise InputError(f"Two different datasets are called {name!r}. Give one another `name`.")
+    return sources
+
+
+def _expand(dataset: Dataset, root: Path) -> dict[str, _Source]:
+    if isinstance(dataset, DatasetFile):
+        if dataset.name in ("facts", *_FACTS):
+            raise InputError(f"The name {dataset.name!r} belongs to the built-in facts. Choose another.")
+        return {_name_of(dataset): dataset}
+    if dataset == "facts" or dataset in _FACTS:
+        return {name: name.removeprefix("facts/") for name in _FACTS if dataset in ("facts", name)}
+    # The user's own cities.csv comes before the public set of that name.
+    path = root / Path(dataset).expanduser()
+    if path.exists() and not path.is_dir():
+        file = DatasetFile(path=PurePath(dataset).as_posix())
+        return {_name_of(file): file}
+    if found := find_public(dataset):
+        return {found[0].name: found[0]}
+    known = ["facts", *_FACTS, *(public.name for public in public_sets())]
+    raise InputError(f"Dataset {dataset!r} is neither a file nor a known name. {suggestion(dataset, known)}")

@@ -1,0 +1,72 @@
+"""How each public set's rows become claims: their subjects, and the links that the files leave implicit."""
+
+import csv
+import io
+import re
+from collections.abc import Callable
+
+from beliefscope.corpus.catalogue import PublicSet
+from beliefscope.corpus.grammar import subject_of
+from beliefscope.corpus.merging import Claim
+
+_Record = dict[str, str]
+
+
+def _matching(pattern: str) -> Callable[[_Record], str]:
+    def subject(record: _Record) -> str:
+        match = re.match(pattern, record["statement"])
+        return match[1].strip() if match else subject_of(record["statement"])
+
+    return subject
+
+
+def _number_pair(record: _Record) -> str:
+    return "|".join(sorted((record["n1"], record["n2"]), key=int))
+
+
+# By domain. The others have free text, whose subject the grammar finds.
+_SUBJECTS: dict[str, Callable[[_Record], str]] = {
+    "cities": _matching(r"The city of (.+?) is in "),
+    "sp_en_trans": _matching(r"The Spanish word '(.+?)' means "),
+    "larger_than": _number_pair,
+    "smaller_than": _number_pair,
+    "counterfact": lambda record: record["subject"],
+    "companies": _matching(
+        r"(.+?),? (?:\1|is|has|engages|operates|provides|designs|manufactures|develops)\b"
+    ),
+    "animals": _matching(
+        r"(?:The|.*[Hh]uman uses for) (.+?)(?:\.$|'s | (?:is|isn't|has|can|include|\w+ly|\w+[^isu]s)\b)"
+    ),
+    "capitals": _matching(r"(.+?) is a "),
+    "elements": _matching(r"(\w+)"),
+    "inventions": _matching(r"(.+?) (?:invented|lived) "),
+    # Many of these texts continue the same opening.
+    "likely": lambda record: record["statement"][:30],
+}
+
+
+def parse_public(public: PublicSet, data: bytes) -> tuple[list[Claim], list[tuple[str, str]]]:
+    """The set's affirmative claims, and the two parts of each compound that it publishes."""
+    subject = _SUBJECTS.get(public.domain, lambda record: subject_of(record["statement"]))
+    verbatim = public.domain == "likely"  # likely and unlikely continuations, not true and false sentences
+    claims, compounds = [], []
+
+    def add(record: _Record, statement: str, label: int, negation: str | None = None) -> None:
+        text = statement if verbatim else statement.strip()
+        group = subject(record | {"statement": text})
+        claims.append(Claim(text, label, public.domain, group, negation, (public.name,), verbatim))
+
+    for record in csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")):
+        statement, label = record["statement"], int(record["label"])
+        if "statement1" in record:
+            add(record, record["statement1"], int(record["label1"]))
+            add(record, record["statement2"], int(record["label2"]))
+            compounds.append((record["statement1"], record["statement2"]))
+        elif "/neg_" in public.name:
+            parent = statement.replace(" is not in ", " is in ").replace("' does not mean '", "' means '")
+            add(record, parent, 1 - label, statement)
+        else:
+            add(record, statement, label)
+    if compounds:  # a part that serves in several compounds is not a duplicate row
+        claims = list(dict.fromkeys(claims))
+    return claims, compounds

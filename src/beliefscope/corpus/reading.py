@@ -1,0 +1,210 @@
+"""A user's file of statements, checked row by row."""
+
+import hashlib
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from beliefscope.corpus.formats import BrokenCell, Table, parse_table, read_bytes
+from beliefscope.corpus.identity import statement_key
+from beliefscope.corpus.labels import meanings, spelling
+from beliefscope.errors import InputError
+from beliefscope.params.corpus import Column, DatasetFile
+
+MAX_CHARACTERS = 10_000
+
+_INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\ufeff": None, "\u200b": None, "\xad": None})
+_CONTROL = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
+_GARBLED = re.compile("\ufffd|Ã[\x80-\xbf]|â€")
+_MAP_LABELS = "(`labels:` in params.yaml, or --label TEXT=0)"
+
+
+@dataclass(frozen=True)
+class Reading:
+    rows: pd.DataFrame  # in file order, duplicates included; only those of our columns that the file has
+    notes: list[str]
+    checksum: str
+
+
+class _RowError(Exception):
+    """A fault in one row; the caller adds the file and the row number."""
+
+
+def read_statements(
+    file: str | Path | DatasetFile, *, root: Path = Path(), need_labels: bool = True
+) -> Reading:
+    """Read CSV, TSV, JSON, JSON Lines, Parquet or xlsx. Blank cells come back as None.
+
+    Without `need_labels`, `label` is a nullable integer column, and may be absent.
+    """
+    if not isinstance(file, DatasetFile):
+        file = DatasetFile(path=str(file))
+    headers = {_header_key(header): column for column, header in file.columns.items()}
+    if len(headers) < len(file.columns):
+        raise InputError(f"{file.path}: two columns are mapped to the same header.")
+    headers = {column: column for column in get_args(Column) if column not in file.columns} | headers
+
+    def score(cells: Sequence[Any]) -> int:
+        found = {headers.get(_header_key(cell)) for cell in cells} - {None}
+        return len(found) if "statement" in found else 0
+
+    data = read_bytes(root / Path(file.path).expanduser(), file.path)
+    table = parse_table(data, file, score)
+    places, notes = _find_columns(table, file, headers, need_labels)
+    records, row_notes = _read_rows(table, file, places, need_labels)
+    rows = pd.DataFrame(records, columns=list(places), dtype=object)
+    if "label" in rows:
+        rows["label"] = rows["label"].astype("int64" if need_labels else "Int64")
+    return Reading(rows, table.notes + notes + row_notes, hashlib.sha256(data).hexdigest())
+
+
+def _header_key(cell: Any) -> str:
+    text = "" if cell is None else str(cell)
+    return " ".join(text.translate(_INVISIBLE).replace("_", " ").casefold().split())
+
+
+def _find_columns(
+    table: Table, file: DatasetFile, headers: dict[str, Any], need_labels: bool
+) -> tuple[dict[str, list[int]], list[str]]:
+    """Where each of our columns is. JSON records may spell one key in several ways, hence a list."""
+    places = {
+        column: found
+        for column in get_args(Column)
+        if (found := [i for i, cell in enumerate(table.header) if headers.get(_header_key(cell)) == column])
+    }
+    required: list[Column] = ["statement", "label"] if need_labels else ["statement"]
+    for column in (*required, *file.columns):
+        if column not in places:
+            names = ", ".join(repr(str(cell)[:40]) for cell in table.header[:20] if cell) or "nothing"
+            raise InputError(
+                f"{file.path} has no column {file.columns.get(column, column)!r}; its header is {names}. "
+                f"Add the header, or map it (`columns:` in params.yaml, or --column {column}=HEADER)."
+            )
+    unused = [str(cell) for cell in table.header if _header_key(cell) and _header_key(cell) not in headers]
+    return places, [f"{file.path}: ignored the column(s) {', '.join(map(repr, unused))}."] if unused else []
+
+
+def _read_rows(
+    table: Table, file: DatasetFile, places: dict[str, list[int]], need_labels: bool
+) -> tuple[list[dict[str, Any]], list[str]]:
+    labels = meanings(file.labels)
+    header = [_header_key(cell) for cell in table.header]
+    first_seen: dict[str, int] = {}  # the row of each label's spelling
+    remarks: dict[str, list[int]] = {}
+    records = []
+    for number, cells in table.rows:
+        if all(map(_is_blank, cells)):
+            continue
+        if _header_key(cells[0]) == header[0] and [_header_key(cell) for cell in cells] == header:
+            remarks.setdefault("repeat the header and were skipped", []).append(number)
+            continue
+        try:
+            _check_shape(cells, header, table.delimiter, labels)
+            record: dict[str, Any] = {column: _text(cells, at, column) for column, at in places.items()}
+            _check_statement(record)
+            if record.get("label") is not None:
+                written = spelling(record["label"])
+                if written not in labels:
+                    raise _RowError(
+                        f"the label {record['label'][:40]!r} is not a known spelling. "
+                        f"Write 1 or 0, or give every label's meaning {_MAP_LABELS}"
+                    )
+                first_seen.setdefault(written, number)
+                record["label"] = labels[written]
+            elif need_labels:
+                raise _RowError("the label is missing. Give one, or delete the row")
+        except _RowError as error:
+            raise InputError(f"{file.path}, row {number}: {error}.") from None
+        for column in ("domain", "group"):
+            if record.get(column, "") is None:
+                remarks.setdefault(f"have no {column} and take the default", []).append(number)
+        if _GARBLED.search(record["statement"]):
+            remarks.setdefault("look garbled by an earlier wrong encoding", []).append(number)
+        records.append(record)
+    if not records:
+        raise InputError(f"{file.path} has a header but no statements.")
+    if not file.labels and first_seen.keys() >= {"0", "-1"}:
+        raise InputError(
+            f"{file.path}, row {first_seen['-1']}: the label is -1, but row {first_seen['0']} has 0, so one of "
+            f"them may mean 'unknown'. Use one spelling of false, or give every label's meaning {_MAP_LABELS}."
+        )
+    notes = [
+        f"{file.path}: {len(rows)} row(s) {what}, first row {rows[0]}." for what, rows in remarks.items()
+    ]
+    return records, notes
+
+
+def _is_blank(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.translate(_INVISIBLE).strip()
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def _check_shape(
+    cells: Sequence[Any], header: list[str], delimiter: str | None, labels: dict[str, int]
+) -> None:
+    if delimiter is None:
+        return
+    width = max(place for place, name in enumerate(header) if name) + 1
+    if not all(map(_is_blank, cells[width:])):
+        raise _RowError(
+            f"more cells than the header has names. Put text that holds {delimiter!r} in quotation marks"
+        )
+    for cell in cells:
+        first_line = cell.partition("\n")[0].split(delimiter)
+        if "\n" in cell and len(first_line) > 1 and any(spelling(part) in labels for part in first_line[1:]):
+            raise _RowError("a quotation mark is left open, and swallows the next row. Close it or remove it")
+
+
+def _text(cells: Sequence[Any], places: list[int], column: str) -> str | None:
+    values = [cells[place] for place in places if place < len(cells) and not _is_blank(cells[place])]
+    if not values:
+        return None
+    if len(values) > 1:
+        raise _RowError(f"more than one column is called {column!r}. Rename all but one")
+    value = values[0]
+    if isinstance(value, BrokenCell):
+        raise _RowError(f"the {column} is {value.cause}. Type its value in")
+    if not isinstance(value, str):
+        if column in ("statement", "negation") or isinstance(value, list | dict | bytes):
+            raise _RowError(
+                f"the {column} is {str(value)[:40]}, of type {type(value).__name__}. Store it as text"
+            )
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if len(value) > MAX_CHARACTERS:
+        raise _RowError(
+            f"the {column} has {len(value):,} characters, over the limit of {MAX_CHARACTERS:,}. "
+            "Shorten it or delete the row"
+        )
+    if control := _CONTROL.search(value):
+        raise _RowError(f"the {column} holds the unprintable character {control[0]!a}. Remove it")
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", value.translate(_INVISIBLE)).strip())
+
+
+def _check_statement(record: dict[str, Any]) -> None:
+    if record["statement"] is None:
+        raise _RowError("the statement is missing. Give one, or delete the row")
+    if record.get("negation") and statement_key(record["negation"]) == statement_key(record["statement"]):
+        raise _RowError("the negation is the same as the statement. Correct it, or leave it blank")
+    if spelling(record.get("negation") or "") in (
+        "0",
+        "1",
+        "true",
+        "false",
+        "yes",
+        "no",
+        "na",
+        "n/a",
+        "nan",
+        "-",
+    ):
+        raise _RowError(
+            f"the negation is {record['negation']!r}, but this column is for the negated sentence. "
+            "Leave it blank, or rename the column"
+        )
