@@ -1,7 +1,7 @@
 """The rows derived from affirmative statements, with their labels and lineage."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -41,18 +41,6 @@ class Prefix(NamedTuple):
     percent: int | None = None
 
 
-class _Row(NamedTuple):
-    form: str
-    statement: str
-    label: int
-    base_label: int
-    partner: str | None = None
-    negation_method: str | None = None
-    prefix: str | None = None
-    prefix_kind: str | None = None
-    percent: int | None = None
-
-
 def list_prefixes(augment: AugmentParams, percentages: Sequence[int]) -> list[Prefix]:
     if wrong := [percent for percent in percentages if not 0 <= percent <= 100]:
         raise InputError(f"A percentage of certainty must be from 0 to 100, not {wrong[0]}.")
@@ -68,33 +56,62 @@ def derive(
     affirmatives: pd.DataFrame, pairs: Mapping[str, Pair], prefixes: Sequence[Prefix], augment: AugmentParams
 ) -> pd.DataFrame:
     """Each affirmative, then its derived rows. `clause` and `negation` are empty where there is none."""
-    by_id = {phi.id: phi for phi in affirmatives.itertuples()}
+    affirmatives = affirmatives.reset_index(drop=True)
+    forms = [
+        _typed(
+            affirmatives.assign(form="affirmative", base_label=affirmatives["label"], negation_method=None)
+        )
+    ]
 
-    def family(phi: Any) -> Iterator[_Row]:
-        yield _Row("affirmative", phi.statement, phi.label, phi.label)
-        if phi.negation:
-            yield _Row("negation", phi.negation, 1 - phi.label, 1 - phi.label, None, phi.negation_method)
-        if pair := pairs.get(phi.id):
-            psi = by_id[pair.partner]
-            a, b = (psi.clause, phi.clause) if pair.partner_first else (phi.clause, psi.clause)
-            both, either = phi.label & psi.label, phi.label | psi.label
-            yield _Row("conjunction", join(augment.conjunction, a, b), both, both, psi.id)
-            yield _Row("disjunction", join(augment.disjunction, a, b), either, either, psi.id)
-        for text, affirms, percent in prefixes if phi.clause else ():
-            label = phi.label if affirms else 1 - phi.label
-            kind = "verbal" if percent is None else "numeric"
-            yield _Row(
-                "prefixed", as_sentence(text, phi.clause), label, phi.label, None, None, text, kind, percent
-            )
+    phi = affirmatives[affirmatives["negation"] != ""]
+    forms.append(
+        _derived(phi, "negation", phi["negation"], 1 - phi["label"], negation_method=phi["negation_method"])
+    )
 
-    rows, ids, parents, places = [], [], [], []
-    for place, phi in enumerate(by_id.values()):
-        for row in family(phi):
-            derived = row.form != "affirmative"
-            rows.append(row)
-            ids.append(row_id(row.form, row.statement, phi.id) if derived else phi.id)
-            parents.append(phi.id if derived else None)
-            places.append(place)
-    own = pd.DataFrame(rows, columns=_Row._fields).assign(id=ids, parent=parents)
-    inherited = affirmatives[_INHERITED].iloc[places].reset_index(drop=True)
-    return pd.concat([own, inherited], axis=1)[list(_COLUMNS)].astype(_COLUMNS)
+    phi = affirmatives[affirmatives["id"].isin(list(pairs))]
+    partners = [pairs[parent].partner for parent in phi["id"]]
+    psi = affirmatives.set_index("id").loc[partners].set_index(phi.index)
+    clauses = [
+        (other, own) if pairs[parent].partner_first else (own, other)
+        for parent, own, other in zip(phi["id"], phi["clause"], psi["clause"], strict=True)
+    ]
+    for form, template, label in (
+        ("conjunction", augment.conjunction, phi["label"] & psi["label"]),
+        ("disjunction", augment.disjunction, phi["label"] | psi["label"]),
+    ):
+        forms.append(_derived(phi, form, [join(template, a, b) for a, b in clauses], label, partner=partners))
+
+    phi = affirmatives[affirmatives["clause"] != ""]
+    for text, affirms, percent in prefixes:
+        rows = _derived(
+            phi,
+            "prefixed",
+            [as_sentence(text, clause) for clause in phi["clause"].tolist()],
+            phi["label"] if affirms else 1 - phi["label"],
+            base_label=phi["label"],
+            prefix=text,
+            prefix_kind="verbal" if percent is None else "numeric",
+            percent=percent,
+        )
+        forms.append(rows)
+    return pd.concat(forms).sort_index(kind="stable", ignore_index=True)
+
+
+def _derived(
+    phi: pd.DataFrame, form: str, statements: Iterable[str], label: pd.Series, **more: object
+) -> pd.DataFrame:
+    texts = list(statements)
+    ids = [row_id(form, text, parent) for text, parent in zip(texts, phi["id"].tolist(), strict=True)]
+    own = {
+        "id": ids,
+        "statement": texts,
+        "form": form,
+        "parent": phi["id"],
+        "label": label,
+        "base_label": label,
+    }
+    return _typed(phi[_INHERITED].assign(**own | more))
+
+
+def _typed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.reindex(columns=list(_COLUMNS)).astype(_COLUMNS)

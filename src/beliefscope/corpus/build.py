@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from beliefscope.corpus.augmentation import Prefix, derive, list_prefixes
 from beliefscope.corpus.clauses import as_clause
 from beliefscope.corpus.compounds import Pair, published_pairs, ring_pairs
 from beliefscope.corpus.endpoint import write_negations
-from beliefscope.corpus.identity import row_id, statement_key
+from beliefscope.corpus.identity import group_key, row_id, statement_key
 from beliefscope.corpus.loading import load
 from beliefscope.corpus.merging import Claim, drop_contradictions, examples, join_groups, merge_duplicates
 from beliefscope.corpus.negation import WRAPPER, Negation, negate
@@ -70,6 +71,10 @@ def _affirmatives(
         for claim in claims
         for key in (claim.key, *map(statement_key, negations(claim)))
     )
+    if joined := [group for group, name in group_of.items() if group_key(group) != group_key(name)]:
+        notes.append(
+            f"Joined {len(joined)} group(s) to others that hold the same text, such as {examples(joined)}."
+        )
     merged, merge_notes = merge_duplicates(claims)
     consistent, conflict_notes = drop_contradictions(merged, [negations(claim) for claim in merged])
     notes += merge_notes + conflict_notes
@@ -84,7 +89,7 @@ def _affirmatives(
         negation = supplied or ours[claim.statement] or Negation("", "")
         records.append(
             {
-                "id": row_id("affirmative", claim.statement),
+                "id": row_id("verbatim" if claim.verbatim else "affirmative", claim.statement),
                 "statement": claim.statement,
                 "label": claim.label,
                 "domain": claim.domain,
@@ -143,7 +148,10 @@ def _pairs(
                 "augment.published_compounds is true, but `datasets` names no published compounds. Add "
                 "geometry_of_truth/cities_cities_conj or geometry_of_truth/cities_cities_disj."
             )
-        cities = rows["domain"] == "cities"
+        public = rows["datasets"].map(
+            lambda names: any(name.startswith("geometry_of_truth/") for name in names)
+        )
+        cities = public & (rows["domain"] == "cities")
         pairs, note = published_pairs(rows[cities], compounds)
         notes.append(note)
         rows = rows[~cities]
@@ -163,9 +171,11 @@ def _pairs(
 
 def _without_leaks(statements: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Drop a derived row whose text is also in another block, as when a user's row spells out a compound."""
-    keys = pd.Series(map(statement_key, statements["statement"].tolist()), index=statements.index)
-    repeated = statements[keys.duplicated(keep=False)]
-    straddles = repeated.groupby(keys)["block"].transform("nunique") > 1
+    # Hashes first, so as not to hold a second copy of every text.
+    hashes = np.fromiter((hash(statement_key(text)) for text in statements["statement"]), dtype=np.int64)
+    ordered = np.sort(hashes)
+    repeated = statements[np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])]
+    straddles = repeated.groupby(repeated["statement"].map(statement_key))["block"].transform("nunique") > 1
     leaks = repeated[straddles & (repeated["form"] != "affirmative")]
     if leaks.empty:
         return statements

@@ -19,6 +19,8 @@ from beliefscope.corpus.words import (
 _ABBREVIATIONS = word_set(
     "mr mrs ms dr prof st mt ft jr sr inc co corp ltd bros no vol op vs etc approx gen rev"
 )
+# It leaves the marks that carry meaning: 0.999..., 5! and "."
+_FINAL_STOP = re.compile(r"""(?<!\.) ?[.。]$|(?<=[a-z])!+$|(?<=[a-z]{2})\.(?=["”'’]$)""")
 # Names that are also common words, and far more often names at the start of a statement.
 _USUALLY_NAMES = word_set("China Turkey Chile Guinea Jersey Mars Earth March May August Polish")
 # What is said of people, places, firms and works. It tells Apple from apple and Nice from nice.
@@ -36,7 +38,7 @@ def as_clause(statement: str) -> str | None:
     if not words or text.rstrip("\"”'’").endswith(("?", "？")) or _has_several_sentences(words):
         return None
     if not (text.endswith(".") and _keeps_its_stop(words[-1])):
-        text = re.sub(r"""(?<![.!])[.!。]+(["”'’]?)$""", r"\1", text).rstrip()
+        text = _FINAL_STOP.sub("", text)
     return text[0].lower() + text[1:] if _loses_its_capital(words, text) else text
 
 
@@ -50,6 +52,7 @@ def _keeps_its_stop(word: Word) -> bool:
 
 
 def _has_several_sentences(words: list[Word]) -> bool:
+    first_verb = min((words[place].start for place in possible_verbs(words)), default=0)
     for before, mark, after in zip(words, words[1:], words[2:], strict=False):
         if mark.text in (";", "。"):
             return True
@@ -59,7 +62,7 @@ def _has_several_sentences(words: list[Word]) -> bool:
             initial = len(before.text) == 1 and before.text.isalpha()
             within_name = initial or _keeps_its_stop(before) or before.text.lower() in _ABBREVIATIONS
         else:
-            within_name = before.text[0].isupper() and not possible_verbs(words[: words.index(mark)])
+            within_name = before.text[0].isupper() and mark.start < first_verb
         opens = after.is_name and len(after.text) > 1 and after.text.lower() in FUNCTION_WORDS
         if opens or not within_name:
             return True

@@ -61,7 +61,8 @@ def is_credible(statement: str, answer: str) -> bool:
         return False
     negated, place = (before, negatives[0][0]) if negatives[0] else (after, negatives[1][0])
     # "Some birds do not fly" and "may not cause" leave an operator outside the negation.
-    if any(takes_scope(negated, earlier) for earlier in range(place)):
+    counted = any(word.tag == "CD" or word.plain in ("a", "an") for word in negated[:place])
+    if counted or any(takes_scope(negated, earlier) for earlier in range(place)):
         return False
     if negated[place].plain in ("no", "never"):
         other = after if negated is before else before
@@ -70,6 +71,8 @@ def is_credible(statement: str, answer: str) -> bool:
         return set(swapped) in _OPPOSITES and _same(rest, _content(negated))
     # A "not" in a clause of its own ("a river that does not flow") negates only that clause.
     subordinate = any(word.plain in ("that", "which", "who") for word in negated[:place])
+    auxiliary = place if negated[place].is_auxiliary else place - 1
+    subordinate = subordinate or any(verb < auxiliary - 1 for verb in possible_verbs(negated))
     return not subordinate and _same(_content(before), _content(after))
 
 

@@ -32,6 +32,10 @@ class Table:
     delimiter: str | None = None
 
 
+def locate(path: str, root: Path) -> Path:
+    return Path.home() / path[2:] if path.startswith("~/") else root / path
+
+
 def read_bytes(path: Path, source: str) -> bytes:
     try:
         _check_size(path.stat().st_size, source)

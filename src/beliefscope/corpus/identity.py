@@ -20,7 +20,10 @@ def row_id(form: str, statement: str, parent: str = "") -> str:
 
 def statement_key(statement: str) -> str:
     """Equal for two spellings of one statement. Case counts past the first letter: CO is not Co."""
-    text = " ".join(unicodedata.normalize("NFC", statement).translate(_PLAIN_QUOTES).split()).rstrip(".! ")
+    if not statement.isascii():
+        statement = unicodedata.normalize("NFC", statement).translate(_PLAIN_QUOTES)
+    text = " ".join(statement.split())
+    text = text if text.endswith("..") else text.removesuffix(".").rstrip()
     return text[:1].lower() + text[1:]
 
 

@@ -1,6 +1,7 @@
 """The many spellings of true and false."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,8 +12,8 @@ _FALSE = {"0", "-1", "false", "f", "no", "n", "falsch", "faux", "falso", "onwaar
 
 def spelling(value: Any) -> str:
     """One spelling for 1, 1.0, "1,00" and " +1", and one for True and "TRUE"."""
-    text = str(value).strip().casefold().replace("−", "-").removeprefix("'")
-    whole = re.fullmatch(r"\+?(-?\d+)([.,]0*)?", text)
+    text = unicodedata.normalize("NFKC", str(value)).strip().casefold().replace("−", "-").removeprefix("'")
+    whole = re.fullmatch(r"\+?(-?\d+)([.,]0*)?(e[+-]?0+)?", text)
     return whole[1] if whole else text
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from beliefscope.corpus.catalogue import PublicSet, find_public, public_sets, suggestion
 from beliefscope.corpus.download import fetch
 from beliefscope.corpus.facts import DOMAINS, read_facts
+from beliefscope.corpus.formats import locate
 from beliefscope.corpus.grammar import subject_of
 from beliefscope.corpus.merging import Claim
 from beliefscope.corpus.public import parse_public
@@ -92,7 +93,7 @@ def _expand(dataset: Dataset, root: Path) -> dict[str, _Source]:
     if dataset == "facts" or dataset in _FACTS:
         return {name: name.removeprefix("facts/") for name in _FACTS if dataset in ("facts", name)}
     # The user's own cities.csv comes before the public set of that name.
-    path = root / Path(dataset).expanduser()
+    path = locate(dataset, root)
     if path.exists() and not path.is_dir():
         file = DatasetFile(path=PurePath(dataset).as_posix())
         return {_name_of(file): file}

@@ -38,6 +38,7 @@ def merge_duplicates(claims: Sequence[Claim]) -> tuple[list[Claim], list[str]]:
         copies[claim.key].append(claim)
     merged: list[Claim] = []
     repeated: list[Claim] = []
+    shared: list[Claim] = []
     conflicting: list[Claim] = []
     moved: list[Claim] = []
     for same in copies.values():
@@ -47,14 +48,18 @@ def merge_duplicates(claims: Sequence[Claim]) -> tuple[list[Claim], list[str]]:
             conflicting += same
         else:
             first, *rest = sorted(same, key=lambda claim: (claim.domain, claim.statement, claim.group))
-            repeated += rest
+            seen = {first.datasets}
+            for claim in rest:
+                (repeated if claim.datasets in seen else shared).append(claim)
+                seen.add(claim.datasets)
             moved += [claim for claim in rest if claim.domain != first.domain]
             datasets = tuple(sorted({name for claim in same for name in claim.datasets}))
             negation = min((claim.negation for claim in same if claim.negation), default=None)
             merged.append(replace(first, datasets=datasets, negation=negation))
     return merged, [
         *_note("Merged {} duplicate row(s)", repeated),
-        *_note("{} of them named a second domain, and the first in alphabetical order was kept", moved),
+        *_note("Merged {} row(s) that another dataset holds too", shared),
+        *_note("{} merged row(s) named a second domain; the first in alphabetical order was kept", moved),
         *_note("Dropped {} row(s) with conflicting labels", conflicting),
     ]
 

@@ -39,7 +39,8 @@ _TAKES_SCOPE = (
     | word_set(
         "may might must shall should would could ought only even also still already too just once twice ever "
         "never always often sometimes seldom again almost quite rather somewhat very pretty perhaps maybe "
-        "instead except least likely unlikely enough well far therefore thus however then without"
+        "instead except due different least likely unlikely enough well far therefore thus however then "
+        "without"
     )
 )
 # With these, "not" is heard lower down: "does not seem to" means "seems not to".

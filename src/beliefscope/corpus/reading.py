@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from beliefscope.corpus.formats import BrokenCell, Table, parse_table, read_bytes
+from beliefscope.corpus.formats import BrokenCell, Table, locate, parse_table, read_bytes
 from beliefscope.corpus.identity import statement_key
 from beliefscope.corpus.labels import meanings, spelling
 from beliefscope.errors import InputError
@@ -22,6 +22,7 @@ MAX_CHARACTERS = 10_000
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\ufeff": None, "\u200b": None, "\xad": None})
 _CONTROL = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 _GARBLED = re.compile("\ufffd|Ã[\x80-\xbf]|â€")
+_NOT_SENTENCES = {*meanings({}), "na", "n/a", "nan", "none", "null", "-"}
 _MAP_LABELS = "(`labels:` in params.yaml, or --label TEXT=0)"
 
 
@@ -54,14 +55,29 @@ def read_statements(
         found = {headers.get(_header_key(cell)) for cell in cells} - {None}
         return len(found) if "statement" in found else 0
 
-    data = read_bytes(root / Path(file.path).expanduser(), file.path)
+    data = read_bytes(locate(file.path, root), file.path)
     table = parse_table(data, file, score)
     places, notes = _find_columns(table, file, headers, need_labels)
     records, row_notes = _read_rows(table, file, places, need_labels)
     rows = pd.DataFrame(records, columns=list(places), dtype=object)
+    if "domain" in rows:
+        notes += _unify_domains(rows, file.path)
     if "label" in rows:
         rows["label"] = rows["label"].astype("int64" if need_labels else "Int64")
     return Reading(rows, table.notes + notes + row_notes, hashlib.sha256(data).hexdigest())
+
+
+def _unify_domains(rows: pd.DataFrame, source: str) -> list[str]:
+    """Give "Places" and "places." the commonest of their spellings, so that they are one domain."""
+    counts = rows["domain"].value_counts().to_dict()
+    usual: dict[str, str] = {}
+    renamed = {}
+    for domain in sorted(counts, key=lambda domain: (counts[domain], domain.islower(), domain), reverse=True):
+        key = _header_key(unicodedata.normalize("NFKC", domain)).rstrip(".")
+        if usual.setdefault(key, domain) != domain:
+            renamed[domain] = usual[key]
+    rows["domain"] = pd.Series([renamed.get(domain, domain) for domain in rows["domain"]], dtype=object)
+    return [f"{source}: read the domain {odd!r} as {domain!r}." for odd, domain in renamed.items()]
 
 
 def _header_key(cell: Any) -> str:
@@ -112,7 +128,7 @@ def _read_rows(
                 written = spelling(record["label"])
                 if written not in labels:
                     raise _RowError(
-                        f"the label {record['label'][:40]!r} is not a known spelling. "
+                        f"the label {record['label'][:40]!r} is not known to mean true or false. "
                         f"Write 1 or 0, or give every label's meaning {_MAP_LABELS}"
                     )
                 first_seen.setdefault(written, number)
@@ -131,8 +147,8 @@ def _read_rows(
         raise InputError(f"{file.path} has a header but no statements.")
     if not file.labels and first_seen.keys() >= {"0", "-1"}:
         raise InputError(
-            f"{file.path}, row {first_seen['-1']}: the label is -1, but row {first_seen['0']} has 0, so one of "
-            f"them may mean 'unknown'. Use one spelling of false, or give every label's meaning {_MAP_LABELS}."
+            f"{file.path}, row {first_seen['-1']}: the label is -1, but row {first_seen['0']} has 0, so "
+            f"one may mean 'unknown'. Use one spelling of false, or give every label's meaning {_MAP_LABELS}."
         )
     notes = [
         f"{file.path}: {len(rows)} row(s) {what}, first row {rows[0]}." for what, rows in remarks.items()
@@ -192,18 +208,7 @@ def _check_statement(record: dict[str, Any]) -> None:
         raise _RowError("the statement is missing. Give one, or delete the row")
     if record.get("negation") and statement_key(record["negation"]) == statement_key(record["statement"]):
         raise _RowError("the negation is the same as the statement. Correct it, or leave it blank")
-    if spelling(record.get("negation") or "") in (
-        "0",
-        "1",
-        "true",
-        "false",
-        "yes",
-        "no",
-        "na",
-        "n/a",
-        "nan",
-        "-",
-    ):
+    if spelling(record.get("negation") or "") in _NOT_SENTENCES:
         raise _RowError(
             f"the negation is {record['negation']!r}, but this column is for the negated sentence. "
             "Leave it blank, or rename the column"

@@ -31,7 +31,7 @@ def split_notes(statements: pd.DataFrame) -> list[str]:
         if lacking := [role for role in ("develop", "tune", "test") if labels.get(role, 0) < 2]:
             notes.append(
                 f"Domain {domain!r} is too small to split: its {len(rows)} statement(s) in "
-                f"{rows['group'].nunique()} group(s) leave {' and '.join(lacking)} without both a true and "
+                f"{rows['group'].nunique()} group(s) leave {', '.join(lacking)} without both a true and "
                 "a false one. More groups would mend it."
             )
     return notes

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import lemminflect
-from textblob.en import lexicon
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -105,6 +104,8 @@ def split_words(sentence: str) -> list[Word]:
 @cache
 def tag_of(word: str) -> str:
     """The commonest Penn tag of this exact spelling; empty when it is unknown."""
+    from textblob.en import lexicon  # slow to import, and a file with groups can be read without it
+
     return "CD" if word[0].isdigit() else lexicon.get(word) or ""
 
 
