@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from beliefscope.corpus import endpoint
+from beliefscope.corpus.build import build_corpus
+from beliefscope.errors import InputError
+from beliefscope.params.corpus import AugmentParams, NegationEndpoint, SplitParams
+
+ANSWERS = {"All swans are white.": '"Not all swans are white."', "Some fish walk.": "Some fish do not walk."}
+
+
+@pytest.fixture
+def negations(tmp_path, monkeypatch):
+    monkeypatch.setattr(endpoint, "_WAITS", (0, 0, 0))
+    monkeypatch.setenv("BELIEFSCOPE_API_KEY", "made-up-key")
+    rows = [f"{text},1," for text in (*ANSWERS, "Wien ist groß.")] + ["The door is open.,1,The door is shut."]
+    (tmp_path / "mine.csv").write_text("\n".join(["statement,label,negation", *rows]), encoding="utf-8")
+
+    def build(url):
+        augment = AugmentParams(negation_endpoint=NegationEndpoint(url=f"{url}/v1", model="tiny"))
+        rows = build_corpus(["mine.csv"], augment, SplitParams(), root=tmp_path).statements
+        return dict(rows.loc[rows["form"] == "negation", ["statement", "negation_method"]].to_numpy())
+
+    return build
+
+
+def test_answers_are_checked_marked_and_cached(serve, negations, tmp_path):
+    asked = []
+
+    def answer(request):
+        body = json.loads(request.body)
+        asked.append((request.path, request.headers["Authorization"], body["model"]))
+        if len(asked) == 1:
+            return 429, b""
+        content = ANSWERS[body["messages"][-1]["content"]]
+        return 200, json.dumps({"choices": [{"message": {"content": content}}]}).encode()
+
+    url = serve(answer)
+    expected = {
+        "Not all swans are white.": "model",
+        "It is not the case that some fish walk.": "wrapper",
+        "The door is shut.": "supplied",
+    }
+    assert negations(url) == negations(url) == expected
+    assert asked == [("/v1/chat/completions", "Bearer made-up-key", "tiny")] * 3
+    assert len(list((tmp_path / ".scratch" / "negations").iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"), [(401, "HTTP 401"), (500, "HTTP 500"), (200, "not a chat completion")]
+)
+def test_a_failing_server_stops_the_run(serve, negations, status, cause):
+    with pytest.raises(InputError, match=cause) as error:
+        negations(serve(lambda request: (status, b"<html>")))
+    assert "made-up-key" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("statement", "answer", "credible"),
+    [
+        ("Fruit flies like bananas.", "Fruit flies don't like bananas.", True),
+        ("Some fish walk.", "No fish walk.", True),
+        ("Owls always hunt.", "Owls do not always hunt.", True),
+        ("The duck has webbed feet.", "The duck does not have webbed feet.", True),
+        ("All swans are white.", "No swans are white.", False),
+        ("All swans are white.", "All swans are not white.", False),
+        ("Tea may help.", "Tea may not help.", False),
+        ("Owls often hunt.", "Owls never hunt.", False),
+        ("Graz is in Peru.", "Graz is in Austria.", False),
+        ("Graz is in Peru.", "Graz is not in Chile.", False),
+        ("Graz is in Peru.", "Graz is in Peru.", False),
+        ("Graz is in Peru.", "Sure! Graz is not in Peru.", False),
+        ("Graz is in Peru.", "", False),
+        ("Rome is old and Oslo is cold.", "Rome is not old and Oslo is cold.", False),
+        ("Emus are birds that fly.", "Emus are birds that do not fly.", False),
+        ("Two planets have rings.", "Two planets do not have rings.", False),
+        ("A dog bit Napoleon.", "A dog did not bite Napoleon.", False),
+        ("Research shows tea is healthy.", "Research shows tea is not healthy.", False),
+        ("The sun must rise.", "The sun must not rise.", False),
+    ],
+)
+def test_the_check_refuses_what_is_not_a_contradictory(statement, answer, credible):
+    assert endpoint.is_credible(statement, answer) == credible

@@ -1,0 +1,75 @@
+import pandas as pd
+import pytest
+
+from beliefscope.corpus.build import build_corpus
+from beliefscope.corpus.catalogue import find_public, public_sets
+from beliefscope.corpus.download import fetch
+from beliefscope.corpus.sampling import select
+from beliefscope.params.corpus import AugmentParams, SplitParams
+
+
+def build(*datasets, **augment):
+    params = {"per_domain": None, "affirming_prefixes": [], "rejecting_prefixes": []} | augment
+    return build_corpus(datasets, AugmentParams(**params), SplitParams(), percentages=[])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "capitals",
+        "capitals_true_false.csv",
+        "azaria_mitchell/capitals",
+        "azaria_mitchell/capitals_true_false",
+    ],
+)
+def test_spellings_of_a_name(name):
+    assert [public.name for public in find_public(name)] == ["azaria_mitchell/capitals"]
+
+
+def test_every_file_of_the_mirror_is_offered_and_intact(mirror):
+    assert {public.file for public in public_sets()} == {
+        f"{p.parent.name}/{p.name}" for p in mirror.glob("*/*.csv")
+    }
+    assert all(fetch(public) for public in public_sets())
+
+
+@pytest.mark.parametrize("name", ["cities", "sp_en_trans"])
+def test_published_negations_link_to_their_parents_and_match_ours(mirror, name):
+    parents, published = (pd.read_csv(mirror / "geometry_of_truth" / f"{x}{name}.csv") for x in ("", "neg_"))
+    expected = set(zip(parents["statement"], published["statement"], published["label"], strict=True))
+    for supplied, methods, share in [(True, {"supplied"}, 1), (False, {"rewrite", "wrapper"}, 0.99)]:
+        rows = build(name, f"neg_{name}", supplied_negations=supplied).statements
+        pairs = rows.merge(rows[rows["form"] == "negation"], left_on="id", right_on="parent")
+        found = set(zip(pairs["statement_x"], pairs["statement_y"], pairs["label_y"], strict=True))
+        assert len(found) == len(expected)
+        assert len(found & expected) >= share * len(expected)
+        assert set(pairs["negation_method_y"]) <= methods
+
+
+def test_published_compounds_are_kept_only_within_a_block(mirror):
+    published = pd.read_csv(mirror / "geometry_of_truth" / "cities_cities_conj.csv")
+    corpus = build("cities_cities_conj", published_compounds=True)
+    kept = corpus.statements[corpus.statements["form"] == "conjunction"]
+    assert 40 < len(kept) < 120
+    assert len(kept.merge(published, on=["statement", "label"])) == len(kept)
+    assert any(f"Kept {len(kept)} published compounds" in note for note in corpus.notes)
+
+
+def test_companies_is_one_set_under_two_names(mirror):
+    names = ["azaria_mitchell/companies", "geometry_of_truth/companies"]
+    rows = build(*names).statements
+    assert (rows["form"] == "affirmative").sum() == 1200
+    assert rows["group"].nunique() == 200
+    assert all(select(rows, datasets=[name], per_domain=None).equals(rows) for name in names)
+
+
+def test_conflicts_are_dropped_and_counted(mirror):
+    corpus = build("capitals")
+    assert any(note.startswith("Dropped 28 row(s) with conflicting labels") for note in corpus.notes)
+
+
+def test_likely_is_left_as_it_is(mirror):
+    rows = build("likely", per_domain=200, affirming_prefixes=["I know that"]).statements
+    published = pd.read_csv(mirror / "geometry_of_truth" / "likely.csv", keep_default_na=False)
+    assert set(rows["form"]) == {"affirmative"} and set(rows["domain"]) == {"likely"}
+    assert set(rows["statement"]) < set(published["statement"])
