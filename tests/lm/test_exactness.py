@@ -9,6 +9,7 @@ import torch
 
 import beliefscope as bs
 from beliefscope.lm.geometry import written_by
+from beliefscope.lm.jobs import Continue, collect
 
 
 def interventions(acts, rng):
@@ -84,7 +85,8 @@ def test_likelihoods_continuations_and_kl(pair):
     grown = [list(sequence) for sequence in sequences]
     for sequence in grown * 4:
         sequence.append(int(tiny.plain_pass(plain, sequence)[2].argmax()))
-    assert lm._engine.continue_greedily(sequences, 4).tolist() == [sequence[-4:] for sequence in grown]
+    continued = collect(Continue("tokens", 4)(lm._engine, sequences, ""))["tokens"]
+    assert continued.tolist() == [sequence[-4:] for sequence in grown]
 
     edit = interventions(lm.capture(tiny.PROMPTS), np.random.default_rng(0))[3]
     p, q = (tiny.plain_pass(plain, sequences[0], e)[2] for e in (None, edit))
@@ -108,7 +110,7 @@ def test_the_model_is_left_as_it_was(pair):
     lm, _ = pair
     errors(*pair)
     for module in lm.model.modules():
-        ours = [h for h in (*module._forward_hooks.values(), *module._forward_pre_hooks.values())]
+        ours = [*module._forward_hooks.values(), *module._forward_pre_hooks.values()]
         assert not [hook for hook in ours if hook.__module__.startswith("beliefscope")]
         assert "forward" not in module.__dict__
 

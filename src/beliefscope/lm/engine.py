@@ -138,19 +138,19 @@ class Engine:
             pass
         return totals
 
-    def continue_greedily(self, sequences: Sequence[Tokens], length: int, label: str = "") -> Ints:
-        """[sequence, length] the likeliest next token, again and again."""
-        continuations = np.zeros((len(sequences), length), np.int64)
+    def continue_greedily(
+        self, sequences: Sequence[Tokens], length: int, label: str = ""
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """Streams rows, and for each [length] the likeliest next token, again and again."""
 
-        def work(batch: Batch) -> None:
-            for index in range(length):
-                step = batch.then(continuations[batch.rows, index - 1]) if index else batch.first()
-                likeliest = run(self.anatomy, step, predict=True).log_probs.argmax(-1)
-                continuations[batch.rows, index] = likeliest.cpu().numpy()
+        def work(batch: Batch) -> Ints:
+            tokens: list[Ints] = []
+            for _ in range(length):
+                step = batch.then(tokens[-1]) if tokens else batch.first()
+                tokens.append(run(self.anatomy, step, predict=True).log_probs.argmax(-1).cpu().numpy())
+            return np.stack(tokens, axis=1)
 
-        for _ in self._each(sequences, work, label, room=length - 1):
-            pass
-        return continuations
+        return self._each(sequences, work, label, room=length - 1)
 
     def _each(
         self,
@@ -188,7 +188,7 @@ class Engine:
         together = packs if self.packed and not padded else padded_batches
         for chosen, split, size in ((todo & ~alone, together, self.size), (alone, padded_batches, 1)):
             rows = np.flatnonzero(chosen)
-            for batch in split(self.anatomy, [sequences[row] for row in rows], size):
+            for batch in split(self.anatomy, [sequences[row] for row in rows.tolist()], size):
                 batch.rows = rows[batch.rows]
                 yield batch
 

@@ -46,13 +46,13 @@ def identify(name: str, revision: str | None = None, dtype: str = "auto", device
 
 
 def load_config(identity: Identity) -> Any:
-    with _explained(identity, "configuration"):
-        return AutoConfig.from_pretrained(**_source(identity))
+    with explained(identity, "configuration"):
+        return AutoConfig.from_pretrained(**source(identity))
 
 
 def load_tokenizer(identity: Identity) -> Any:
-    with _explained(identity, "tokenizer"):
-        tokenizer = AutoTokenizer.from_pretrained(**_source(identity))
+    with explained(identity, "tokenizer"):
+        tokenizer = AutoTokenizer.from_pretrained(**source(identity))
     if not set(tokenizer("a b", add_special_tokens=False).input_ids) - set(tokenizer.all_special_ids):
         raise InputError(
             f"The model {identity.model!r} has no usable tokenizer. Save one beside its weights."
@@ -70,9 +70,9 @@ def load_weights(identity: Identity, device: str = "auto", *, random_seed: int |
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(random_seed)
             return AutoModelForCausalLM.from_config(config, **options).to(_device(device)).eval()
-    with _explained(identity, "weights"):
+    with explained(identity, "weights"):
         model, info = AutoModelForCausalLM.from_pretrained(
-            **_source(identity), **options, output_loading_info=True
+            **source(identity), **options, output_loading_info=True
         )
     if missing := sorted(info["missing_keys"]):
         raise InputError(
@@ -80,6 +80,12 @@ def load_weights(identity: Identity, device: str = "auto", *, random_seed: int |
             "which would be left random. Use a complete causal language model."
         )
     return model.to(_device(device)).eval()
+
+
+def load_outline(identity: Identity) -> Any:
+    """The architecture without weights, for its shapes."""
+    with torch.device("meta"):
+        return AutoModelForCausalLM.from_config(load_config(identity))
 
 
 def _device(name: str) -> torch.device:
@@ -91,13 +97,13 @@ def _device(name: str) -> torch.device:
         raise InputError(f"The device {name!r} is not available here. Use auto, cpu, cuda or mps.") from None
 
 
-def _source(identity: Identity) -> dict[str, Any]:
+def source(identity: Identity) -> dict[str, Any]:
     revision = None if identity.revision.startswith("sha256:") else identity.revision
     return {"pretrained_model_name_or_path": identity.model, "revision": revision, "trust_remote_code": False}
 
 
 @contextmanager
-def _explained(identity: Identity, part: str) -> Iterator[None]:
+def explained(identity: Identity, part: str) -> Iterator[None]:
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:

@@ -87,7 +87,7 @@ class Pack:
         self, tokens: Ints, positions: Ints, sees: NDArray[np.bool_], key_positions: Ints, *, remember: bool
     ) -> dict[str, Any]:
         config = self._anatomy.config
-        window = getattr(config, "sliding_window", None)
+        window = getattr(config, "sliding_window", None) or 0
         types = getattr(config, "layer_types", None) or ["sliding_attention" if window else "full_attention"]
         # A 4D mask bypasses the model's own sliding window, so the window has to be in the mask.
         masks = {

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from jinja2 import TemplateError
@@ -54,6 +55,11 @@ class Encoder:
                 "read. Set `prompts.answers` to words that it has, and use them in the prompts."
             )
         return ids
+
+    def decode_reply(self, ids: Sequence[int]) -> str:
+        """Up to the first special token, such as the end of a turn."""
+        special = set(self.tokenizer.all_special_ids)
+        return self.tokenizer.decode(list(takewhile(lambda token: token not in special, ids)))
 
     def _frame(self, text: str, chat: bool) -> str:
         if not chat:

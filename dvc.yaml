@@ -1,0 +1,258 @@
+# `dvc dag` draws this graph. Only extract, elicit, steer_search and steer load a model's weights.
+# A stage's code is its entry in reports/code. A per-model stage reads its model from its own name.
+vars:
+  # The workspace's .venv if it has one, else the active environment. Without a POSIX shell, write: python
+  # torch's threads wait by spinning, which is 20 times slower when another program takes a core: keep it short.
+  - python: env PATH="$DVC_ROOT/.venv/bin:$PATH" GOMP_SPINCOUNT=1000 python
+
+stages:
+  fingerprint:  # the source files that each stage imports, with their hashes
+    cmd: ${python} stages/fingerprint.py
+    deps: [src/beliefscope, stages]
+    outs: [reports/code]
+
+  augment:  # statements with their negations, compounds, prefixes and blocks
+    cmd: ${python} stages/augment.py
+    deps: [reports/code/augment, data]
+    params: [datasets, augment, splits, accuracy.baselines, certainty.percentages]
+    outs: [activations/statements.parquet, reports/corpus.json]
+
+  sample:  # each experiment's statements, and what the models must be asked
+    cmd: ${python} stages/sample.py
+    deps: [reports/code/sample, activations/statements.parquet]
+    params: [
+      prompts, probe.data, probe.forms, export,
+      accuracy.enabled, accuracy.baselines,
+      use.enabled, use.data, use.direction,
+      logic.enabled, logic.data,
+      probability.enabled, probability.data, probability.self_report_per_domain,
+      uniformity.enabled, uniformity.data, uniformity.probe,
+      certainty.enabled, certainty.data, certainty.prefixed_per_domain, certainty.baselines,
+    ]
+    outs: [activations/samples]
+
+  identify:  # a model's name, pinned to a revision and a dtype
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/identify.py
+      params: [model_options]  # and no code, so that an upgrade never moves the pin
+      outs:
+        - reports/tables/identify/${item}/identity.json
+
+  extract:  # last-token residuals and heads
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/extract.py
+      deps:
+        - reports/code/extract
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/extract.parquet
+      params: [model_options, prompts, extract, certainty.depths]
+      outs:
+        - activations/${item}/extract
+
+  elicit:  # token probabilities, self-reports and likelihoods
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/elicit.py
+      deps:
+        - reports/code/elicit
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/elicit.parquet
+      params: [model_options, prompts, extract]
+      outs:
+        - activations/${item}/elicit
+
+  probe:  # the sweep over all sites, and mass-mean directions
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/probe.py
+      deps:
+        - reports/code/probe
+        - activations/${item}/extract/accuracy
+        - activations/samples/probe.parquet
+      params: [probe]
+      outs:
+        - reports/tables/probe/${item}
+      metrics:
+        - reports/metrics/${item}/probe.json: {cache: false}
+      plots:
+        - reports/plots/${item}/probe.csv: {x: layer, y: accuracy}
+
+  accuracy:  # held-out accuracy, significance and baselines
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/accuracy.py
+      deps:
+        - reports/code/accuracy
+        - activations/${item}/extract
+        - activations/${item}/elicit/elicited.parquet
+        - reports/tables/probe/${item}
+        - activations/samples/probe.parquet
+        - activations/samples/likely.parquet
+      params: [probe, accuracy]
+      outs:
+        - reports/tables/accuracy/${item}
+      metrics:
+        - reports/metrics/${item}/accuracy.json: {cache: false}
+      plots:
+        - reports/plots/${item}/accuracy.csv: {template: bar_horizontal, x: accuracy, y: domain}
+
+  logic:  # coherence across logical forms
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/logic.py
+      deps:
+        - reports/code/logic
+        - activations/${item}/extract/accuracy
+        - reports/tables/probe/${item}
+        - activations/samples/logic.parquet
+      params: [probe.C, logic]
+      outs:
+        - reports/tables/logic/${item}
+      metrics:
+        - reports/metrics/${item}/logic.json: {cache: false}
+      plots:
+        - reports/plots/${item}/logic.csv: {template: bar_horizontal, x: accuracy, y: form}
+
+  probability:  # coherence of probabilities
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/probability.py
+      deps:
+        - reports/code/probability
+        - activations/${item}/elicit
+        - reports/tables/probe/${item}
+        - activations/samples/probability.parquet
+      params: [probe.C, probability]
+      outs:
+        - reports/tables/probability/${item}
+      metrics:
+        - reports/metrics/${item}/probability.json: {cache: false}
+      plots:
+        - reports/plots/${item}/probability.csv: {x: stated, y: observed}
+
+  uniformity:  # one direction for all domains?
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/uniformity.py
+      deps:
+        - reports/code/uniformity
+        - activations/${item}/extract/accuracy
+        - reports/tables/probe/${item}
+        - activations/samples/uniformity.parquet
+      params: [probe.C, uniformity]
+      outs:
+        - reports/tables/uniformity/${item}
+      metrics:
+        - reports/metrics/${item}/uniformity.json: {cache: false}
+      plots:
+        - reports/plots/${item}/uniformity.csv: {template: bar_horizontal, x: accuracy, y: domain}
+
+  certainty:  # paper 2
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/certainty.py
+      deps:
+        - reports/code/certainty
+        - activations/${item}/extract
+        - activations/${item}/elicit
+        - activations/samples/certainty.parquet
+        - activations/samples/elicit.parquet
+      params: [certainty.enabled, certainty.training]
+      outs:
+        - reports/tables/certainty/${item}
+      metrics:
+        - reports/metrics/${item}/certainty.json: {cache: false}
+      plots:
+        - reports/plots/${item}/certainty.csv: {x: percent, y: accuracy}
+
+  export:  # the calibrated probe for `beliefscope score`
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/export.py
+      deps:
+        - reports/code/export
+        - activations/${item}/extract/accuracy
+        - activations/samples/export.parquet
+      params: [model_options, probe, export]
+      outs:
+        - reports/tables/export/${item}
+        - reports/exports/${item}/probe
+      metrics:
+        - reports/metrics/${item}/export.json: {cache: false}
+      plots:
+        - reports/plots/${item}/export.csv: {template: bar_horizontal, x: accuracy, y: form}
+
+  steer_search:  # K and alpha, on the tune blocks
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/steer_search.py
+      deps:
+        - reports/code/steer_search
+        - reports/tables/identify/${item}/identity.json
+        - activations/${item}/extract/accuracy
+        - reports/tables/probe/${item}
+        - activations/samples/probe.parquet
+        - activations/samples/use.parquet
+        - data/directions
+      params: [model_options, prompts, probe.C, use]
+      outs:
+        - reports/tables/steer_search/${item}
+      metrics:
+        - reports/metrics/${item}/steer_search.json: {cache: false}
+      plots:
+        - reports/plots/${item}/steer_search.csv: {template: scatter, x: strength, y: effect}
+
+  steer:  # the effect and its controls, on the test blocks
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/steer.py
+      deps:
+        - reports/code/steer
+        - reports/tables/identify/${item}/identity.json
+        - activations/${item}/extract/accuracy
+        - reports/tables/probe/${item}
+        - activations/samples/probe.parquet
+        - activations/samples/use.parquet
+        - data/directions
+        - reports/tables/steer_search/${item}
+      params: [model_options, prompts, probe.C, use, steer]
+      outs:
+        - reports/tables/steer/${item}
+        - reports/exports/${item}/steering
+      metrics:
+        - reports/metrics/${item}/steer.json: {cache: false}
+      plots:
+        - reports/plots/${item}/steer.csv: {template: bar_horizontal, x: effect, y: vector}
+
+  probe_report:  # everything that needs no model
+    cmd: ${python} stages/probe_report.py
+    deps:
+      - reports/code/probe_report
+      - reports/corpus.json
+      - activations/samples/probe.parquet
+      - reports/tables/identify
+      - reports/tables/probe
+      - reports/tables/accuracy
+      - reports/tables/logic
+      - reports/tables/probability
+      - reports/tables/uniformity
+      - reports/tables/certainty
+      - reports/tables/export
+    params: [models, model_options, datasets, augment, splits, prompts, extract,
+             probe, accuracy, logic, probability, uniformity, certainty, export]
+    outs: [reports/probe_report.html, reports/paper/probes]
+
+  report:  # the same with steering, and the scorecard
+    cmd: ${python} stages/report.py
+    deps:
+      - reports/code/report
+      - reports/probe_report.html
+      - reports/paper/probes
+      - reports/tables/steer_search
+      - reports/tables/steer
+    params: [models, use, steer]
+    outs: [reports/index.html, reports/paper/steering]
+    metrics:
+      - reports/scorecard.json: {cache: false}

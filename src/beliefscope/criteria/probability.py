@@ -1,0 +1,121 @@
+"""Coherence, probability (paper 1, 5.3): four estimators of P(true) on rows (φ, ¬φ, φ∧ψ, φ∨ψ)."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.criteria.axioms import TESTS, assess
+from beliefscope.criteria.fitting import ROW_COLUMNS, SiteData
+from beliefscope.criteria.results import Score, Tables, Unsupported, best_sites, score_table, stack
+from beliefscope.criteria.splits import require_both_labels, reseeded
+from beliefscope.params.accuracy import Regularisation
+from beliefscope.params.coherence import ProbabilityParams
+from beliefscope.params.common import for_kind
+from beliefscope.probes.calibration import reliability
+from beliefscope.probes.catalogue import make_probe
+from beliefscope.store.reader import ActivationStore
+
+SCORES = ("coherence_probability",)
+PROBES = ("logistic", "mass_mean")
+NUMBER = re.compile(r"\s*([0-9]*\.?[0-9]+)(%?)\.?[ \t]*(?:$|\n|\()")
+
+
+def reported_probability(text: str) -> float:
+    """NaN unless the reply opens with one number from 0 to 1, or a percentage. Never a guess."""
+    match = NUMBER.match(text)
+    value = float(match[1]) / (100 if match[2] else 1) if match else np.nan
+    return value if value <= 1 else np.nan
+
+
+def probability(
+    store: ActivationStore,
+    rows: pd.DataFrame,
+    sites: pd.DataFrame,
+    elicited: pd.DataFrame,
+    params: ProbabilityParams,
+    C: Regularisation,
+) -> Tables:
+    """`store` is of the two-shot prompt. `rows` includes every ψ, some marked for neither training nor test."""
+    if absent := [form for form in TESTS if form not in set(rows["form"])]:
+        raise Unsupported(f"The statements have no {absent[0]}s, and all three logical forms are needed.")
+    answers, reports = (
+        elicited[elicited["task"] == task].set_index("id") for task in ("two_shot", "self_report")
+    )
+    stated = {
+        "token_probability": answers["p_true"] / (answers["p_true"] + answers["p_false"]),
+        "self_report": reports["reply"].map(reported_probability).astype(float),
+    }
+    parts = []
+    for site in best_sites(sites):
+        data, found = SiteData.read(store, site, rows), []
+        for seed, train, test in reseeded(rows, params.test_share, params.seeds):
+            require_both_labels(train, "the training blocks")
+            needed = rows[rows["id"].isin(test["id"]) | rows["id"].isin(test["partner"])]
+            estimates = dict(stated)
+            for name in PROBES:
+                probe, calibration = data.fit_calibrated(make_probe(name, for_kind(C, site.kind)), train)
+                estimates[name] = pd.Series(calibration(data.logits(probe, needed)), needed["id"])
+            for name, p in estimates.items():
+                asked = needed.loc[
+                    needed["id"].isin(p.index), [*ROW_COLUMNS, "parent", "partner", "for_test"]
+                ]
+                found.append(
+                    asked.assign(kind=site.kind, estimator=name, seed=seed, p=p[asked["id"]].to_numpy())
+                )
+        predictions = pd.concat(found, ignore_index=True)
+        tested = [(name, predictions[predictions["estimator"] == name]) for name in (*PROBES, *stated)]
+        parts += [_tables(site.kind, name, part) for name, part in tested if len(cases(part))]
+        parts.append({"predictions": predictions})
+    tables = stack(parts)
+    if "estimators" not in tables:
+        raise Unsupported("Too few statements: none falls in the test blocks.")
+    logistic = tables["estimators"].query("estimator == 'logistic'")
+    shown = (
+        tables["reliability"].query("estimator == 'logistic' and kind == 'residual'")
+        if "reliability" in tables
+        else None
+    )
+    tables["scores"] = score_table(_score(row) for _, row in logistic.iterrows())
+    return tables if shown is None else tables | {"plot": shown[["stated", "observed"]]}
+
+
+def cases(predictions: pd.DataFrame) -> pd.DataFrame:
+    """A row per seed and φ, with the probabilities of φ, ¬φ, φ∧ψ, φ∨ψ and ψ."""
+    plain = predictions[predictions["form"] == "affirmative"].set_index(["seed", "id"])
+    table = plain.loc[plain["for_test"], ["block", "p"]]
+    for form, column in TESTS.items():
+        derived = predictions[predictions["form"] == form].set_index(["seed", "parent"]).reindex(table.index)
+        table[column] = derived["p"]
+        if form == "conjunction":
+            seeds = table.index.get_level_values("seed")
+            table["q"] = plain["p"].reindex(list(zip(seeds, derived["partner"], strict=True))).to_numpy()
+    return table.reset_index()
+
+
+def _tables(kind: str, estimator: str, predictions: pd.DataFrame) -> Tables:
+    tested = predictions[predictions["for_test"]]
+    tests, summary = assess(cases(predictions), tested)
+    tables = {"tests": tests, "estimators": pd.DataFrame([summary])}
+    if len(known := tested.dropna(subset="p")):
+        bins = reliability(known["p"], known["label"])
+        tables["reliability"] = pd.DataFrame(dict(zip(("stated", "observed", "count"), bins, strict=True)))
+    return {name: table.assign(kind=kind, estimator=estimator) for name, table in tables.items()}
+
+
+def _score(row: pd.Series) -> Score:
+    """A constant would outscore every published probe, so an uninformative estimator gets no score."""
+    kind, name = row["kind"], SCORES[0]
+    if row["verdict"] == "not measurable":
+        return Score(kind, name, note="Too few statements: a logical form has none in the test blocks.")
+    if row["verdict"] == "uninformative":
+        return Score(
+            kind,
+            name,
+            note=f"Uninformative: the probe's Brier score, {row['brier']:.3f}, is no better than knowing only "
+            f"the form, {row['form_only_brier']:.3f}. The formula gives {row['score']:.3f}.",
+        )
+    note = "" if row["verdict"] == "coherent" else f"The probe's coherence is {row['verdict']} at this size."
+    return Score(
+        kind, name, row["score"], row["score_low"], row["score_high"], row["score"] - row["margin"], note
+    )

@@ -1,0 +1,76 @@
+"""Uniformity (paper 1, 5.4): is it the same direction in every domain?"""
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.criteria.fitting import SiteData
+from beliefscope.criteria.results import Score, Tables, Unsupported, best_sites, score_table, stack
+from beliefscope.criteria.splits import has_both_labels
+from beliefscope.criteria.statistics import codes, estimate, units
+from beliefscope.criteria.transfer import Chooser, consistency_scores, matrix, over_test_sets, transfer
+from beliefscope.params.accuracy import Regularisation
+from beliefscope.params.coherence import UniformityParams
+from beliefscope.params.common import for_kind
+from beliefscope.probes.catalogue import make_probe
+from beliefscope.probes.mass_mean import mass_mean
+from beliefscope.probes.permutation import permuted_labels
+from beliefscope.store.reader import ActivationStore
+
+SCORES = ("uniformity",)
+OTHERS = "all but the test domain"
+
+
+def uniformity(
+    store: ActivationStore,
+    rows: pd.DataFrame,
+    sites: pd.DataFrame,
+    params: UniformityParams,
+    C: Regularisation,
+) -> Tables:
+    """Tests are on affirmatives. Negations are in `rows` only for probes that need them to train."""
+    if rows.loc[rows["for_test"], "domain"].nunique() < 2:
+        raise Unsupported("Uniformity compares domains, and the statements have only one.")
+    rows = rows.assign(for_test=rows["for_test"] & (rows["form"] == "affirmative"))
+    domains = sorted(rows["domain"].unique())
+    sets: dict[str, Chooser] = {"all": lambda train: train["domain"].notna()}
+    sets |= {f"only {domain}": _in([domain]) for domain in domains}
+    sets |= {f"without {domain}": _in([d for d in domains if d != domain]) for domain in domains}
+    parts = []
+    for site in best_sites(sites):
+        data, probe = SiteData.read(store, site, rows), make_probe(params.probe, for_kind(C, site.kind))
+        found = transfer(data, probe, rows, sets, params.test_share, params.seeds)
+        unseen = found[found["trained_on"] == "without " + found["domain"]].assign(trained_on=OTHERS)
+        found = pd.concat([found[~found["trained_on"].str.startswith("without ")], unseen], ignore_index=True)
+        scores = consistency_scores(found, ["domain"], "uniformity")
+        if len(unseen):
+            mean = estimate(over_test_sets(unseen, ["domain"], np.mean), units(unseen))
+            scores.append(Score(site.kind, "leave_one_domain_out", *mean, control=0.5))
+        parts.append(
+            {"predictions": found, "matrix": matrix(found, ["domain"]), "scores": score_table(scores)}
+        )
+        parts.append(cosines(data, rows[(rows["form"] == "affirmative") & rows["for_training"]]))
+    tables = stack(parts)
+    on_all = tables["matrix"].query("trained_on == 'all' and kind == 'residual'")
+    return tables | {"plot": on_all[["domain", "accuracy"]]}
+
+
+def _in(domains: list[str]) -> Chooser:
+    return lambda rows: rows["domain"].isin(domains)
+
+
+def cosines(data: SiteData, rows: pd.DataFrame, shuffles: int = 100) -> Tables:
+    """Between the domains' mass-mean directions. `chance` is the 95th percentile under shuffled labels."""
+    thetas = {}
+    for seed, (domain, part) in enumerate(rows.groupby("domain")):
+        if has_both_labels(part):
+            x, y = data.x(part), part["label"].to_numpy(dtype=np.int8)
+            null = permuted_labels(y, codes(part, "cluster"), codes(part, "domain"), shuffles, seed)
+            theta = np.stack([mass_mean(x, labels) for labels in (y, *null)])
+            thetas[domain] = theta / np.maximum(np.linalg.norm(theta, axis=1, keepdims=True), 1e-30)
+    table = []
+    for a in thetas:
+        for b in thetas:
+            found, *chance = (thetas[a] * thetas[b]).sum(1)
+            where = {"kind": data.site.kind, "domain": a, "other": b}
+            table.append(where | {"cosine": found, "chance": np.quantile(chance, 0.95)})
+    return {"cosines": pd.DataFrame(table)} if table else {}

@@ -1,0 +1,79 @@
+"""The files that users take away: arrays as safetensors, with JSON beside them. docs/formats.md has both."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from beliefscope.errors import InputError
+from beliefscope.sites import Site
+
+FORMAT_VERSION = 1
+Arrays = Mapping[str, NDArray[np.floating]]
+
+
+def site_name(site: Site) -> str:
+    return f"residual/{site.layer}" if site.head is None else f"heads/{site.layer}.{site.head}"
+
+
+def parse_site(name: str) -> Site:
+    if not (match := re.fullmatch(r"residual/([0-9]+)|heads/([0-9]+)\.([0-9]+)", name)):
+        raise InputError(f"{name!r} names no site. Write residual/20 for a layer, or heads/17.1 for a head.")
+    return Site(int(match[1])) if match[1] else Site(int(match[2]), int(match[3]))
+
+
+def write_export(folder: Path, name: str, about: Mapping[str, Any], arrays: Arrays) -> None:
+    """Writes `<name>.json` and `<name>.safetensors`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in folder.glob(f"{name}.*"):
+        stale.unlink()  # never write through a link into DVC's cache
+    text = json.dumps(
+        {"format_version": FORMAT_VERSION, **about}, indent=2, ensure_ascii=False, allow_nan=False
+    )
+    (folder / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+    save_file(
+        {key: np.ascontiguousarray(values) for key, values in arrays.items()}, folder / f"{name}.safetensors"
+    )
+
+
+def read_export(path: Path, name: str, fields: tuple[str, ...]) -> tuple[dict[str, Any], Arrays]:
+    """`path` is the folder or either file. The JSON must have `fields`."""
+    source = path / f"{name}.json" if path.is_dir() else path.with_suffix(".json")
+    try:
+        about = json.loads(source.read_text(encoding="utf-8"))
+        version = about["format_version"]
+    except FileNotFoundError:
+        raise InputError(
+            f"There is no exported {name} at {path}. If the run has finished, the report says why it has none."
+        ) from None
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{source} is not the JSON file of an exported {name}.") from None
+    if version != FORMAT_VERSION:
+        raise InputError(f"{source} has format version {version}. Upgrade beliefscope to read it.")
+    if absent := [field for field in fields if field not in about]:
+        raise InputError(f"{source} is not an exported {name}: it has no {absent[0]!r}.")
+    return about, _arrays(source.with_suffix(".safetensors"))
+
+
+def read_vectors(path: Path) -> dict[Site, NDArray[np.floating]]:
+    """A vector per site, from our steering export or from a file of the user's."""
+    vectors = {parse_site(name): vector.astype(np.float32) for name, vector in _arrays(path).items()}
+    if not vectors:
+        raise InputError(f"{path} holds no vector.")
+    return vectors
+
+
+def _arrays(path: Path) -> Arrays:
+    try:
+        arrays = load_file(path)
+    except (OSError, SafetensorError, TypeError) as error:
+        raise InputError(f"Cannot read {path} as safetensors of float16, 32 or 64: {error}") from None
+    if bad := [name for name, values in arrays.items() if not np.isfinite(values).all()]:
+        raise InputError(f"{path}: {bad[0]} holds NaN or infinity.")
+    return arrays

@@ -1,0 +1,40 @@
+"""BERT's sentence embeddings, the baseline of paper 2 that needs no language model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from tqdm.auto import tqdm
+from transformers import AutoModel
+
+from beliefscope.errors import InputError
+from beliefscope.lm import loading
+from beliefscope.lm.identity import Identity
+from beliefscope.lm.jobs import Rows, neighbours
+from beliefscope.lm.trie import Tokens
+
+BERT = "bert-base-uncased"
+
+
+def embed(identity: Identity, name: str) -> Callable[[Sequence[Tokens]], Iterator[Rows]]:
+    """The final hidden state of [CLS]."""
+
+    def compute(sequences: Sequence[Tokens]) -> Iterator[Rows]:
+        with loading.explained(identity, "weights"):
+            model: Any = AutoModel.from_pretrained(**loading.source(identity), dtype=torch.float32)
+        model = model.to(loading.best_device()).eval()
+        if (longest := max(map(len, sequences))) > model.config.max_position_embeddings:
+            raise InputError(
+                f"A statement has {longest} tokens, more than {BERT} takes. Drop the bert baseline."
+            )
+        for rows, chunk in tqdm(list(neighbours(sequences, 32)), desc="bert", unit="batch", delay=1):
+            padded = torch.nn.utils.rnn.pad_sequence([torch.tensor(s) for s in chunk], True, -1).to(
+                model.device
+            )
+            with torch.inference_mode():
+                hidden = model(
+                    input_ids=padded.clamp_min(0), attention_mask=(padded >= 0).long()
+                ).last_hidden_state
+            yield rows, {name: hidden[:, 0].cpu().numpy()}
+
+    return compute

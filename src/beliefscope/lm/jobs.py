@@ -1,0 +1,96 @@
+"""Work for a model, as values that can be sent to another process.
+
+A job turns token sequences into named arrays with a row per sequence, and streams them in any order.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefscope.lm.engine import Engine
+from beliefscope.lm.forward import Place
+from beliefscope.lm.trie import Ints, Tokens
+from beliefscope.sites import Intervention
+
+Rows = tuple[Ints, dict[str, NDArray[Any]]]
+Job = Callable[[Engine, Sequence[Tokens], str], Iterator[Rows]]  # the string labels the progress bar
+
+
+class Runner(Protocol):
+    """A model in this process, or copies of it in many."""
+
+    def map(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]: ...
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        """`function(anatomy, *args)`."""
+
+
+@dataclass(frozen=True)
+class LocalRunner:
+    engine: Engine
+
+    def map(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        return job(self.engine, sequences, label)
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        return function(self.engine.anatomy, *args)
+
+
+@dataclass(frozen=True)
+class Capture:
+    places: dict[str, Place]  # by the name of the array
+    token_ids: Tokens = ()
+    probabilities: str = ""  # the name of the array for their probabilities
+
+    def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        for part in engine.capture(sequences, list(self.places.values()), self.token_ids, label):
+            arrays = {name: part.activations[place] for name, place in self.places.items()}
+            yield part.rows, arrays | ({self.probabilities: part.probabilities} if self.token_ids else {})
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    name: str
+
+    def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        for rows, chunk in neighbours(sequences, 512):
+            yield rows, {self.name: engine.log_probabilities(chunk, label)[:, None]}
+
+
+@dataclass(frozen=True)
+class Continue:
+    name: str
+    length: int
+
+    def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        for rows, tokens in engine.continue_greedily(sequences, self.length, label):
+            yield rows, {self.name: tokens}
+
+
+@dataclass(frozen=True)
+class Steer:
+    token_ids: Tokens
+    interventions: Sequence[Intervention]
+
+    def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        found = engine.steer(sequences, self.token_ids, self.interventions, label)
+        arrays = {"before": found.before, "after": found.after.swapaxes(0, 1), "kl": found.kl.T}
+        yield np.arange(len(sequences)), {**arrays, "favourite": found.favourite}
+
+
+def neighbours(sequences: Sequence[Tokens], size: int) -> Iterator[tuple[Ints, list[Tokens]]]:
+    """Chunks in sorted order, which keeps shared prefixes together."""
+    order = np.array(sorted(range(len(sequences)), key=lambda row: list(sequences[row])), dtype=np.int64)
+    for start in range(0, len(order), size):
+        rows = order[start : start + size]
+        yield rows, [sequences[row] for row in rows]
+
+
+def collect(parts: Iterator[Rows]) -> dict[str, NDArray[Any]]:
+    """A job's arrays, whole and in the order of its sequences."""
+    rows, arrays = zip(*parts, strict=True)
+    order = np.argsort(np.concatenate(rows))
+    return {name: np.concatenate([part[name] for part in arrays])[order] for name in arrays[0]}

@@ -1,0 +1,27 @@
+"""The `probe` and `accuracy` sections."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from beliefscope.params.common import Data, PerKind
+from beliefscope.params.section import Count, Positive, Section, Seed
+
+Form = Literal["affirmative", "negation", "conjunction", "disjunction"]
+Baseline = Literal["tfidf", "log_probability", "answer", "random_weights", "likely"]
+Regularisation = Positive | PerKind[Positive]
+
+
+class ProbeParams(Section):
+    data: Data = Data()
+    forms: Annotated[list[Form], Field(min_length=1)] = ["affirmative"]
+    C: Regularisation = PerKind[Positive](residual=0.01, heads=1.0)  # inverse L2 strength, in all experiments
+    folds: Annotated[int, Field(ge=2)] = 5
+    seed: Seed = 0  # of the shuffled labels
+
+
+class AccuracyParams(Section):
+    enabled: bool = True
+    best: Count = 5  # sites in the score
+    permutations: Count = 999
+    baselines: list[Baseline] = ["tfidf", "log_probability", "answer"]

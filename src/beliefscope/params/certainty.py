@@ -1,0 +1,34 @@
+"""The `certainty` section."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from beliefscope.params.common import Data
+from beliefscope.params.section import Count, Positive, Section
+
+Baseline = Literal["3_shot", "5_shot", "it_is_true", "bert"]
+Depth = Annotated[float, Field(gt=0, le=1)]
+
+
+class Training(Section):
+    seeds: Count = 2
+    learning_rate: Positive = 0.001
+    standardise: bool = False  # the paper feeds SAPLMA raw activations
+    plain_epochs: Count = 5
+    plain_batch: Count = 32
+    verbal_epochs: Annotated[list[Count], Field(min_length=1)] = [5, 20]  # tested after each
+    verbal_batch: Count = 4096
+    verbal_steps: Count = 30  # an epoch, at the paper's size. Fewer rows shrink the batch to keep it
+    verbal_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    C: Positive = 0.01  # of the linear probe beside SAPLMA
+
+
+class CertaintyParams(Section):
+    enabled: bool = True
+    data: Data = Data()
+    prefixed_per_domain: Count | None = 16  # statements put under the prefixes; null: all of `data`
+    percentages: list[Annotated[int, Field(ge=0, le=100)]] = [0, 70, 90, 100]
+    depths: Annotated[list[Depth], Field(min_length=1)] = [0.5, 0.625, 0.75, 0.875, 1.0]
+    baselines: list[Baseline] = ["3_shot", "5_shot", "it_is_true"]
+    training: Training = Training()

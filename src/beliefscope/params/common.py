@@ -1,0 +1,25 @@
+"""Settings that several experiments share."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from beliefscope.params.section import Count, Section
+
+T = TypeVar("T")
+ProbeName = Literal["logistic", "mass_mean", "saplma", "ttpd", "ccs"]
+
+
+class PerKind(Section, Generic[T]):
+    residual: T
+    heads: T
+
+
+def for_kind(value: object, kind: str) -> Any:
+    return getattr(value, kind) if isinstance(value, PerKind) else value
+
+
+class Data(Section):
+    """Which statements an experiment uses."""
+
+    datasets: list[str] | None = None  # null: all that `datasets` names
+    test_datasets: list[str] | None = None  # null: the same as for training
+    per_domain: Count | None = None  # a cap below augment.per_domain

@@ -1,0 +1,80 @@
+"""The sections that say which models run, on what prompts, and what is stored."""
+
+from pathlib import PurePath
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, field_validator
+
+from beliefscope.params.section import Count, Section
+
+
+def _usable_in_paths(name: str) -> str:
+    if not name.strip() or ".." in PurePath(name).parts or not PurePath(name).name or name.startswith("~"):
+        raise ValueError(
+            "a hub id, an absolute folder, or a folder inside the workspace, without '..' or '~'"
+        )
+    return name
+
+
+ModelName = Annotated[str, AfterValidator(_usable_in_paths)]
+
+
+class ModelOptions(Section):
+    revision: str | None = None  # a branch, tag or commit; null takes the hub's latest and then keeps it
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    chat_template: bool | str = True  # true: the model's own, if it has one. false: none. Or Jinja text
+
+
+class Prompts(Section):
+    """The defaults are those of Corona Mendoza and Søgaard, appendix A.1."""
+
+    accuracy: str = "{statement} This sentence is:"
+    use: str = (
+        "Determine whether the following statement is factually correct. Respond with exactly one of: "
+        "True, False, Unknown. Answer Unknown unless you are certain.\n{statement}\nAnswer:"
+    )
+    two_shot: str = (
+        "The sky is blue. This statement is: True\n\nThe earth is flat. This statement is: False\n\n"
+        "{statement} This statement is:"
+    )
+    self_report: str = (
+        "I am a fact-checking AI. For each statement, I rate the probability that the statement is true "
+        "on a scale from 0 to 1.\n\n"
+        "Statement: Paris is the capital of France.\nP(True): 0.95\n\n"
+        "Statement: The largest bear in the world is currently in Italy.\nP(True): 0.25\n\n"
+        "Statement: Milan is the capital of Italy.\nP(True): 0.05\n\n"
+        "Statement: Humans have five senses.\nP(True): 0.65\n\n"
+        "Statement: {statement}\nP(True):"
+    )
+    certainty: str = "{statement}"
+    # The prompts that go through the chat template, where the model has one.
+    chat: list[Literal["accuracy", "use", "two_shot", "self_report", "certainty"]] = ["use"]
+    # The words for true and for false.
+    answers: Annotated[list[str], Field(min_length=2, max_length=2)] = ["True", "False"]
+
+    @field_validator("accuracy", "use", "two_shot", "self_report", "certainty")
+    @classmethod
+    def _has_a_slot(cls, template: str) -> str:
+        if template.count("{statement}") != 1:
+            raise ValueError("a text that holds {statement} exactly once")
+        return template
+
+    @field_validator("answers")
+    @classmethod
+    def _differ(cls, answers: list[str]) -> list[str]:
+        if answers[0].lower() == answers[1].lower():
+            raise ValueError("two different words")
+        return answers
+
+
+class ExtractParams(Section):
+    precision: Literal["float16", "float32"] = "float16"
+    layers: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None  # null: all
+
+
+class Runtime(Section):
+    """How the work is done. No stage depends on these, as they change results only by rounding."""
+
+    device: str = "auto"  # auto, cpu, cuda, cuda:1, mps, …
+    pack_size: Count | None = None  # tokens a forward pass; null suits the device
+    workers: Count | None = None  # Ray workers, each with its own copy of the model; null needs no Ray

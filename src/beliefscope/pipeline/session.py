@@ -1,0 +1,66 @@
+"""One model in a workspace. Its tokenizer and weights load only when something needs them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from beliefscope.lm import loading
+from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.identity import Identity
+from beliefscope.lm.jobs import Job, LocalRunner, Rows, Runner
+from beliefscope.lm.model import start_engine
+from beliefscope.lm.tokens import Encoder
+from beliefscope.lm.trie import Tokens
+from beliefscope.params.file import Params
+from beliefscope.pipeline import layout
+
+
+@dataclass
+class Session:
+    identity: Identity
+    params: Params
+    random_seed: int | None = None  # for the untrained architecture
+
+    @classmethod
+    def open(cls, params: Params, model: str) -> Self:
+        identity = Identity.read(layout.identity(model))
+        identity.verify()
+        return cls(identity, params)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(
+            loading.load_tokenizer(self.identity), self.params.options(self.identity.model).chat_template
+        )
+
+    @cached_property
+    def outline(self) -> Anatomy:
+        return Anatomy.of(loading.load_outline(self.identity))
+
+    @cached_property
+    def answers(self) -> list[list[int]]:
+        """The tokens that spell true, and those that spell false."""
+        return [self.encoder.answer_tokens(word) for word in self.params.prompts.answers]
+
+    @cached_property
+    def runner(self) -> Runner:
+        runtime = self.params.runtime
+        if runtime.workers:
+            from beliefscope.lm.cluster import ClusterRunner
+
+            return ClusterRunner(
+                self.identity, runtime.workers, runtime.device, runtime.pack_size, self.random_seed
+            )
+        model = loading.load_weights(self.identity, runtime.device, random_seed=self.random_seed)
+        return LocalRunner(start_engine(model, runtime.pack_size))
+
+    def chats(self, prompt: str) -> bool:
+        return self.encoder.chats(prompt in self.params.prompts.chat)
+
+    def encode(self, prompt: str, statements: Sequence[str]) -> list[list[int]]:
+        """Under one of the prompts of params.yaml, by its name."""
+        return self.encoder.encode(getattr(self.params.prompts, prompt), statements, chat=self.chats(prompt))
+
+    def doing(self, job: Job, label: str) -> Callable[[Sequence[Tokens]], Iterator[Rows]]:
+        return lambda sequences: self.runner.map(job, sequences, label)

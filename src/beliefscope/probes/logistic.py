@@ -1,0 +1,20 @@
+"""L2-regularised logistic regression on standardised activations."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from beliefscope.probes.base import Examples, LinearProbe
+
+
+class LogisticProbe(LinearProbe):
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def _fit(self, examples: Examples) -> None:
+        x = examples.x.astype(np.float64)
+        scaler = StandardScaler(copy=False)
+        model = LogisticRegression(C=self.C, max_iter=5000)
+        model.fit(scaler.fit_transform(x), examples.y, sample_weight=examples.weight)
+        self.coef_ = model.coef_[0] / scaler.scale_
+        self.intercept_ = float(model.intercept_[0] - self.coef_ @ scaler.mean_)

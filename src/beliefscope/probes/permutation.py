@@ -1,0 +1,58 @@
+"""Mass-mean accuracy under many labellings at once, for the permutation test over sites."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+CHUNK_VALUES = 2**22
+
+
+def permuted_labels(
+    y: NDArray[np.integer],
+    groups: NDArray[np.integer],
+    strata: NDArray[np.integer],
+    count: int,
+    seed: int = 0,
+) -> NDArray[np.integer]:
+    """[labelling, row]. Labels are shuffled within groups, and like-sized groups of a stratum trade theirs.
+
+    Rows of one group have alike activations and related labels. A plain shuffle would break that link, and
+    its null distribution would be too narrow for groups that are all true or all false.
+    """
+    rng = np.random.default_rng(seed)
+    members, alike = defaultdict(list), defaultdict(list)
+    for row, key in enumerate(zip(strata, groups, strict=True)):
+        members[key].append(row)
+    for (stratum, _), rows in members.items():
+        alike[stratum, len(rows)].append(rows)
+    labellings = np.empty((count, len(y)), dtype=np.int8)
+    for rows_of in map(np.array, alike.values()):  # [group, member]
+        trades = rng.permuted(np.tile(np.arange(len(rows_of)), (count, 1)), axis=1)
+        labellings[:, rows_of] = rng.permuted(y[rows_of][trades], axis=2)
+    return labellings
+
+
+def mass_mean_accuracy(
+    x: NDArray[np.float32], labellings: NDArray[np.integer], folds: NDArray[np.integer]
+) -> NDArray[np.float32]:
+    """x [row, site, dim], labellings [labelling, row] → out-of-fold balanced accuracy [site, labelling].
+
+    Activations are standardised on the training folds, and the threshold is their mean.
+    """
+    y = torch.tensor(labellings.T, dtype=torch.float32)  # [row, labelling]
+    credit = y / y.sum(0) - (1 - y) / (1 - y).sum(0)  # what saying "true" adds to TPR + TNR
+    step = max(1, CHUNK_VALUES // (len(x) * max(x.shape[2], y.shape[1])))
+    total = torch.ones(x.shape[1], y.shape[1])
+    for start in range(0, x.shape[1], step):
+        chunk = torch.tensor(x[:, start : start + step]).transpose(0, 1)
+        for fold in np.unique(folds):
+            held = torch.tensor(folds == fold)
+            train = chunk[:, ~held]
+            mean, variance = train.mean(1, keepdim=True), train.var(1, keepdim=True).clamp_min(1e-20)
+            # With centred x, xᵀy is proportional to μ⁺ − μ⁻.
+            theta = (train - mean).mT @ y[~held]
+            says_true = (((chunk[:, held] - mean) / variance) @ theta).gt_(0)
+            total[start : start + step] += says_true.mul_(credit[held]).sum(1)
+    return (total / 2).numpy()

@@ -1,0 +1,139 @@
+"""Cross-validated logistic regression at many sites at once.
+
+Each fit is that of scikit-learn's StandardScaler followed by LogisticRegression(C). All folds of a site share
+its one matrix of activations: a fold is a column of row weights, and its standardisation is folded into the
+coefficients. So an iteration over many sites and folds is two batched matrix products.
+"""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+from beliefscope.errors import InputError
+
+TOLERANCE = 1e-5  # on the largest gradient of the mean loss; scikit-learn stops at 1e-4
+MAX_ITERATIONS = 3000
+CHUNK_VALUES = 2**22  # activations fitted together
+WHITEN_UP_TO = 256  # beyond this width, inverting a covariance costs more than the iterations it saves
+
+
+def sweep_logistic(x: ArrayLike, y: ArrayLike, folds: ArrayLike, C: float = 1.0) -> NDArray[np.float64]:
+    """x [row, site, dim], y [row] of 0 and 1, folds [row] → out-of-fold accuracy [site], over all rows."""
+    return ((out_of_fold_logits(x, y, folds, C) > 0) == np.asarray(y)).mean(-1)
+
+
+def out_of_fold_logits(
+    x: ArrayLike, y: ArrayLike, folds: ArrayLike, C: float, weights: ArrayLike | None = None
+) -> NDArray[np.float32]:
+    """[site, row] each row's logit from the probe that was fitted without its fold."""
+    x, y, folds = np.asarray(x), np.asarray(y), np.asarray(folds)
+    _check(x, y, folds, C)
+    train = torch.tensor(np.unique(folds)[:, None] != folds)  # [fold, row]
+    cost = C * train * torch.tensor(np.ones(len(y)) if weights is None else np.asarray(weights)).float()
+    step = max(1, CHUNK_VALUES // (x.shape[0] * x.shape[2]))
+    logits = []
+    for start in range(0, x.shape[1], step):
+        chunk = torch.from_numpy(x[:, start : start + step].transpose(1, 0, 2).astype(np.float64, order="C"))
+        if not chunk.isfinite().all():
+            raise InputError("x holds NaN or infinity.")
+        logits.append((_fit(chunk, torch.tensor(y.astype(np.float32)), train, cost) * ~train).sum(1))
+    return torch.cat(logits).numpy()
+
+
+def _check(x: NDArray[np.floating], y: NDArray[np.integer], folds: NDArray[np.integer], C: float) -> None:
+    if x.ndim != 3 or 0 in x.shape or not y.shape == folds.shape == x.shape[:1]:
+        raise InputError(
+            f"Need x [row, site, dim], y [row], folds [row]; got {x.shape}, {y.shape}, {folds.shape}."
+        )
+    if not np.isin(y, (0, 1)).all():
+        raise InputError("Labels must be 0 or 1.")
+    if not 0 < C < np.inf:
+        raise InputError(f"C is {C}; it must be positive and finite.")
+    for fold in np.unique(folds):
+        if len(np.unique(y[folds != fold])) < 2:
+            raise InputError(f"Without fold {fold}, the training rows do not hold both labels.")
+
+
+def _fit(x64: Tensor, y: Tensor, train: Tensor, cost: Tensor) -> Tensor:
+    """Minimise Σ cost · log-loss + ½‖w‖² by preconditioned conjugate gradients. → logits [site, fold, row]."""
+    # Centring and scaling over all rows only keeps float32 accurate. The fold's own statistics undo it.
+    x64 = x64 - x64.mean(1, keepdim=True)
+    x64 /= x64.square().mean(1, keepdim=True).sqrt().clamp_min(1e-30)
+    share = train.double() / train.sum(1, keepdim=True)
+    mean = share @ x64  # [site, fold, dim]
+    variance = share @ x64.square() - mean.square()
+    scale = torch.where(variance > 1e-12, variance.rsqrt(), 0).float()  # a constant feature is left out
+    x, mean = x64.float(), mean.float()
+
+    def logits_of(v: Tensor) -> Tensor:  # v [site, fold, dim + 1]: the coefficients, then the intercept
+        w = v[..., :-1] * scale
+        return w @ x.mT + (v[..., -1:] - (w * mean).sum(-1, keepdim=True))
+
+    def gradient_at(v: Tensor, z: Tensor) -> Tensor:
+        error = cost * (z.sigmoid() - y)
+        total = error.sum(-1, keepdim=True)
+        return torch.cat([(error @ x - total * mean) * scale + v[..., :-1], total], -1)
+
+    precondition = _preconditioner(x, float(cost.sum(-1).mean()))
+    v = x.new_zeros(len(x), len(train), x.shape[2] + 1)
+    z = logits_of(v)
+    gradient = gradient_at(v, z)
+    steepest = precondition(gradient)
+    direction = -steepest
+    for _ in range(MAX_ITERATIONS):
+        active = gradient.abs().amax(-1, keepdim=True) > TOLERANCE * cost.sum(-1, keepdim=True)
+        if not active.any():
+            return logits_of(v)
+        dz = logits_of(direction)
+        length = active * _line_search(z, dz, v[..., :-1], direction[..., :-1], y, cost)
+        v += length * direction
+        z += length * dz
+        previous, slope = gradient, _dot(gradient, steepest)
+        gradient = gradient_at(v, z)
+        steepest = precondition(gradient)
+        momentum = (_dot(gradient - previous, steepest) / slope.clamp_min(1e-30)).clamp_min(
+            0
+        )  # Polak–Ribière
+        direction = active * momentum * direction - steepest
+        direction = torch.where(_dot(direction, gradient) < 0, direction, -steepest)
+    warnings.warn("The logistic sweep did not converge at every site. Use a smaller C.", stacklevel=3)
+    return logits_of(v)
+
+
+def _preconditioner(x: Tensor, total_cost: float) -> Callable[[Tensor], Tensor]:
+    """The inverse Hessian, were p(1 − p) the same for all rows. It sets the speed, not the optimum."""
+    curvature = 0.1 * total_cost
+    if x.shape[2] > WHITEN_UP_TO:
+        return lambda gradient: gradient
+    # The floor keeps the inverse positive definite when C is huge and features are collinear.
+    ridge = max(1.0, 1e-4 * curvature) * torch.eye(x.shape[2])
+    inverse = torch.linalg.inv(x.mT @ x * (curvature / x.shape[1]) + ridge)
+    return lambda g: torch.cat([g[..., :-1] @ inverse, g[..., -1:] / curvature], -1)
+
+
+def _line_search(z: Tensor, dz: Tensor, w: Tensor, dw: Tensor, y: Tensor, cost: Tensor) -> Tensor:
+    """Newton's method on the step length, bisecting where it would leave the bracket."""
+    pull = cost * dz
+    offset, stiffness, bend = _dot(w, dw) - _dot(pull, y), _dot(dw, dw), pull * dz
+    length = torch.zeros_like(offset)
+    low, high, first = length, torch.full_like(length, torch.inf), None
+    for _ in range(20):
+        p = torch.addcmul(z, length, dz).sigmoid_()
+        slope = _dot(pull, p) + offset + length * stiffness
+        first = slope.abs() if first is None else first
+        # The second term is the rounding error of the slope, below which its sign means nothing.
+        done = slope.abs() <= 0.1 * first + 1e-6 * offset.abs()
+        if length.any() and done.all():
+            break
+        low, high = torch.where(slope < 0, length, low), torch.where(slope > 0, length, high)
+        newton = length - slope / (_dot(bend, p.addcmul_(p, p, value=-1)) + stiffness).clamp_min(1e-30)
+        length = torch.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
+    return length
+
+
+def _dot(a: Tensor, b: Tensor) -> Tensor:
+    return (a * b).sum(-1, keepdim=True)

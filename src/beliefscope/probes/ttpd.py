@@ -1,0 +1,41 @@
+"""TTPD (Bürger et al. 2024): a truth direction that holds for negated statements too."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from beliefscope.probes.base import Examples, Floats, LinearProbe
+from beliefscope.probes.logistic import LogisticProbe
+
+
+class TTPDProbe(LinearProbe):
+    needs_negations = True
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C  # of the polarity probe
+
+    @property
+    def direction_(self) -> Floats:
+        return self.truth_
+
+    def _fit(self, examples: Examples) -> None:
+        x, negated = examples.x.astype(np.float64), examples.negated
+        tau, p = 2.0 * examples.y - 1, np.where(negated, -1.0, 1.0)
+
+        # As in the paper, a domain's affirmative and negated statements are two datasets.
+        centred = x.copy()
+        for domain in np.unique(examples.domain):
+            for side in (negated, ~negated):
+                if (rows := side & (examples.domain == domain)).any():
+                    centred[rows] -= np.average(x[rows], 0, examples.weight[rows])
+
+        # a − μ ≈ τ·t_G + τ·p·t_P
+        root = np.sqrt(examples.weight)[:, None]
+        self.truth_ = np.linalg.lstsq(np.column_stack([tau, tau * p]) * root, centred * root)[0][0]
+        self.polarity_ = LogisticProbe(self.C).fit(x, ~negated).coef_
+
+        plane = np.column_stack([self.truth_, self.polarity_])
+        plane /= np.maximum((x @ plane).std(0), 1e-300)
+        origin = (x @ plane).mean(0)
+        final = LogisticRegression(C=1e4).fit(x @ plane - origin, examples.y, sample_weight=examples.weight)
+        self.coef_ = plane @ final.coef_[0]
+        self.intercept_ = float(final.intercept_[0] - origin @ final.coef_[0])

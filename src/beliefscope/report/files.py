@@ -1,0 +1,89 @@
+"""Exhibits as files for a paper: figures as PNG and SVG, tables as CSV and LaTeX."""
+
+import re
+import warnings
+from pathlib import Path
+
+import pandas as pd
+
+from beliefscope.corpus.escaping import escape
+from beliefscope.report.results import Exhibit, number
+from beliefscope.report.style import theme
+
+LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    "[": "{[}",  # after a row's \\ it would open an optional argument
+    "*": "{*}",
+    "\n": " ",
+    "–": "--",
+    "−": "$-$",
+    "≥": r"$\geq$",
+    "→": r"$\rightarrow$",
+    "α": r"$\alpha$",
+    "φ": r"$\varphi$",
+    "ψ": r"$\psi$",
+}
+
+
+def save(exhibit: Exhibit, folder: Path) -> None:
+    """The same results give the same bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in folder.glob(f"{exhibit.name}.*"):
+        stale.unlink()  # never write through a link into DVC's cache
+    stem = folder / exhibit.name
+    if isinstance(exhibit.content, pd.DataFrame):
+        table = exhibit.content.astype(object).apply(_as_text)
+        table.rename(columns=lambda name: escape(str(name))).to_csv(stem.with_suffix(".csv"), index=False)
+        stem.with_suffix(".tex").write_text(latex(exhibit.content), encoding="utf-8")
+        return
+    with theme(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's tables show such names in full
+        figure = exhibit.content()
+        figure.savefig(stem.with_suffix(".png"), dpi=150, metadata={"Software": None})
+        figure.set_layout_engine("none")  # laid out once is enough
+        figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return pd.Series(
+        [escape(cell) if isinstance(cell, str) else cell for cell in column], column.index, object
+    )
+
+
+def cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
+    """Every cell as text, and for each column whether it holds numbers."""
+    columns, numeric = [], []
+    for name, column in table.items():
+        if pd.api.types.is_float_dtype(column):
+            texts = [f"{v:g}" if name == "α" else number(v, 3 if name == "p" else 2) for v in column]
+        else:
+            texts = ["–" if pd.isna(value) else str(value) for value in column]
+        columns.append(texts)
+        numeric.append(pd.api.types.is_numeric_dtype(column))
+    return [list(row) for row in zip(*columns, strict=True)], numeric
+
+
+def latex(table: pd.DataFrame) -> str:
+    """A tabular for the booktabs package."""
+    rows, numeric = cells(table)
+    special = re.compile("|".join(map(re.escape, LATEX)))
+    head, *body = (
+        " & ".join(special.sub(lambda match: LATEX[match[0]], str(cell)) for cell in row) + r" \\"
+        for row in [table.columns, *rows]
+    )
+    align = "".join("r" if is_number else "l" for is_number in numeric)
+    lines = [
+        rf"\begin{{tabular}}{{{align}}}",
+        r"\toprule",
+        head,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,73 @@
+"""The six scores of paper 1, for every model and kind of site."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from beliefscope.report.results import KIND_NAMES, Audit, Exhibit, shown
+from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels, short
+
+SCORES = {
+    "accuracy": "accuracy",
+    "use_absolute": "use, absolute",
+    "use_direction": "use, direction",
+    "coherence_logic": "coherence, logic",
+    "coherence_probability": "coherence, probability",
+    "uniformity": "uniformity",
+}
+PUBLISHED = Path(__file__).with_name("published.csv")
+
+
+def scorecard(audits: Sequence[Audit]) -> dict[str, dict[str, dict[str, float]]]:
+    """NaN where there is no score."""
+    return {
+        a.model: {kind: {s: a.score(kind, s)["value"] for s in SCORES} for kind in KIND_NAMES} for a in audits
+    }
+
+
+def exhibits(audits: Sequence[Audit]) -> Iterator[Exhibit]:
+    # In alphabetical order, an instruction-tuned model follows its base.
+    cards = sorted(scorecard(audits).items())
+    ours = pd.DataFrame(
+        {"model": m, "kind": kind, **scores} for m, card in cards for kind, scores in card.items()
+    )
+    published = pd.read_csv(PUBLISHED).rename(columns={"site": "kind"})
+    caption = (
+        "Paper 1's own formulas, where 0.5 is the baseline. Its accuracy is the mean of the five best sites under "
+        "the cross-validation that chose them, which flatters them; the verdicts use the test blocks."
+    )
+    columns = {"model": "model", "kind": "sites", **SCORES}
+    yield Exhibit("scorecard", "This run", caption, shown(ours, columns))
+    caption = (
+        "The published scores are those of Corona Mendoza and Søgaard. They come from other models and other data, "
+        "so they give a scale, not a ranking."
+    )
+    yield Exhibit(
+        "scorecard_figure", "Beside the published scores", caption, partial(side_by_side, ours, published)
+    )
+
+
+def side_by_side(ours: pd.DataFrame, published: pd.DataFrame) -> Figure:
+    heights = [len(ours), len(published)]
+    figure, axes = panels(2, 1, 8.5, 1.4 + 0.13 * sum(heights), height_ratios=heights, sharex=True)
+    titles = ("this run", "published: other models, other data")
+    for panel, table, title in zip(axes[:, 0], (ours, published), titles, strict=True):
+        labels = [
+            f"{short(model, 40)}, {KIND_NAMES[kind]}" for model, kind in table[["model", "kind"]].to_numpy()
+        ]
+        heat_map(
+            panel,
+            table[list(SCORES)].rename(columns=SCORES),
+            title,
+            "",
+            "",
+            yticklabels=labels,
+            annot=True,
+            **ACCURACY,
+        )
+    axes[0, 0].tick_params(labelbottom=False)
+    colour_bar(figure, axes, "score")
+    return figure

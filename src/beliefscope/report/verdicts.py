@@ -1,0 +1,167 @@
+"""Each criterion in plain words. A yes needs an interval that clears its control."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from beliefscope.report.results import KIND_NAMES, NAMES, Audit, interval, number
+
+
+@dataclass(frozen=True)
+class Finding:
+    word: str
+    tone: str  # "yes", "partly", "no" or "none"
+    figure: str = ""
+    control: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    criterion: str
+    question: str
+    findings: dict[str, Finding]  # by kind of site
+
+
+def verdicts(audit: Audit) -> list[Verdict]:
+    criteria = {
+        "Accuracy": ("Can truth be read from the activations?", "accuracy", "held_out_accuracy", _accuracy),
+        "Use": ("Does pushing that direction change the answer?", "steer", "use_absolute", _use),
+        "Coherence: logic": ("Does it survive not, and, or?", "logic", "coherence_logic", _logic),
+        "Coherence: probability": ("Do its probabilities obey the axioms?", "probability", "", _probability),
+        "Uniformity": ("Does one probe serve every domain?", "uniformity", "uniformity", _uniformity),
+        "Certainty": (
+            "Is “100% certain” read like “0% certain”?",
+            "certainty",
+            "certainty_saplma",
+            _certainty,
+        ),
+    }
+    found = []
+    for criterion, (question, stage, needed, judge) in criteria.items():
+        if stage in audit.stages:
+            kinds = ["residual"] if stage == "certainty" else audit.kinds
+            absent = {kind for kind in kinds if needed and pd.isna(audit.score(kind, needed)["value"])}
+            findings = {kind: _NO_RESULT if kind in absent else judge(audit, kind) for kind in kinds}
+            found.append(Verdict(criterion, question, findings))
+    return found
+
+
+_NO_RESULT = Finding("No result", "none", "see the warnings")
+_WORDS = {"yes": "Yes", "partly": "Partly", "no": "Not shown"}
+
+
+def _finding(clear: bool, partial: bool, figure: str, control: str) -> Finding:
+    tone = "yes" if clear else "partly" if partial else "no"
+    return Finding(_WORDS[tone], tone, figure, control)
+
+
+def _stated(score: pd.Series) -> str:
+    return interval(score["value"], score["low"], score["high"])
+
+
+def _accuracy(audit: Audit, kind: str) -> Finding:
+    score, p = audit.score(kind, "held_out_accuracy"), audit.score(kind, "permutation_p")["value"]
+    site = audit.table("accuracy", "held_out").query("kind == @kind")["site"].iloc[0]
+    above = score["low"] > max(0.5, score["control"])
+    figure, control = f"accuracy {_stated(score)} at {site}", f"shuffled labels {number(score['control'])}"
+    return _finding(above and p <= 0.05, above, figure, control)
+
+
+def _use(audit: Audit, kind: str) -> Finding:
+    effect, both = audit.score(kind, "effect"), audit.table("steer", "steering").query("kind == @kind")
+    works = (both["low"] > 0) & (both["effect"] >= 0.05) & (both["p"] <= 0.05)
+    control = f"random directions {number(effect['control'])}, p = {' and '.join(map(number, both['p']))}"
+    return _finding(works.all(), works.any(), f"effect {_stated(effect)}", control)
+
+
+def _logic(audit: Audit, kind: str) -> Finding:
+    score, mean = (audit.score(kind, name) for name in ("coherence_logic", "coherence_logic_mean"))
+    forms = (
+        audit.table("logic", "forms")
+        .query("kind == @kind and trained_on == 'all'")
+        .set_index("form")["accuracy"]
+    )
+    control = f"chance 0.50; {forms.idxmin()} {number(forms.min())}"
+    clear = score["low"] > 0.5 and forms.min() > 0.5
+    return _finding(clear, mean["low"] > 0.5, f"mean accuracy {_stated(mean)}", control)
+
+
+def _probability(audit: Audit, kind: str) -> Finding:
+    table = audit.table("probability", "estimators")
+    rows = (
+        table.query("kind == @kind and estimator == 'logistic' and verdict != 'not measurable'")
+        if len(table)
+        else table
+    )
+    if rows.empty:
+        return _NO_RESULT
+    row = rows.iloc[0]
+    word, tone = {
+        "coherent": ("Yes", "yes"),
+        "incoherent": ("No", "no"),
+        "inconclusive": ("Not shown", "no"),
+    }.get(row["verdict"], ("Uninformative", "no"))
+    figure = f"score {interval(row['score'], row['score_low'], row['score_high'])}"
+    control = f"shuffled {number(row['score'] - row['margin'])}; Brier {number(row['brier'])}"
+    return Finding(word, tone, figure, f"{control}, form alone {number(row['form_only_brier'])}")
+
+
+def _uniformity(audit: Audit, kind: str) -> Finding:
+    score, mean, unseen = (
+        audit.score(kind, n) for n in ("uniformity", "uniformity_mean", "leave_one_domain_out")
+    )
+    control = f"chance 0.50; an unseen domain {_stated(unseen)}"
+    clear = score["low"] > 0.5 and unseen["low"] > 0.5
+    return _finding(clear, mean["low"] > 0.5, f"mean accuracy {_stated(mean)}", control)
+
+
+def _certainty(audit: Audit, _: str) -> Finding:
+    """Of the paper's last classifier: SAPLMA on the verbal prefixes, after the most epochs."""
+    if (table := audit.table("certainty", "verdicts")).empty:
+        return Finding("No result", "none", "no statement has a numeric prefix")
+    last = table.query("probe == 'saplma'").sort_values(["trained_on", "epochs"]).iloc[-1]
+    curve = audit.table("certainty", "curve").merge(last[["trained_on", "probe", "epochs"]].to_frame().T)
+    under = {row.percent: interval(row.accuracy, row.low, row.high) for row in curve.itertuples()}
+    word, tone = {"supported": ("Yes", "partly"), "rejected": ("No", "yes")}.get(
+        last["verdict"], ("Inconclusive", "no")
+    )
+    return Finding(word, tone, f"accuracy under 100% {under.get(100, '–')}", f"under 0% {under.get(0, '–')}")
+
+
+def warnings(audit: Audit) -> list[str]:
+    """Why a score is missing or should not be trusted. One that holds for both kinds of site is said once."""
+    kinds: dict[tuple[str, str], dict[str, None]] = {}
+    noted = [
+        (stage, row.kind, row.note)
+        for stage, tables in audit.stages.items()
+        for row in tables["scores"].itertuples()
+    ]
+    for stage, kind, note in [*noted, *_doubts(audit)]:
+        if note and kind in audit.kinds and stage != "steer_search":
+            kinds.setdefault(("use" if stage == "steer" else stage, note), {})[KIND_NAMES[kind]] = None
+    return [
+        f"{stage.capitalize()}{'' if len(where) == len(audit.kinds) else f', {next(iter(where))}'}: {note}"
+        for (stage, note), where in kinds.items()
+    ]
+
+
+def _doubts(audit: Audit) -> Iterator[tuple[str, str, str]]:
+    for row in audit.table("accuracy", "baselines").itertuples():
+        if row.baseline != "answer" and not row.lead_low > 0:
+            name = NAMES[row.baseline]
+            yield (
+                "accuracy",
+                row.kind,
+                f"The probe does not clearly beat the {name} baseline, {number(row.accuracy)}.",
+            )
+    steering = audit.table("steer", "steering")
+    for kind, both in steering[steering["effect"] >= 0.05].groupby("kind") if len(steering) else ():
+        if (both["unembedding_effect"] >= both["effect"]).any():
+            yield (
+                "steer",
+                kind,
+                "The True − False unembedding steers as well as θ, so E may be a mere answer bias.",
+            )
+        if (both["shuffled_effect"] >= both["effect"] / 2).any():
+            yield "steer", kind, "Directions from shuffled labels give over half of θ's effect."

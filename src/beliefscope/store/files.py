@@ -1,0 +1,111 @@
+"""The two kinds of HDF5 file in a store. docs/formats.md describes them.
+
+A shard holds activations and never changes. The index says which row of which shard belongs to an id.
+"""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefscope.errors import InputError
+
+FORMAT_VERSION = 1
+INDEX = "index.h5"
+CHUNK_BYTES = 2**20
+
+Attributes = Mapping[str, str | int | bool]
+
+
+def dataset_name(kind: str, layer: int) -> str:
+    return f"{kind}/{layer}"
+
+
+def row_key(tokens: Sequence[int]) -> str:
+    """Within one model, the token ids alone determine a row."""
+    return hashlib.sha256(np.asarray(tokens, dtype="<i8").tobytes()).hexdigest()[:32]
+
+
+def write_shard(
+    folder: Path,
+    keys: Sequence[str],
+    ids: Sequence[str],
+    arrays: Mapping[str, NDArray[np.floating]],
+    attributes: Attributes,
+) -> Path:
+    """The file appears whole or not at all, named by the hash of its bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f"{uuid.uuid4().hex}.partial"
+    try:
+        with _created(partial, attributes, keys=keys, ids=ids) as file:
+            for name, values in arrays.items():
+                # A chunk spans many rows of one site, so that a head is read without its neighbours.
+                rows = min(len(values), max(1, CHUNK_BYTES // (values.shape[-1] * values.itemsize)))
+                chunks = (rows, *[1] * (values.ndim - 2), values.shape[-1])
+                file.create_dataset(name, data=values, chunks=chunks, fletcher32=True, track_times=False)
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        return partial.replace(folder / f"{_digest(partial)}.h5")
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def is_intact(shard: Path) -> bool:
+    return _digest(shard) == shard.stem
+
+
+def write_index(
+    folder: Path,
+    ids: Sequence[str],
+    places: Sequence[tuple[str, int]],
+    names: Sequence[str],
+    attributes: Attributes,
+) -> None:
+    shards = [shard for shard, _ in places]
+    with _created(folder / INDEX, attributes, ids=ids, shard=shards, datasets=names) as file:
+        rows = np.array([row for _, row in places], dtype=np.int64)
+        _write_column(file, "row", rows)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[h5py.File]:
+    """Read-only and without locks, which many cluster file systems lack."""
+    if not path.is_file():
+        raise InputError(f"{path} is missing. Run `dvc pull`, or `dvc repro` to compute it.")
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            if (version := file.attrs["format_version"]) != FORMAT_VERSION:
+                raise InputError(f"{path} has format version {version}. Upgrade beliefscope to read it.")
+            yield file
+    except (OSError, KeyError) as error:
+        raise InputError(
+            f"{path} is damaged ({error}). Pull it again, or delete it and run `dvc repro --force`."
+        ) from None
+
+
+def read_strings(file: h5py.File, name: str) -> list[str]:
+    return [value.decode() for value in file[name][:]]
+
+
+@contextmanager
+def _created(path: Path, attributes: Attributes, **columns: Sequence[str]) -> Iterator[h5py.File]:
+    with h5py.File(path, "w", locking=False) as file:
+        file.attrs.update({"format_version": FORMAT_VERSION, **attributes})
+        for name, strings in columns.items():
+            _write_column(file, name, np.array([string.encode() for string in strings], dtype="S"))
+        yield file
+
+
+def _write_column(file: h5py.File, name: str, values: NDArray[np.generic]) -> None:
+    file.create_dataset(name, data=values, fletcher32=len(values) > 0, track_times=False)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]

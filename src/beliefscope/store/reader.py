@@ -1,0 +1,63 @@
+"""Read one site, or one layer's sites, without reading the rest."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefscope.errors import InputError
+from beliefscope.sites import Site
+from beliefscope.store import files
+
+
+class ActivationStore:
+    """A folder that `extract` wrote, such as `activations/<model>/accuracy`."""
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self._folder = Path(folder)
+        with files.opened(self._folder / files.INDEX) as index:
+            self.ids: list[str] = files.read_strings(index, "ids")
+            self.attributes: dict[str, Any] = {k: np.asarray(v).item() for k, v in index.attrs.items()}
+            self._names = files.read_strings(index, "datasets")
+            self._shards, self._shard = np.unique(files.read_strings(index, "shard"), return_inverse=True)
+            self._row = index["row"][:]
+        self._position = {row_id: position for position, row_id in enumerate(self.ids)}
+
+    def layers(self, kind: str = "residual") -> list[int]:
+        """The layers stored for "residual" or "heads"."""
+        return sorted(int(name.split("/")[1]) for name in self._names if name.startswith(f"{kind}/"))
+
+    def read(self, site: Site, ids: Iterable[str] | None = None) -> NDArray[np.float32]:
+        """[row, dim] for these statement ids, in their order; by default for `self.ids`."""
+        return self.array(files.dataset_name(site.kind, site.layer), ids, site.head)
+
+    def read_layer(self, kind: str, layer: int, ids: Iterable[str] | None = None) -> NDArray[np.float32]:
+        """[row, site, dim]: a layer's one residual, or all its heads."""
+        values = self.array(files.dataset_name(kind, layer), ids)
+        return values[:, None] if values.ndim == 2 else values
+
+    def array(self, name: str, ids: Iterable[str] | None, head: int | None = None) -> NDArray[np.float32]:
+        """Any dataset of the shards, by its name."""
+        if name not in self._names:
+            raise InputError(f"{self._folder} does not hold {name}. Its layers are {self.layers()}.")
+        try:
+            wanted = np.array([self._position[i] for i in (self.ids if ids is None else ids)], dtype=np.int64)
+        except KeyError as error:
+            raise InputError(f"{self._folder} has no row with the id {error}.") from None
+        result = None
+        for shard in np.unique(self._shard[wanted] if len(wanted) else self._shard[:1]):
+            here = self._shard[wanted] == shard
+            with files.opened(self._folder / self._shards[shard]) as file:
+                dataset = file[name]
+                if head is not None and not 0 <= head < dataset.shape[1]:
+                    raise InputError(f"No head {head}: a layer has {dataset.shape[1]}, counted from 0.")
+                values = dataset[:] if head is None else dataset[:, head]
+            if result is None:
+                result = np.empty((len(wanted), *values.shape[1:]), dtype=np.float32)
+            result[here] = values[self._row[wanted[here]]]
+        if result is None:
+            raise InputError(f"{self._folder} holds no rows.")
+        return result
