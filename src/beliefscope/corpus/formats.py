@@ -60,10 +60,8 @@ def parse_table(data: bytes, file: DatasetFile, score: HeaderScore) -> Table:
     if not text.strip():
         raise InputError(f"{source} is empty.")
     named_json = Path(source).suffix.lower() in (".json", ".jsonl", ".ndjson")
-    if named_json or re.match(r'\s*(\[\s*)?\{\s*"', text):
-        table = _json(text, source)
-    else:
-        table = _delimited(text, source, score)
+    is_json = named_json or re.match(r'\s*(\[\s*)?\{\s*"', text)
+    table = _json(text, source) if is_json else _delimited(text, source, score)
     _check_rows(len(table.rows), source)
     return Table(table.header, table.rows, notes + table.notes, table.delimiter)
 
