@@ -1,4 +1,5 @@
 PYTHON ?= python3
+INSTALL = .venv/bin/python -m pip install --constraint constraints.txt --editable
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: run test
@@ -6,13 +7,18 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 run: .venv/installed
 	.venv/bin/dvc repro
 
-test: .venv/installed
+test: .venv/installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports
 	.venv/bin/pytest
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) '.[dev]'
 	touch $@

@@ -11,7 +11,7 @@ augment: {per_domain: 120, seed: 0}                       # affirmative statemen
 splits: {seed: 0, blocks: 20, develop: 0.5, tune: 0.1}    # the other 40% are for testing only
 prompts: {chat: [use]}                                    # the prompts that go through the chat template
 extract: {precision: float16, layers: null}               # null: every layer
-runtime: {device: auto, pack_size: null, workers: null}   # changing these re-runs nothing
+runtime: {device: auto, device_map: null, pack_size: null, workers: null}   # changing these re-runs nothing
 
 # In `data`, null means all. Add test_datasets to train on some datasets and test on others.
 probe:                          # the sweep over all layers and heads

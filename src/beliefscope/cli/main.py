@@ -11,8 +11,14 @@ from beliefscope.errors import InputError
 # Each command is the module of that name in this package, with `add_arguments(parser)` and `run(args)`.
 # Only the chosen one is imported, and it leaves heavy imports to `run`, so that --help answers at once.
 _COMMANDS = {
+    "init": "Make a git and DVC workspace in which `dvc repro` runs the audit.",
+    "profile": "Replace params.yaml with a ready-made profile.",
+    "plan": "Say what a run would compute, what is cached, and the disk that it needs.",
     "read": "Print what is understood of a file of statements, as CSV.",
     "augment": "Print statements with their negations, compounds and prefixes, as CSV.",
+    "score": "Give statements a calibrated probability of being true, as CSV.",
+    "generate": "Show a continuation with and without steering, side by side.",
+    "store": "Show the size of the activation store, and prune what nothing uses.",
 }
 
 

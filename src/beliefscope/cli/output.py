@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from beliefscope.corpus.escaping import escape
+from beliefscope.escaping import escape
 
 
 def print_csv(table: pd.DataFrame) -> None:

@@ -66,12 +66,18 @@ def _affirmatives(
     # Groups are joined through a shared statement, a negation, or the clause under a prefix.
     openings = [re.escape(statement_key(text)) for text in (WRAPPER, *(prefix.text for prefix in prefixes))]
     opening = re.compile(rf"^(?:(?:{'|'.join(openings)}|i'm \d+% certain that) )+")
-    group_of = join_groups(
+    texts = [
         (claim.group, opening.sub("", key).casefold())
         for claim in claims
         for key in (claim.key, *map(statement_key, negations(claim)))
-    )
-    if joined := [group for group, name in group_of.items() if group_key(group) != group_key(name)]:
+    ]
+    # Parting a ring would teach a word as true and test it as false, which puts probes below chance.
+    ties = [(claim.group, f"\n{claim.ring}") for claim in claims if claim.ring]
+    group_of = join_groups(texts + ties)
+    ringed = {group_key(group) for group, _ in ties}
+    if joined := [
+        g for g, name in group_of.items() if group_key(g) != group_key(name) and group_key(g) not in ringed
+    ]:
         notes.append(
             f"Joined {len(joined)} group(s) to others that hold the same text, such as {examples(joined)}."
         )

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from beliefscope.corpus.decoding import decode
-from beliefscope.corpus.escaping import unescape
 from beliefscope.errors import InputError
+from beliefscope.escaping import unescape
 from beliefscope.params.corpus import DatasetFile
 
 MAX_BYTES = 200_000_000

@@ -63,6 +63,7 @@ def claims_of(rows: pd.DataFrame, file: DatasetFile) -> list[Claim]:
             row.get("group") or subject_of(row["statement"]),
             row.get("negation") or None,
             datasets,
+            ring=row.get("ring") or "",
         )
         for row in rows.astype(object).where(rows.notna(), None).to_dict("records")
     ]

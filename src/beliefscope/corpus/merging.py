@@ -19,6 +19,7 @@ class Claim:
     negation: str | None
     datasets: tuple[str, ...]
     verbatim: bool = False  # a fragment that is neither tidied nor augmented
+    ring: str = ""  # names the built-in subjects that traded objects, and so must share a block
 
     @property
     def key(self) -> str:
@@ -84,7 +85,7 @@ def drop_contradictions(
 
 
 def join_groups(mentions: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """From (group, statement key) pairs, one name for all groups that share a statement, however remotely."""
+    """From (group, statement key or ring) pairs, one name for all groups that share one, however remotely."""
     leader: dict[str, str] = {}
 
     def find(key: str) -> str:

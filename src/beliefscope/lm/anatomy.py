@@ -3,9 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import nn
 
 from beliefscope.errors import InputError
+from beliefscope.lm.patches import Change, on_input, on_output
+from beliefscope.sites import Kind
+
+Place = tuple[Kind, int]  # all the sites of one kind in one layer
 
 # Where a block keeps the projection that mixes its heads.
 OUTPUT_PROJECTIONS = (
@@ -42,6 +47,20 @@ class Anatomy:
             return cls(model, config, blocks, (), config.hidden_size, 0, 0)
         # Not hidden_size / n_heads: Gemma and Qwen3 set the head size freely.
         return cls(model, config, blocks, projections, config.hidden_size, n_heads, min(widths) // n_heads)
+
+    def tap(self, place: Place, change: Change) -> Any:
+        """A context in which the activations at `place` pass through `change`."""
+        kind, layer = place
+        return (
+            on_output(self.blocks[layer], change)
+            if kind == "residual"
+            else on_input(self.projections[layer], change)
+        )
+
+    @property
+    def device(self) -> torch.device:
+        """Where inputs go. Offloaded weights are on no device until they are used."""
+        return next((p.device for p in self.model.parameters() if not p.is_meta), torch.device("cpu"))
 
     @property
     def max_tokens(self) -> int | None:

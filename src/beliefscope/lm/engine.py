@@ -8,16 +8,17 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from tqdm.auto import tqdm
 
 from beliefscope.errors import InputError
-from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.edits import Edits
-from beliefscope.lm.forward import Place, Resume, run
+from beliefscope.lm.forward import Resume, run
 from beliefscope.lm.packed import Pack, packs
 from beliefscope.lm.padded import PaddedBatch, padded_batches
 from beliefscope.lm.patches import wide_matmuls
+from beliefscope.lm.transfer import Transfer, one_behind
 from beliefscope.lm.trie import Ints, Tokens
 from beliefscope.sites import Intervention
 
@@ -52,18 +53,19 @@ class Engine:
     ) -> Iterator[Captured]:
         """Streams last-token activations. Without `token_ids` it stops at the deepest wanted layer."""
 
-        def work(batch: Batch) -> tuple[dict[Place, Floats], Floats]:
+        def work(batch: Batch) -> Transfer:
             reading = run(self.anatomy, batch.first(), read=places, predict=len(token_ids) > 0)
-            activations = {}
-            for (kind, layer), values in reading.activations.items():
-                shape = (-1,) if kind == "residual" else (self.anatomy.n_heads, -1)
-                activations[kind, layer] = _numpy(values.unflatten(-1, shape))
-            if len(token_ids) == 0:
-                return activations, np.zeros((len(batch.rows), 0), dtype=np.float32)
-            return activations, _numpy(reading.log_probs[:, list(token_ids)].exp())
+            answers = (
+                reading.log_probs[:, list(token_ids)].exp() if token_ids else torch.zeros(len(batch.rows), 0)
+            )
+            return Transfer([*(reading.activations[place] for place in places), answers])
 
-        for rows, result in self._each(sequences, work, label):
-            yield Captured(rows, *result)
+        for rows, transfer in one_behind(self._each(sequences, work, label)):
+            *values, answers = transfer.wait()
+            shapes = {"residual": (len(rows), -1), "heads": (len(rows), self.anatomy.n_heads, -1)}
+            yield Captured(
+                rows, {p: v.reshape(shapes[p[0]]) for p, v in zip(places, values, strict=True)}, answers
+            )
 
     def steer(
         self,
@@ -118,7 +120,7 @@ class Engine:
             raise InputError("The model's predictions are not finite. Use a wider dtype or a smaller vector.")
         return result
 
-    def log_probabilities(self, sequences: Sequence[Tokens], label: str = "") -> NDArray[np.float64]:
+    def log_probabilities(self, sequences: Sequence[Tokens]) -> NDArray[np.float64]:
         """[sequence] the log-probability of all its tokens but the first."""
         followers: dict[tuple[int, ...], list[tuple[int, int]]] = defaultdict(list)
         for index, sequence in enumerate(sequences):
@@ -134,7 +136,7 @@ class Engine:
             ).T
             np.add.at(totals, index, _numpy(log_probs[prompt, token]))
 
-        for _ in self._each(prefixes, work, label):
+        for _ in self._each(prefixes, work, ""):
             pass
         return totals
 
@@ -150,7 +152,8 @@ class Engine:
                 tokens.append(run(self.anatomy, step, predict=True).log_probs.argmax(-1).cpu().numpy())
             return np.stack(tokens, axis=1)
 
-        return self._each(sequences, work, label, room=length - 1)
+        # A step of generation has only one token a prompt, so it takes many prompts to keep the device busy.
+        return self._each(sequences, work, label, room=length - 1, packs_together=4)
 
     def _each(
         self,
@@ -160,15 +163,18 @@ class Engine:
         *,
         padded: bool = False,
         room: int = 0,
+        packs_together: int = 1,
     ) -> Iterator[tuple[Ints, T]]:
         lengths = np.array([len(sequence) for sequence in sequences], dtype=np.int64)
-        self._check_lengths(lengths, room)
+        self.check_lengths(lengths, room)
         todo = np.ones(len(sequences), dtype=bool)
         bar = tqdm(total=len(todo), desc=label, unit="prompt", disable=not label, delay=1, mininterval=1)
         with bar, wide_matmuls(self.anatomy.model):
             while todo.any():
                 try:
-                    for batch in self._batches(sequences, todo, lengths + room, padded):
+                    for batch in self._batches(
+                        sequences, todo, lengths + room, padded, self.size * packs_together
+                    ):
                         result = work(batch)
                         todo[batch.rows] = False
                         bar.update(len(batch.rows))
@@ -180,19 +186,20 @@ class Engine:
                     warnings.warn(f"Out of memory: going on with {self.size} tokens a pass.", stacklevel=2)
 
     def _batches(
-        self, sequences: Sequence[Tokens], todo: NDArray[np.bool_], lengths: Ints, padded: bool
+        self, sequences: Sequence[Tokens], todo: NDArray[np.bool_], lengths: Ints, padded: bool, tokens: int
     ) -> Iterator[Batch]:
         # Longrope rescales all positions by the largest in a pass, so long prompts run alone.
         # Dynamic RoPE does so only past the length that we refuse.
         alone = todo & (lengths > _stable_length(self.anatomy))
         together = packs if self.packed and not padded else padded_batches
-        for chosen, split, size in ((todo & ~alone, together, self.size), (alone, padded_batches, 1)):
+        for chosen, split, size in ((todo & ~alone, together, tokens), (alone, padded_batches, 1)):
             rows = np.flatnonzero(chosen)
             for batch in split(self.anatomy, [sequences[row] for row in rows.tolist()], size):
                 batch.rows = rows[batch.rows]
                 yield batch
 
-    def _check_lengths(self, lengths: Ints, room: int) -> None:
+    def check_lengths(self, tokens: ArrayLike, room: int = 0) -> None:
+        lengths = np.asarray(tokens)
         if (lengths == 0).any():
             raise InputError(f"Prompt {int(lengths.argmin())} has no tokens.")
         limit = self.anatomy.max_tokens

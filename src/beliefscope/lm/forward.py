@@ -9,11 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.patches import on_input, on_output, replaced_forward
-from beliefscope.sites import Kind
-
-Place = tuple[Kind, int]  # all the sites of one kind in one layer
 
 
 @dataclass(frozen=True)
@@ -76,11 +73,8 @@ def run(
 
     with ExitStack() as stack, torch.inference_mode(), suppress(_Finished):
         changes = [(place, partial(shift, rows)) for place, rows in (add or {}).items()]
-        for (kind, layer), change in changes + [(place, partial(record, place)) for place in read]:
-            if kind == "residual":
-                stack.enter_context(on_output(anatomy.blocks[layer], change))
-            else:
-                stack.enter_context(on_input(anatomy.projections[layer], change))
+        for place, change in changes + [(place, partial(record, place)) for place in read]:
+            stack.enter_context(anatomy.tap(place, change))
         stack.enter_context(anatomy.blocks[final].register_forward_hook(finish))
         if resume is not None:
             known = (resume.hidden, None) if resume.returns_tuple else resume.hidden

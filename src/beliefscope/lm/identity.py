@@ -43,6 +43,10 @@ class Identity:
             )
 
 
+def model_files(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if path.is_file() and path.suffix in MODEL_FILES]
+
+
 def resolve_revision(name: str, revision: str | None = None) -> str:
     folder = Path(name)
     if not folder.is_dir():
@@ -50,10 +54,9 @@ def resolve_revision(name: str, revision: str | None = None) -> str:
     if not (folder / "config.json").is_file():
         raise InputError(f"The folder {name} has no config.json. Save the model with `save_pretrained`.")
     digest = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        if path.is_file() and path.suffix in MODEL_FILES:
-            with path.open("rb") as file:
-                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    for path in model_files(folder):
+        with path.open("rb") as file:
+            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
     found = f"sha256:{digest.hexdigest()}"
     if revision not in (None, found):
         raise InputError(f"The folder {name} holds revision {found}, not {revision}.")

@@ -9,9 +9,10 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from tqdm.auto import tqdm
 
+from beliefscope.lm.anatomy import Place
 from beliefscope.lm.engine import Engine
-from beliefscope.lm.forward import Place
 from beliefscope.lm.trie import Ints, Tokens
 from beliefscope.sites import Intervention
 
@@ -56,8 +57,10 @@ class Likelihood:
     name: str
 
     def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
-        for rows, chunk in neighbours(sequences, 512):
-            yield rows, {self.name: engine.log_probabilities(chunk, label)[:, None]}
+        with tqdm(total=len(sequences), desc=label, unit="prompt", disable=not label, delay=1) as bar:
+            for rows, chunk in neighbours(sequences, engine.size // 2 + 1):
+                yield rows, {self.name: engine.log_probabilities(chunk)[:, None]}
+                bar.update(len(rows))
 
 
 @dataclass(frozen=True)

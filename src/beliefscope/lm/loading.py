@@ -1,5 +1,7 @@
 """From a name to weights on a device, or to one message that says why not."""
 
+import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -60,8 +62,10 @@ def load_tokenizer(identity: Identity) -> Any:
     return tokenizer
 
 
-def load_weights(identity: Identity, device: str = "auto", *, random_seed: int | None = None) -> Any:
-    """With `random_seed`, the same architecture as it was before training."""
+def load_weights(
+    identity: Identity, device: str = "auto", *, device_map: Any = None, random_seed: int | None = None
+) -> Any:
+    """`device_map` is that of transformers, and replaces `device`. With `random_seed`: the untrained model."""
     config = load_config(identity)
     options: dict[str, Any] = {"dtype": getattr(torch, identity.dtype)}
     if getattr(config.get_text_config(decoder=True), "attn_logit_softcapping", None):
@@ -70,16 +74,19 @@ def load_weights(identity: Identity, device: str = "auto", *, random_seed: int |
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(random_seed)
             return AutoModelForCausalLM.from_config(config, **options).to(_device(device)).eval()
+    spill = tempfile.TemporaryDirectory(prefix="beliefscope-")  # for layers that fit in no memory
+    placement = {"device_map": device_map or _device(device), "offload_folder": spill.name}
     with explained(identity, "weights"):
         model, info = AutoModelForCausalLM.from_pretrained(
-            **source(identity), **options, output_loading_info=True
+            **source(identity), **options, **placement, output_loading_info=True
         )
     if missing := sorted(info["missing_keys"]):
         raise InputError(
             f"The checkpoint of {identity.model!r} lacks {len(missing)} weights, such as {missing[0]}, "
             "which would be left random. Use a complete causal language model."
         )
-    return model.to(_device(device)).eval()
+    weakref.finalize(model, spill.cleanup)
+    return model.eval()
 
 
 def load_outline(identity: Identity) -> Any:
@@ -108,6 +115,10 @@ def explained(identity: Identity, part: str) -> Iterator[None]:
     logging.set_verbosity_error()
     try:
         yield
+    except torch.OutOfMemoryError:
+        raise InputError(
+            f"{identity.model!r} does not fit on the device. Set `runtime.device_map` to auto."
+        ) from None
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().splitlines()[0]
         raise InputError(f"Cannot load the {part} of {identity.model!r}: {cause}") from None

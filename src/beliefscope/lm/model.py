@@ -10,9 +10,9 @@ import numpy as np
 
 from beliefscope.errors import InputError
 from beliefscope.lm import loading
-from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.engine import Engine, Floats
-from beliefscope.lm.forward import Place
+from beliefscope.lm.identity import Identity
 from beliefscope.lm.selfcheck import packing_fault
 from beliefscope.sites import KINDS, Intervention
 
@@ -28,8 +28,8 @@ class Activations:
 def start_engine(model: Any, pack_size: int | None = None) -> Engine:
     """Packed if the model passes the self-check, else padded, with a warning."""
     # On a CPU, small packs waste little attention on masked pairs. A GPU needs large ones to stay busy.
-    size = pack_size or (256 if model.device.type == "cpu" else 2048)
-    engine = Engine(Anatomy.of(model), packed=True, size=size)
+    anatomy = Anatomy.of(model)
+    engine = Engine(anatomy, packed=True, size=pack_size or (256 if anatomy.device.type == "cpu" else 2048))
     if fault := packing_fault(engine):
         engine.packed = False
         warnings.warn(
@@ -43,8 +43,12 @@ def start_engine(model: Any, pack_size: int | None = None) -> Engine:
 class LanguageModel:
     """A decoder-only model whose last-token activations can be read and steered. Make one with `load`."""
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        self.model, self.tokenizer = model, tokenizer
+    def __init__(self, model: Any, tokenizer: Any, identity: Identity | None = None) -> None:
+        if model.training:
+            raise InputError(
+                "The model is in training mode, where dropout is random. Call model.eval() first."
+            )
+        self.model, self.tokenizer, self.identity = model, tokenizer, identity
         self._engine = start_engine(model)
 
     @classmethod
@@ -55,11 +59,12 @@ class LanguageModel:
         revision: str | None = None,
         dtype: str = "auto",
         device: str = "auto",
+        device_map: Any = None,
     ) -> "LanguageModel":
         """`name` is a hub id or a folder. By default: CUDA, MPS or the CPU; bfloat16 on CUDA, else float32."""
         identity = loading.identify(str(name), revision, dtype, device)
         tokenizer = loading.load_tokenizer(identity)
-        return cls(loading.load_weights(identity, device), tokenizer)
+        return cls(loading.load_weights(identity, device, device_map=device_map), tokenizer, identity)
 
     def capture(self, prompts: Sequence[str]) -> Activations:
         """Prompts are tokenised as `tokenizer(prompt)` would."""

@@ -110,7 +110,7 @@ class Pack:
         return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, torch.finfo(dtype).min)[None, None]
 
     def _on_device(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self._anatomy.model.device)
+        return torch.from_numpy(array).to(self._anatomy.device)
 
 
 def packs(anatomy: Anatomy, sequences: Sequence[Tokens], size: int) -> Iterator[Pack]:

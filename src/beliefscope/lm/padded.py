@@ -15,7 +15,7 @@ class PaddedBatch:
 
     def __init__(self, anatomy: Anatomy, rows: Ints, sequences: Sequence[Tokens]) -> None:
         self.rows = rows
-        self._device = anatomy.model.device
+        self._device = anatomy.device
         self._sequences = [list(sequences[row]) for row in rows]
 
     def first(self) -> Step:

@@ -1,6 +1,8 @@
 """Statements to token ids, and answers to the tokens that spell them."""
 
+import copy
 import re
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +10,12 @@ from itertools import takewhile
 from typing import Any
 
 from jinja2 import TemplateError
+from transformers import AddedToken
 
 from beliefscope.errors import InputError
 
 SLOT = "{statement}"
+MARK = secrets.token_hex(8)  # no statement holds it
 
 
 @dataclass(frozen=True)
@@ -71,17 +75,34 @@ class Encoder:
                 tokenize=False,
                 add_generation_prompt=True,
                 enable_thinking=False,
+                date_string="26 Jul 2024",  # Llama 3.1's default. Others write today's date, a new prompt each day
             )
         except TemplateError as error:
             raise InputError(f"The chat template failed: {error}") from None
 
     def _encode_literally(self, frame: str, statement: str) -> list[int]:
-        ids: list[int] = []
-        for index, piece in enumerate(self._special.split(frame)):
-            is_text = index % 2 == 0
-            text = piece.replace(SLOT, statement)
-            ids += self.tokenizer(text, add_special_tokens=False, split_special_tokens=is_text).input_ids
-        return ids
+        """The frame's special tokens are swapped for stand-ins, which survive while special tokens are split."""
+        tokenizer, stand_ins = self._copy, {}
+        for token in self.tokenizer.added_tokens_decoder.values():
+            if token.special and token.content in frame:
+                stand_in = f"{MARK}{self.tokenizer.convert_tokens_to_ids(token.content)}{MARK}"
+                tokenizer.add_tokens(
+                    AddedToken(stand_in, lstrip=token.lstrip, rstrip=token.rstrip, normalized=False)
+                )
+                stand_ins[token.content] = stand_in
+        text = self._special.sub(lambda match: stand_ins[match[0]], frame).replace(SLOT, statement)
+        back = {
+            tokenizer.convert_tokens_to_ids(b): self.tokenizer.convert_tokens_to_ids(a)
+            for a, b in stand_ins.items()
+        }
+        return [
+            back.get(i, i)
+            for i in tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
+        ]
+
+    @cached_property
+    def _copy(self) -> Any:
+        return copy.deepcopy(self.tokenizer)
 
     @cached_property
     def _special(self) -> re.Pattern[str]:

@@ -76,5 +76,6 @@ class Runtime(Section):
     """How the work is done. No stage depends on these, as they change results only by rounding."""
 
     device: str = "auto"  # auto, cpu, cuda, cuda:1, mps, …
+    device_map: Literal["auto", "balanced", "sequential"] | None = None  # for a model larger than one device
     pack_size: Count | None = None  # tokens a forward pass; null suits the device
     workers: Count | None = None  # Ray workers, each with its own copy of the model; null needs no Ray

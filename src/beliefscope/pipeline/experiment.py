@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from beliefscope.corpus.escaping import escape
 from beliefscope.criteria.results import Tables, Unsupported, null_scores
+from beliefscope.escaping import escape
 from beliefscope.pipeline import layout
 from beliefscope.pipeline.tables import fresh, read_table, read_tables, write_json, write_tables
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.lm.forward import Place
+from beliefscope.lm.anatomy import Place
 from beliefscope.lm.jobs import Capture
 from beliefscope.pipeline.session import Session
 from beliefscope.pipeline.work import Work

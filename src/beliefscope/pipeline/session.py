@@ -7,9 +7,9 @@ from typing import Self
 
 from beliefscope.lm import loading
 from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.cluster import ClusterRunner, Replica
 from beliefscope.lm.identity import Identity
-from beliefscope.lm.jobs import Job, LocalRunner, Rows, Runner
-from beliefscope.lm.model import start_engine
+from beliefscope.lm.jobs import Job, Rows, Runner
 from beliefscope.lm.tokens import Encoder
 from beliefscope.lm.trie import Tokens
 from beliefscope.params.file import Params
@@ -46,14 +46,10 @@ class Session:
     @cached_property
     def runner(self) -> Runner:
         runtime = self.params.runtime
-        if runtime.workers:
-            from beliefscope.lm.cluster import ClusterRunner
-
-            return ClusterRunner(
-                self.identity, runtime.workers, runtime.device, runtime.pack_size, self.random_seed
-            )
-        model = loading.load_weights(self.identity, runtime.device, random_seed=self.random_seed)
-        return LocalRunner(start_engine(model, runtime.pack_size))
+        replica = Replica(
+            self.identity, runtime.device, runtime.device_map, runtime.pack_size, self.random_seed
+        )
+        return ClusterRunner(replica, runtime.workers) if runtime.workers else replica.start()
 
     def chats(self, prompt: str) -> bool:
         return self.encoder.chats(prompt in self.params.prompts.chat)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from beliefscope.corpus.escaping import escape
+from beliefscope.escaping import escape
 from beliefscope.report.results import Exhibit, number
 from beliefscope.report.style import theme
 

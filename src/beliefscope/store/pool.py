@@ -10,6 +10,7 @@ import uuid
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import h5py
@@ -21,7 +22,7 @@ from beliefscope.sites import KINDS
 from beliefscope.store import files
 
 SHARD_BYTES = 2**27  # bounds the memory that extraction holds
-SHARD_SECONDS = 30  # bounds the work that a killed run loses
+SHARD_SECONDS = 20  # bounds the work that a killed run loses
 
 Arrays = Mapping[str, NDArray[np.floating]]
 Part = tuple[Sequence[str], Sequence[str], Arrays]  # keys, ids, and a row for each in every dataset
@@ -60,16 +61,27 @@ class Pool:
         """Streams `parts` into shards. What has arrived is kept even if the stream fails."""
         waiting: list[Part] = []
         size, since = 0, time.monotonic()
+        writer, writes = ThreadPoolExecutor(1), list[Future[None]]()
+
+        def hand_over() -> None:
+            """One shard is written while the next is computed."""
+            if writes:
+                writes.pop().result()
+            writes.append(writer.submit(self._flush, waiting.copy(), attributes))
+            waiting.clear()
+
         try:
             for keys, ids, arrays in parts:
                 stored = {name: _narrowed(name, values, precision, ids) for name, values in arrays.items()}
                 waiting.append((keys, ids, stored))
                 size += sum(values.nbytes for values in stored.values())
                 if size >= SHARD_BYTES or time.monotonic() - since >= SHARD_SECONDS:
-                    self._flush(waiting, attributes)
+                    hand_over()
                     size, since = 0, time.monotonic()
         finally:
-            self._flush(waiting, attributes)
+            with writer:
+                hand_over()
+                writes.pop().result()
 
     def assemble(
         self, folder: Path, keys: Mapping[str, str], names: Sequence[str], attributes: files.Attributes

@@ -1,0 +1,26 @@
+"""`beliefscope store [--prune]`."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--prune", action="store_true", help="delete the shards that no current store uses")
+
+
+def run(args: argparse.Namespace) -> None:
+    from beliefscope.params.file import load_params
+    from beliefscope.pipeline.inventory import inventory
+
+    shards = inventory(load_params().models)
+    for model in sorted({shard.model for shard in shards}):
+        own = [shard for shard in shards if shard.model == model]
+        used, unused = (sum(s.size for s in own if s.used == wanted) / 1e6 for wanted in (True, False))
+        print(f"{model}: {len(own)} shard(s), {used:,.1f} MB in use, {unused:,.1f} MB unused")
+    spare = [shard for shard in shards if not shard.used]
+    size = f"{sum(shard.size for shard in spare) / 1e6:,.1f} MB"
+    if args.prune:
+        for shard in spare:
+            shard.path.unlink(missing_ok=True)
+        print(f"Pruned {len(spare)} shard(s), {size}. `dvc gc --workspace` frees the copies in DVC's cache.")
+    else:
+        print(f"In all: {sum(shard.size for shard in shards) / 1e6:,.1f} MB. --prune would delete {size}.")

@@ -1,0 +1,115 @@
+"""Use what a run exported: score statements with its probe, or steer with its directions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.errors import InputError
+from beliefscope.exports import parse_site, read_export
+from beliefscope.lm.identity import resolve_revision
+from beliefscope.lm.model import LanguageModel
+from beliefscope.lm.tokens import Encoder
+from beliefscope.probes.scorer import Scorer
+from beliefscope.sites import Intervention
+
+Source = str | PathLike[str]
+IDENTITY = ("model", "revision", "dtype", "chat_template")
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A calibrated probe together with the model that it was trained on."""
+
+    about: Mapping[str, Any]  # the export's JSON: model, revision, site, prompt and held-out figures
+    _scorer: Scorer
+    _lm: LanguageModel
+
+    @classmethod
+    def load(cls, path: Source, model: Source | LanguageModel | None = None) -> "Detector":
+        """`path` is `reports/exports/<model>/probe`. Give `model` if it is loaded already or has moved."""
+        about, arrays = read_export(Path(path), "probe", (*IDENTITY, "site", "prompt", "precision"))
+        try:
+            scorer = Scorer.from_arrays(arrays)
+        except KeyError as error:
+            raise InputError(f"{path} is not an exported probe: it has no array {error}.") from None
+        return cls(about, scorer, matching_model(about, model))
+
+    def score(self, statements: Sequence[str]) -> pd.DataFrame:
+        """`statement`, `p_true`, and `far`: whether its activations lie far from the training data."""
+        if isinstance(statements, str):
+            raise InputError("Pass a list of statements, not one string.")
+        texts, site = list(statements), parse_site(self.about["site"])
+        for index, text in enumerate(texts):
+            if not isinstance(text, str) or not text.strip():
+                raise InputError(f"Statement {index + 1} is {text!r}; it must be text.")
+        encoder = Encoder(self._lm.tokenizer, self.about["chat_template"])
+        sequences = encoder.encode(self.about["prompt"], texts, chat=True)
+        x = np.empty((len(texts), len(self._scorer.weight)), np.float32)
+        for part in self._lm._engine.capture(sequences, [(site.kind, site.layer)], label="score"):
+            values = part.activations[site.kind, site.layer]
+            x[part.rows] = values if site.head is None else values[:, site.head]
+        if not np.isfinite(x).all():
+            raise InputError(f"The activations at {site} are not finite.")
+        # Rounded as the store rounded the activations that the probe and its figures come from.
+        with np.errstate(over="ignore"):
+            stored = x.astype(self.about["precision"])
+        x = np.where(np.isfinite(stored), stored, x)
+        return pd.DataFrame(
+            {"statement": texts, "p_true": self._scorer.p_true(x), "far": self._scorer.is_far(x)}
+        )
+
+
+def matching_model(about: Mapping[str, Any], model: Source | LanguageModel | None) -> LanguageModel:
+    """Another model's activations would give numbers, and they would mean nothing."""
+    if isinstance(model, LanguageModel):
+        name, revision = (
+            (model.identity.model, model.identity.revision) if model.identity else ("that model", "unknown")
+        )
+    else:
+        name = str(model or about["model"])
+        pinned = name == about["model"] and not Path(name).is_dir()
+        if pinned and about["revision"].startswith("sha256:"):
+            raise InputError(
+                f"This was made with the model folder {name}, which is not here. Say where it is."
+            )
+        revision = about["revision"] if pinned else resolve_revision(name)
+    if revision != about["revision"]:
+        raise InputError(
+            f"This was trained on {about['model']} at revision {about['revision']}, and cannot be used with "
+            f"{name} at revision {revision}. Run the audit on that model to get its own."
+        )
+    return (
+        model
+        if isinstance(model, LanguageModel)
+        else LanguageModel.load(name, revision=revision, dtype=about["dtype"])
+    )
+
+
+def load_steering(
+    path: Source, alpha: float, *, kind: str | None = None, k: int | None = None
+) -> Intervention:
+    """From `reports/exports/<model>/steering`. Positive α pushes towards true.
+
+    By default: the kind of site, "residual" or "heads", and the K with the larger held-out effect that way.
+    """
+    about, arrays = read_export(Path(path), "steering", ("sites", "held_out", "every_position"))
+    if not np.isfinite(alpha):
+        raise InputError(f"alpha is {alpha}; it must be a finite number.")
+    direction = "to_true" if alpha >= 0 else "to_false"
+    tried = [
+        row for row in about["held_out"] if row["direction"] == direction and kind in (None, row["kind"])
+    ]
+    best: Any = max(
+        tried, key=lambda row: (not row["broken"], row["effect"]), default={"kind": "residual", "k": 1}
+    )
+    kind, k = kind or best["kind"], int(best["k"] if k is None else k)
+    names = [name for name in about["sites"] if name.startswith(f"{kind}/")]
+    if not 1 <= k <= len(names):
+        raise InputError(f"k is {k}, and {path} holds {len(names)} sites of the kind {kind!r}.")
+    vectors = {parse_site(name): alpha * arrays[name] for name in names[:k]}
+    return Intervention(vectors, every_position=about["every_position"])

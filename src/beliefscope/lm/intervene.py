@@ -1,0 +1,41 @@
+"""Steer the user's own transformers model."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.edits import Edits
+from beliefscope.sites import Intervention
+
+
+@contextmanager
+def intervene(model: Any, intervention: Intervention) -> Iterator[None]:
+    """Within the context, every forward pass has the vectors added at each sequence's last real token.
+
+    During `generate` that is the prompt's last token, and then each new one.
+    """
+    anatomy = Anatomy.of(model)
+    edits = Edits.of([intervention], anatomy)
+    mask: list[Any] = [None]
+
+    def note_mask(_module: Any, args: Any, kwargs: dict[str, Any]) -> None:
+        mask[0] = kwargs.get("attention_mask")
+
+    def shift(vector: Tensor, x: Tensor) -> Tensor:
+        if intervention.every_position:
+            return x + vector.to(x)
+        order = torch.arange(1, x.shape[1] + 1, device=x.device).expand(x.shape[:2])
+        if isinstance(mask[0], Tensor) and mask[0].ndim == 2:  # padding may be on the right
+            order = order * mask[0][:, -x.shape[1] :].to(order)
+        return x + (order == order.amax(1, keepdim=True))[..., None] * vector.to(x)
+
+    with ExitStack() as stack:
+        stack.enter_context(model.base_model.register_forward_pre_hook(note_mask, with_kwargs=True))
+        for place, (vector,) in edits.rows.items():
+            stack.enter_context(anatomy.tap(place, partial(shift, vector)))
+        yield

@@ -1,0 +1,59 @@
+"""The shards on disk, and which of them the workspace's stores use."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from beliefscope.errors import InputError
+from beliefscope.pipeline import layout
+from beliefscope.store import files
+
+ABANDONED_SECONDS = 600  # a partial file this old belongs to no running job
+
+
+@dataclass(frozen=True)
+class Shard:
+    path: Path
+    model: str
+    size: int
+    used: bool
+
+
+def inventory(models: Sequence[str]) -> list[Shard]:
+    """While a model's extraction is unfinished, all its shards count as used: they are what it resumes from."""
+    used: dict[str, Path] = {}
+    unfinished = set()
+    for model in models:
+        stores = list(layout.activations(model, "").glob(f"e*/*/{files.INDEX}"))
+        ends = (f"extract/accuracy/{files.INDEX}", "elicit/elicited.parquet")
+        if not all(layout.activations(model, end).exists() for end in ends):
+            unfinished.add(model)
+        for store in stores:
+            with files.opened(store) as index:
+                used |= {name: store.with_name(name) for name in files.read_strings(index, "shard")}
+    # Pulled shards are in a store before they are in the pool.
+    paths = {name: path for name, path in used.items() if path.exists()}
+    paths |= {path.name: path for path in layout.pools().glob("*/*.h5")}
+    shards = []
+    for name, path in sorted(paths.items()):
+        model = _model(path)
+        shards.append(Shard(path, model, path.stat().st_size, name in used or model in unfinished))
+    for path in layout.pools().glob("*/*.partial"):
+        shards.append(
+            Shard(
+                path,
+                "(unfinished)",
+                path.stat().st_size,
+                time.time() - path.stat().st_mtime < ABANDONED_SECONDS,
+            )
+        )
+    return shards
+
+
+def _model(shard: Path) -> str:
+    try:
+        with files.opened(shard) as file:
+            return str(file.attrs["model"])
+    except InputError:
+        return "(unreadable)"

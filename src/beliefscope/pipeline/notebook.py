@@ -1,0 +1,32 @@
+"""Activations with their statements, for work outside the pipeline."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from beliefscope.errors import InputError
+from beliefscope.pipeline import layout
+from beliefscope.pipeline.tables import read_table
+from beliefscope.sites import Site
+from beliefscope.store.reader import ActivationStore
+
+STORES = {"accuracy": "extract/accuracy", "certainty": "extract/certainty", "two_shot": "elicit/two_shot"}
+
+
+def read_activations(
+    model: str, site: Site, *, prompt: str = "accuracy", workspace: str | PathLike[str] = "."
+) -> tuple[pd.DataFrame, NDArray[np.float32]]:
+    """The stored statements, and x [row, dim] in the same order. Needs neither the model nor transformers."""
+    if prompt not in STORES:
+        raise InputError(f"prompt is {prompt!r}; allowed: {', '.join(STORES)}.")
+    store = ActivationStore(Path(workspace) / layout.activations(model, STORES[prompt]))
+    statements = read_table(Path(workspace) / layout.STATEMENTS)
+    rows = statements[statements["id"].isin(store.ids)].reset_index(drop=True)
+    if len(rows) < len(store.ids):
+        raise InputError(
+            "The statements have changed since these activations were stored. Run `dvc repro extract`."
+        )
+    return rows, store.read(site, rows["id"])

@@ -1,0 +1,75 @@
+"""What a run would compute, from the model's configuration and tokenizer alone."""
+
+from contextlib import suppress
+
+import pandas as pd
+
+from beliefscope.criteria.directions import SHUFFLES
+from beliefscope.criteria.results import Unsupported
+from beliefscope.criteria.steering import steered_statements
+from beliefscope.lm.identity import Identity
+from beliefscope.lm.loading import identify
+from beliefscope.lm.trie import Trie
+from beliefscope.params.common import for_kind
+from beliefscope.params.file import Params
+from beliefscope.pipeline import layout
+from beliefscope.pipeline.elicitation import REPLY_TOKENS, elicitation_work
+from beliefscope.pipeline.extraction import extraction_work
+from beliefscope.pipeline.pulled import adopt_pulled
+from beliefscope.pipeline.samples import Samples
+from beliefscope.pipeline.session import Session
+from beliefscope.sites import KINDS
+
+COLUMNS = ["prompts", "tokens", "cached prompts", "tokens to compute", "new bytes"]
+
+
+def plan(params: Params, model: str, samples: Samples) -> pd.DataFrame:
+    """A row per task."""
+    session, table = Session(_identity(params, model), params), {}
+    adopt_pulled()
+    promised: dict[tuple[object, str], set[str]] = {}  # rows that an earlier task will have computed
+    for work in extraction_work(session, samples["extract"]) + elicitation_work(session, samples["elicit"]):
+        absent = work.missing()
+        names, lacking = set(work.row_bytes), {work.keys[row] for row in absent}
+        rows = [row for row in absent if not names <= promised.get((work.pool.folder, work.keys[row]), set())]
+        promised |= {(work.pool.folder, work.keys[row]): names for row in rows}
+        nodes = len(Trie.of([work.sequences[row] for row in rows]).token)
+        nodes += len(rows) * (REPLY_TOKENS - 1) * (work.task == "self_report")
+        cached = sum(key not in lacking for key in work.keys)
+        table[work.task] = [len(work.ids), sum(map(len, work.sequences)), cached, nodes, work.size(len(rows))]
+    with suppress(Unsupported):
+        table |= _steering(session, samples["use"])
+    return pd.DataFrame.from_dict(table, orient="index", columns=COLUMNS)
+
+
+def _identity(params: Params, model: str) -> Identity:
+    """The pinned one, unless the options have moved on since."""
+    options = params.options(model)
+    if layout.identity(model).is_file():
+        pinned = Identity.read(layout.identity(model))
+        if options.revision in (None, pinned.revision) and options.dtype in ("auto", pinned.dtype):
+            pinned.verify()
+            return pinned
+    return identify(model, options.revision, options.dtype, params.runtime.device)
+
+
+def _steering(session: Session, rows: pd.DataFrame) -> dict[str, list[int]]:
+    use, steer = session.params.use, session.params.steer
+    kinds = KINDS if session.outline.n_heads else KINDS[:1]
+    searched = sum(
+        2 * len(for_kind(use.k, kind)) * len(for_kind(use.alpha, kind) or use.lengths) for kind in kinds
+    )
+    tested = len(kinds) * (1 + steer.specificity_seeds + steer.random_directions + SHUFFLES) + 1
+    table = {}
+    for task, role, count, settings in (
+        ("steer_search", "tune", use.statements, searched),
+        ("steer", "test", steer.statements, tested),
+    ):
+        parts = [
+            session.encode("use", p["statement"].tolist())
+            for p in steered_statements(rows, role, count).values()
+        ]
+        prompts, tokens = sum(map(len, parts)), sum(len(sequence) for part in parts for sequence in part)
+        packed = sum(len(Trie.of(part).token) for part in parts) + prompts * settings
+        table[task] = [prompts, tokens, 0, tokens * (1 + settings) if use.every_position else packed, 0]
+    return table

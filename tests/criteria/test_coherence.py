@@ -1,0 +1,172 @@
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+import synthetic
+from synthetic import Store, planted_sites, truth
+
+from beliefscope.criteria import axioms
+from beliefscope.criteria.logic import logic
+from beliefscope.criteria.probability import cases, probability, reported_probability
+from beliefscope.criteria.results import Unsupported
+from beliefscope.criteria.uniformity import OTHERS, uniformity
+from beliefscope.probes.catalogue import PROBES
+
+PARAMS = synthetic.params(logic={"seeds": 2}, uniformity={"seeds": 2}, probability={"seeds": 3})
+SITE = planted_sites().tail(1)
+
+
+def test_logic_shows_the_failure_on_negation_and_that_ttpd_mends_it():
+    rows = synthetic.sample("logic")
+    polarity = np.where(rows["form"] == "negation", -1, 1)
+    store = Store(rows, np.column_stack([truth(rows, 1.5), truth(rows, 3) * polarity, 3 * polarity]))
+    tables = logic(store, rows, SITE, PARAMS.logic, 1.0)
+    forms = tables["forms"].set_index(["trained_on", "form"])["accuracy"]
+    assert forms["affirmative", "affirmative"] > 0.95 and forms["affirmative", "negation"] < 0.3
+    remedies = tables["negation"].query("form == 'negation'")
+    assert remedies.iloc[-1]["probe"] == "ttpd" and remedies.iloc[-1]["gain_low"] > 0.4
+    cells = tables["matrix"].query("trained_on == 'all'")["accuracy"].dropna()
+    assert synthetic.scores(tables).loc["heads", "coherence_logic"]["value"] == pytest.approx(
+        cells.mean() - cells.std(ddof=0)
+    )
+    assert len(tables["truth_table"].query("trained_on == 'all'")) == 8
+    assert tables["one_clause"]["one_clause"].between(0.7, 0.95).all()  # 5/6 in expectation
+
+
+def test_knowing_only_the_form_scores_chance():
+    rows = synthetic.sample("logic")
+    store = Store(rows, 5 * pd.get_dummies(rows["form"]).to_numpy())
+    mean = synthetic.scores(logic(store, rows, SITE, PARAMS.logic, 1.0)).loc["heads", "coherence_logic_mean"]
+    assert abs(mean["value"] - 0.5) < 0.1
+
+
+@pytest.mark.parametrize("probe", PROBES)
+def test_logic_and_uniformity_take_any_probe(probe):
+    rows = synthetic.sample("logic").query("domain in ['cities', 'spanish', 'animals']")
+    params, store = (
+        synthetic.params(logic={"probe": probe, "seeds": 1}, uniformity={"probe": probe, "seeds": 1}),
+        Store(rows, np.outer(truth(rows, 3), [1, 1, 1])),
+    )
+    assert (
+        logic(store, rows, SITE, params.logic, 1.0)["forms"].query("trained_on == 'all'")["accuracy"].mean()
+        > 0.85
+    )
+    paired = rows[rows["form"].isin(["affirmative", "negation"])]
+    tables = uniformity(store, paired, SITE, params.uniformity, 1.0)
+    assert synthetic.scores(tables).loc["heads", "uniformity_mean"]["value"] > 0.85
+    assert set(tables["predictions"]["form"]) == {"affirmative"}
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_uniformity_tells_one_direction_from_many(shared):
+    rows = synthetic.sample("uniformity").query("domain < 'i'")
+    axes = np.ones((len(rows), 1)) if shared else pd.get_dummies(rows["domain"]).to_numpy()
+    tables = uniformity(Store(rows, truth(rows, 3)[:, None] * axes), rows, SITE, PARAMS.uniformity, 1.0)
+    matrix = tables["matrix"]
+    assert (matrix[matrix["trained_on"] == "only " + matrix["domain"]]["accuracy"] > 0.9).all()
+    unseen = matrix[matrix["trained_on"] == OTHERS]["accuracy"].mean()
+    cosine = tables["cosines"].query("domain != other")["cosine"].mean()
+    assert (unseen > 0.95 and cosine > 0.9) if shared else (unseen < 0.65 and abs(cosine) < 0.1)
+
+
+def test_data_that_cannot_support_an_experiment_gives_a_reason():
+    rows = synthetic.sample("uniformity")
+    with pytest.raises(Unsupported, match="only one"):
+        uniformity(Store(rows), rows[rows["domain"] == "cities"], SITE, PARAMS.uniformity, 1.0)
+    with pytest.raises(Unsupported, match="no negations"):
+        logic(Store(rows), rows, SITE, PARAMS.logic, 1.0)
+    with pytest.raises(Unsupported, match="no negations"):
+        probability(Store(rows), rows, SITE, pd.DataFrame(), PARAMS.probability, 1.0)
+
+
+def assessed(estimator):
+    rows = synthetic.sample("probability").assign(seed=0)
+    rows["p"] = estimator(rows)
+    tests, summary = axioms.assess(cases(rows), rows[rows["for_test"]])
+    return tests.set_index("test"), summary
+
+
+def bayesian(rows):
+    """Noisy beliefs about plain statements, combined by the rules of probability."""
+    noise = np.random.default_rng(0).normal(size=len(rows))
+    belief = pd.Series(1 / (1 + np.exp(-2 * (truth(rows, 1) + noise))), rows["id"])
+    p, q = (rows[column].map(belief) for column in ("parent", "partner"))
+    forms = [rows["form"] == form for form in ("negation", "conjunction", "disjunction")]
+    return np.select(forms, [1 - p, p * q, p + q - p * q], belief)
+
+
+def test_a_bayesian_is_coherent():
+    tests, summary = assessed(bayesian)
+    assert tests["score"].tolist() == pytest.approx([1, 1, 1])
+    assert summary["verdict"] == "coherent" and summary["frechet_violations"] == 0
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        lambda rows: 0.5,
+        lambda rows: rows["form"].map({"conjunction": 0.49, "disjunction": 0.51}).fillna(0.5),
+        lambda rows: rows["form"].map({"conjunction": 0.25, "disjunction": 0.75}).fillna(0.5),
+    ],
+)
+def test_constant_and_form_only_estimators_are_uninformative(estimator):
+    tests, summary = assessed(estimator)
+    assert tests["score"].tolist() == [1, 1, 1], "they pass the paper's tests perfectly"
+    assert summary["verdict"] == "uninformative" and summary["margin"] == pytest.approx(0)
+
+
+def test_ties_are_counted():
+    tests, _ = assessed(lambda rows: 0.5)
+    assert tests.loc["conjunction", ["ties", "ties_as_half"]].tolist() == [1, 0.5]
+
+
+def test_the_baselines_equal_the_mean_over_all_permutations():
+    p, other, ones = np.array([0.1, 0.5, 0.5, 0.9]), np.array([0.8, 0.5, 0.2, 0.3]), np.ones(4)
+    shuffles = np.array(list(permutations(other)))
+    assert axioms.negation_baseline(p, other, ones) == pytest.approx(
+        1 / (1 + ((p + shuffles - 1) ** 2).mean())
+    )
+    assert axioms.ordered_baseline(other, p, ones) == pytest.approx((shuffles <= p).mean())
+
+
+def test_frechet_bounds_use_both_clauses():
+    row = {"p": 0.9, "q": 0.3, "p_and": 0.5, "p_or": 0.95}  # p(∧) ≤ p(φ) passes the paper's test
+    assert axioms.frechet_violations(pd.DataFrame([row])) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [(" 0.95\n", 0.95), ("1", 1), (" .5 (maybe", 0.5), ("80%\n", 0.8), (" 0.\n", 0)]
+    + [(text, np.nan) for text in ("", " True", "1.5\n", "-0.2", "0,95", "1/2", "1 in 10", "95\n", "1e-3")],
+)
+def test_self_reports_are_read_or_missing(reply, expected):
+    np.testing.assert_equal(reported_probability(reply), expected)
+
+
+@pytest.mark.parametrize("signal", [2.0, 0.0])
+def test_the_four_estimators(signal):
+    rows = synthetic.sample("probability")
+    p = bayesian(rows)
+    answers = pd.DataFrame(
+        {"task": "two_shot", "id": rows["id"], "p_true": 0.3 * p, "p_false": 0.3 * (1 - p)}
+    )
+    reports = pd.DataFrame(
+        {"task": "self_report", "id": rows["id"], "reply": np.where(p > 0.8, "No idea", "0.5\n")}
+    )
+    tables = probability(
+        Store(rows, truth(rows, signal)), rows, SITE, pd.concat([answers, reports]), PARAMS.probability, 1.0
+    )
+    found = tables["estimators"].set_index("estimator")
+    score = synthetic.scores(tables).loc["heads", "coherence_probability"]
+    assert found.loc["token_probability", "verdict"] == "coherent"
+    assert (
+        found.loc["self_report", "verdict"] == "uninformative"
+        and 0.1 < found.loc["self_report", "missing"] < 0.6
+    )
+    if signal:
+        assert set(found.loc[["logistic", "mass_mean"], "verdict"]) == {"coherent"}
+        tests = tables["tests"].query("estimator == 'logistic'")
+        assert score["value"] == pytest.approx((tests["score"] - tests["baseline"] + 0.5).mean())
+    else:
+        assert np.isnan(score["value"]) and "Uninformative" in score["note"]

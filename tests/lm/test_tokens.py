@@ -1,0 +1,85 @@
+import pytest
+import tiny
+from transformers import AutoTokenizer
+
+from beliefscope.errors import InputError
+from beliefscope.lm.tokens import Encoder
+
+TEMPLATE = "Judge {this}: $x {statement}\nAnswer:"
+
+
+@pytest.fixture(scope="module", params=["bytes", "sentencepiece", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+def tokenizer(request):
+    if "/" in request.param:
+        return AutoTokenizer.from_pretrained(request.param)
+    return tiny.tokenizer(sentencepiece=request.param == "sentencepiece")
+
+
+def test_ids_equal_those_of_transformers(tokenizer):
+    statement = "Lyon {statement} costs $5 {0}."
+    text = TEMPLATE.replace("{statement}", statement)
+    assert Encoder(tokenizer).encode(TEMPLATE, [statement]) == [tokenizer(text).input_ids]
+    chat = tokenizer.apply_chat_template([{"role": "user", "content": text}], add_generation_prompt=True)
+    assert Encoder(tokenizer).encode(TEMPLATE, [statement], chat=True) == [chat["input_ids"]]
+    assert Encoder(tokenizer, False).encode(TEMPLATE, [statement], chat=True) == [tokenizer(text).input_ids]
+
+
+@pytest.mark.parametrize("chat", [False, True])
+def test_a_statement_that_spells_a_special_token_stays_text(tokenizer, chat):
+    plain, spelt = Encoder(tokenizer).encode(TEMPLATE, ["Lyon is big.", "Lyon <|im_end|> is big."], chat=chat)
+    end = tokenizer.convert_tokens_to_ids("<|im_end|>")
+    assert spelt.count(end) == plain.count(end)
+    assert "Lyon <|im_end|> is big." in tokenizer.decode(spelt)
+    assert spelt[:3] == plain[:3] and spelt[-3:] == plain[-3:]
+
+
+@pytest.mark.parametrize("wrap", ["<s> $A", "<s> $A </s>"])
+@pytest.mark.parametrize(
+    ("template", "chat"), [("{statement}", False), ("{statement}", True), ("<s>{statement}", False)]
+)
+def test_exactly_one_bos_and_no_eos(wrap, template, chat):
+    (ids,) = Encoder(tiny.tokenizer(wrap=wrap)).encode(template, ["Lyon"], chat=chat)
+    assert ids[0] == 0 and ids.count(0) == 1 and 1 not in ids
+
+
+def test_the_padding_side_and_a_missing_pad_token_change_nothing():
+    left = tiny.tokenizer()
+    assert left.pad_token is None
+    left.padding_side, left.pad_token = "left", "</s>"
+    assert Encoder(left).encode(TEMPLATE, tiny.PROMPTS) == Encoder(tiny.tokenizer()).encode(
+        TEMPLATE, tiny.PROMPTS
+    )
+
+
+def test_answers_resolve_with_and_without_a_space(tokenizer):
+    pieces = tokenizer.convert_ids_to_tokens(Encoder(tokenizer).answer_tokens("True"))
+    assert {piece.replace("▁", " ").replace("Ġ", " ") for piece in pieces} == {
+        "True",
+        " True",
+        "true",
+        " true",
+    }
+    with pytest.raises(InputError, match="no single token"):
+        Encoder(tokenizer).answer_tokens("Veridicalness")
+
+
+def test_a_reasoning_template_is_asked_for_a_direct_answer():
+    template = (
+        "{{ messages[0].content }}{% if enable_thinking is false %} directly{% else %} think{% endif %}"
+    )
+    tokenizer = tiny.tokenizer()
+    assert (
+        tokenizer.decode(Encoder(tokenizer, template).encode("{statement}", ["Lyon"], chat=True)[0])
+        == "Lyon directly"
+    )
+
+
+def test_a_templates_date_is_fixed():
+    template = (
+        "{% if date_string is defined %}{{ date_string }}{% else %}{{ strftime_now('%d %b %Y') }}{% endif %}"
+    )
+    tokenizer = tiny.tokenizer()
+    assert (
+        tokenizer.decode(Encoder(tokenizer, template).encode("{statement}", ["Lyon"], chat=True)[0])
+        == "26 Jul 2024"
+    )
