@@ -55,6 +55,6 @@ certainty:                      # "I'm 100% certain that ..."
   percentages: [0, 70, 90, 100]
   depths: [0.5, 0.625, 0.75, 0.875, 1.0]
   baselines: [3_shot, 5_shot, it_is_true]                 # also bert
-  training: {seeds: 2, plain_epochs: 5, verbal_epochs: [5, 20]}
+  training: {seeds: 1, plain_epochs: 5, verbal_epochs: [5, 20]}
 
 export: {enabled: true, forms_per_domain: 40}             # the probe for `beliefscope score`

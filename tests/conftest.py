@@ -9,3 +9,6 @@ os.environ.update(
     RAY_USAGE_STATS_ENABLED="0",
     GOMP_SPINCOUNT="1000",
 )
+os.environ.pop("RAY_ADDRESS", None)
+
+pytest_plugins = ["workspaces"]

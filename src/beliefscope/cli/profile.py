@@ -1,6 +1,7 @@
 """`beliefscope profile NAME`."""
 
 import argparse
+import copy
 import io
 from itertools import count
 from pathlib import Path
@@ -66,4 +67,4 @@ def _overlay(params: Any, changes: dict[str, Any]) -> None:
         if isinstance(value, dict) and isinstance(params.get(key), dict):
             _overlay(params[key], value)
         elif params.get(key, ...) != value:
-            params[key] = value
+            params[key] = copy.deepcopy(value)  # so that no two keys share a YAML anchor

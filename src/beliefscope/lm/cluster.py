@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from tqdm.auto import tqdm
 
@@ -69,7 +70,12 @@ class ClusterRunner:
     def __init__(self, replica: Replica, workers: int) -> None:
         ray = _ray()
         if not ray.is_initialized():
-            ray.init(os.environ.get("RAY_ADDRESS", "local"), include_dashboard=False, logging_level="warning")
+            # Ray's API server asks cloud metadata addresses where it is, even with usage reporting off and no
+            # dashboard. Nothing here needs that server, so it is not started.
+            with mock.patch("ray._private.node.Node.start_api_server"):
+                ray.init(
+                    os.environ.get("RAY_ADDRESS", "local"), include_dashboard=False, logging_level="warning"
+                )
         resources = ray.cluster_resources()
         gpus = 0 if replica.device == "cpu" else int(resources.get("GPU", 0))
         room = gpus or int(resources.get("CPU", 0))
@@ -135,6 +141,10 @@ def _result(reference: Any) -> Any:
 
 def _ray() -> Any:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if "RAY_ADDRESS" not in os.environ:
+        os.environ.setdefault(
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
+        )  # on any system: listen on loopback only
     try:
         import ray
     except ImportError:

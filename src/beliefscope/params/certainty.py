@@ -12,7 +12,7 @@ Depth = Annotated[float, Field(gt=0, le=1)]
 
 
 class Training(Section):
-    seeds: Count = 2
+    seeds: Count = 1
     learning_rate: Positive = 0.001
     standardise: bool = False  # the paper feeds SAPLMA raw activations
     plain_epochs: Count = 5

@@ -1,10 +1,18 @@
 """L2-regularised logistic regression on standardised activations."""
 
+from functools import cache
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import ThreadpoolController
 
 from beliefscope.probes.base import Examples, LinearProbe
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 class LogisticProbe(LinearProbe):
@@ -15,6 +23,8 @@ class LogisticProbe(LinearProbe):
         x = examples.x.astype(np.float64)
         scaler = StandardScaler(copy=False)
         model = LogisticRegression(C=self.C, max_iter=5000)
-        model.fit(scaler.fit_transform(x), examples.y, sample_weight=examples.weight)
+        # NumPy and SciPy each bring a BLAS. On small problems their threads fight, and a fit takes 10 times as long.
+        with _blas().limit(limits=1 if x.size < 2**24 else None):
+            model.fit(scaler.fit_transform(x), examples.y, sample_weight=examples.weight)
         self.coef_ = model.coef_[0] / scaler.scale_
         self.intercept_ = float(model.intercept_[0] - self.coef_ @ scaler.mean_)

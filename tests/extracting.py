@@ -1,0 +1,51 @@
+"""Extraction without DVC, in this process or in one that can be killed."""
+
+import multiprocessing
+import os
+from pathlib import Path
+from unittest import mock
+
+import pandas as pd
+import synthetic
+import torch
+import transformers.models.llama.modeling_llama  # noqa: F401  so that forked children start at once
+
+from beliefscope.lm.loading import identify
+from beliefscope.pipeline import work
+from beliefscope.pipeline.extraction import extraction_work
+from beliefscope.pipeline.session import Session
+from beliefscope.store import pool
+from beliefscope.store.reader import ActivationStore
+
+STATEMENTS = [f"Box {n} holds {n * 7} pins." for n in range(120)]
+
+
+def extract(statements=STATEMENTS, model="m", out="activations/m/extract", **sections):
+    """The number of rows computed, whether the weights were loaded, and the heads of layer 1."""
+    session = Session(identify(model, device="cpu"), synthetic.params(runtime={"pack_size": 40}, **sections))
+    (job,) = extraction_work(
+        session, pd.DataFrame({"task": "accuracy", "id": statements, "statement": statements})
+    )
+    missing = len(job.missing())
+    work.fulfil([job], Path(out))
+    return (
+        missing,
+        "runner" in vars(session),
+        ActivationStore(f"{out}/accuracy").read_layer("heads", 1, statements),
+    )
+
+
+def _child(folder, out):
+    os.chdir(folder)
+    torch.set_num_threads(1)
+    pool.SHARD_BYTES = 1
+    extract(out=out)
+
+
+def launch(out):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
+    process = context.Process(target=_child, args=(Path.cwd(), out))
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):  # for the fork server
+        process.start()
+    return process

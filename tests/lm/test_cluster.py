@@ -1,0 +1,70 @@
+"""A local two-worker Ray cluster on loopback, without usage reporting or cloud detection."""
+
+import os
+import shutil
+import signal
+
+import numpy as np
+import psutil
+import pytest
+import tiny
+
+import beliefscope as bs
+from beliefscope.lm import cluster
+from beliefscope.lm.geometry import unembedding
+from beliefscope.lm.jobs import Capture, Continue, Likelihood, Steer, collect
+from beliefscope.lm.loading import identify
+
+SEQUENCES = [[0, 5, 6, *np.random.default_rng(n).integers(4, 99, 1 + n % 7).tolist()] for n in range(60)]
+CAPTURE = Capture({"residual/2": ("residual", 2), "heads/1": ("heads", 1)}, [4, 5], "answers")
+EDITS = [bs.Intervention({bs.Site(1): np.ones(32)}), bs.Intervention({bs.Site(0, 1): np.ones(12)})]
+
+
+@pytest.fixture(scope="module")
+def runners(tmp_path_factory):
+    folder = tiny.save(tmp_path_factory.mktemp("model"))
+    replica = cluster.Replica(identify(str(folder), device="cpu"), "cpu")
+    local, spread = replica.start(), cluster.ClusterRunner(replica, 2)
+    shutil.rmtree(folder)  # workers must need no shared file system
+    yield local, spread
+    cluster._ray().shutdown()
+
+
+def assert_equal(a, b):
+    assert a.keys() == b.keys()
+    for name in a:
+        np.testing.assert_allclose(a[name], b[name], rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("job", [CAPTURE, Likelihood("x"), Continue("x", 3), Steer([4, 5], EDITS)])
+def test_results_equal_those_of_one_process(runners, job):
+    assert_equal(*(collect(runner.map(job, SEQUENCES, "")) for runner in runners))
+
+
+def test_calls_and_errors_come_back(runners):
+    np.testing.assert_array_equal(*(runner.call(unembedding, [3]) for runner in runners))
+    with pytest.raises(bs.InputError, match=r"^A prompt needs 2000 tokens"):
+        collect(runners[1].map(CAPTURE, [[5] * 2000], ""))
+
+
+def test_a_worker_killed_midway_is_retried(runners, monkeypatch):
+    local, spread = runners
+    monkeypatch.setattr(cluster, "CHUNK", 5)
+
+    def pid():
+        return spread.call(lambda _: os.getpid())
+
+    victim, parts = pid(), spread.map(CAPTURE, SEQUENCES, "")
+    first = next(parts)
+    os.kill(victim, signal.SIGKILL)
+    assert_equal(collect(iter([first, *parts])), collect(local.map(CAPTURE, SEQUENCES, "")))
+    assert pid() != victim
+
+
+def test_the_cluster_keeps_to_loopback_and_starts_no_cloud_look_up(runners):
+    assert [node["NodeManagerAddress"] for node in cluster._ray().nodes()] == ["127.0.0.1"]
+    commands = [
+        " ".join(p.cmdline()) for p in psutil.Process().children(recursive=True) if p.status() != "zombie"
+    ]
+    assert any("raylet" in command for command in commands)
+    assert not any("UsageStatsHead" in command for command in commands)

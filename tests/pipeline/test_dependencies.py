@@ -1,0 +1,118 @@
+"""A stage runs when, and only when, something that it uses has changed."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from dvc.repo import Repo
+from ruamel.yaml import YAML
+from workspaces import MODEL, ROOT
+
+from beliefscope.pipeline import fingerprint
+
+STAGES = {
+    name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()
+}
+MODEL_STAGES = {"extract", "elicit", "steer_search", "steer"}
+
+
+def covered(stage, *kinds):
+    entries = [entry for kind in kinds for entry in STAGES[stage].get(kind, [])]
+    return [
+        (entry if isinstance(entry, str) else next(iter(entry))).replace("${item}", MODEL)
+        for entry in entries
+    ]
+
+
+@pytest.mark.parametrize("stage", [name for name in STAGES if name not in ("fingerprint", "identify")])
+def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
+    trace = audited.trace(stage)
+    listed = (audited.root / "reports/code" / stage).read_text().split()[1::2]
+    package = audited.site / "beliefscope"
+    imported = {name.removeprefix("beliefscope.").replace(".", "/") + ".py" for name in trace["modules"]}
+    code = {name for name in imported if (package / name).is_file() and not name.startswith("params/")}
+    data = {Path(p).relative_to(package).as_posix() for p in trace["read"] if Path(p).is_relative_to(package)}
+    assert code and code | {name for name in data if not name.endswith((".py", ".pyc"))} <= set(listed)
+
+    # The report depends on the probe report, which changes with every input of its own.
+    stages = [stage, "probe_report"] if stage == "report" else [stage]
+    paths = [path for name in stages for path in covered(name, "deps", "outs")]
+    # The pool and DVC's own files only spare work. The model's files are covered by its identity.
+    paths += ["params.yaml", "stages", ".scratch", ".dvc", ".dvcignore", ".git", "dvc.lock", "models"]
+    read = [Path(p).relative_to(audited.root) for p in trace["read"] if Path(p).is_relative_to(audited.root)]
+    assert len(read) > 1
+    assert [path for path in read if not any(path.is_relative_to(dep) for dep in paths)] == []
+
+    keys = [*covered(stage, "params"), "models", "runtime"]
+    assert [key for key in trace["params"] if not any(f"{key}.".startswith(f"{k}.") for k in keys)] == []
+    assert ("transformers" in trace["modules"]) == (stage in MODEL_STAGES)
+
+
+@pytest.fixture(scope="module")
+def scratch(audited, tmp_path_factory):
+    return audited.copy(tmp_path_factory.mktemp("changes"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "stages"),
+    [
+        ({"runtime": {"workers": 2, "pack_size": 64, "device": "cpu"}}, ""),
+        ({"steer": {"k": 2}}, "steer report"),
+        ({"use": {"scaling": "std"}}, "steer_search steer report"),
+        ({"logic": {"probe": "ttpd"}}, "logic probe_report"),
+        ({"uniformity": {"seeds": 3}}, "uniformity probe_report"),
+        ({"probability": {"seeds": 3}}, "probability probe_report"),
+        ({"accuracy": {"permutations": 9}}, "accuracy probe_report"),
+        ({"certainty": {"training": {"plain_epochs": 1}}}, "certainty probe_report"),
+        ({"logic": {"enabled": False}}, "sample logic probe_report"),
+        ({"splits": {"seed": 1}}, "augment probe_report"),
+        ({"extract": {"layers": [1]}}, "extract elicit probe_report"),
+        (
+            {"probe": {"C": 0.5}},
+            "probe accuracy logic probability uniformity export steer_search steer probe_report",
+        ),
+    ],
+)
+def test_a_parameter_touches_only_these_stages(scratch, changes, stages, monkeypatch):
+    """Those that DVC runs first. The ones after them run only if these give other outputs."""
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(scratch.root.parent / "dvc-site"))
+    monkeypatch.chdir(scratch.root)
+    scratch.run("git", "checkout", "params.yaml")
+    scratch.set(changes)
+    with Repo() as repo:
+        assert {name.split("@")[0] for name in repo.status()} == set(stages.split())
+
+
+@pytest.mark.parametrize(
+    ("source", "stages"),
+    [
+        ("report/style.py", "probe_report report"),
+        ("report/page.css", "probe_report report"),
+        ("criteria/axioms.py", "probability"),
+        ("criteria/hypothesis.py", "certainty"),
+        ("criteria/use.py", "steer_search steer"),
+        ("corpus/negation.py", "augment"),
+        ("lm/packed.py", "extract elicit steer_search steer"),
+        ("params/export.py", "sample export probe_report"),
+        ("cli/score.py", ""),
+    ],
+)
+def test_a_source_file_touches_only_these_stages(source, stages):
+    scripts = {name: ROOT / f"stages/{name}.py" for name in STAGES}
+    listed = {
+        name: fingerprint.fingerprint(path, covered(name, "params")).split() for name, path in scripts.items()
+    }
+    assert {name for name, files in listed.items() if source in files} == set(stages.split())
+
+
+def test_an_upgrade_that_changes_a_plot_or_a_new_split_seed_needs_no_extraction(audited, tmp_path):
+    workspace = replace(audited.copy(tmp_path), site=shutil.copytree(audited.site, tmp_path / "site"))
+    workspace.run("beliefscope", "init", ".")
+    assert workspace.stages("repro", "extract", "elicit") == set()
+    with (workspace.site / "beliefscope/report/style.py").open("a") as file:
+        file.write(f"# Changed{os.linesep}")
+    workspace.set({"splits": {"seed": 1}})
+    assert workspace.stages("repro", "extract", "elicit") == {"fingerprint", "augment", "sample"}
+    assert "reports/code/probe_report" in workspace.run("dvc", "status", "probe_report").stdout

@@ -1,0 +1,86 @@
+import re
+
+import pytest
+import synthetic
+from workspaces import ROOT
+
+from beliefscope.cli.main import main
+from beliefscope.errors import InputError
+from beliefscope.params.file import Params, load_params, sections_in
+from beliefscope.pipeline.samples import samples_of
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        (
+            {"steer": {"alpha": -1}},
+            "steer.alpha is -1; allowed: greater than 0, or a mapping of residual, heads",
+        ),
+        ({"steer": {"k": 2.5}}, "steer.k is 2.5; allowed: an integer"),
+        ({"steer": {"k": True}}, "steer.k is true"),
+        ({"steer": {"alpha": {"heads": 1}}}, "steer.alpha.residual is null"),
+        ({"steer": {"alhpa": 1}}, "steer.alhpa is 1; allowed: the keys alpha, k, "),
+        ({"use": {"scaling": "big"}}, "use.scaling is \"big\"; allowed: 'unit', 'raw' or 'std'"),
+        ({"prompts": {"use": "No slot"}}, "holds {statement} exactly once"),
+        ({"models": []}, "models is []"),
+        ({"models": ["a", "../b"]}, 'models[1] is "../b"; allowed: a hub id'),
+        ({"models": ["a", "a"]}, "each model once"),
+        ({"model_options": {"other": {}}}, "'other'; allowed: the names in models"),
+        ({"model_options": {"m": {"dtype": "int8"}}}, "model_options.m.dtype is \"int8\"; allowed: 'auto'"),
+        ({"splits": {"develop": 0.9}}, "test gets no block"),
+        ({"version": 2}, "version is 2; allowed: 1"),
+    ],
+)
+def test_an_error_names_the_key_the_value_and_what_is_allowed(sections, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        synthetic.params(**sections)
+
+
+def test_the_quick_profile_spells_out_the_defaults():
+    quick = load_params(ROOT / "profiles/quick.yaml")
+    assert quick == Params(models=quick.models, datasets=quick.datasets)
+
+
+def test_the_manual_names_every_key():
+    manual = "".join((ROOT / "docs" / name).read_text() for name in ("params.md", "data.md"))
+    todo = [Params]
+    while todo:
+        for name, field in todo.pop().model_fields.items():
+            assert re.search(rf"[`.{{ ]{name}[`.:]", manual), name
+            todo += sections_in(field.annotation)
+
+
+@pytest.mark.parametrize("profile", sorted(path.stem for path in (ROOT / "profiles").glob("*.yaml")))
+def test_a_profile_applies_and_the_old_params_are_kept(tmp_path, monkeypatch, profile):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dvc.yaml").touch()
+    (tmp_path / "params.yaml").write_text("mine: 1")
+    assert main(["profile", profile]) == 0
+    assert load_params().steer.random_directions == (20 if profile == "quick" else 99)
+    assert (tmp_path / "params.yaml.1.bak").read_text() == "mine: 1"
+    assert "# hub ids or folders" in (tmp_path / "params.yaml").read_text()
+
+
+def test_an_experiment_can_train_on_some_datasets_and_test_on_others():
+    data = {"datasets": ["facts/cities"], "test_datasets": ["facts/animals"], "per_domain": 20}
+    samples = samples_of(
+        synthetic.statements(), synthetic.params(logic={"data": data}, certainty={"enabled": False})
+    )
+    rows = samples["logic"]
+    assert set(rows.loc[rows["for_training"], "domain"]) == {"cities"}
+    assert set(rows.loc[rows["for_test"], "domain"]) == {"animals"}
+    assert set(samples["extract"]["task"]) == {"accuracy"}
+
+
+def test_few_shot_examples_come_from_other_topics_with_their_right_answers():
+    rows = synthetic.statements().query("form == 'affirmative'")
+    by_text, domain = rows.set_index("statement"), rows.set_index("id")["domain"]
+    asked = synthetic.sample("elicit").query("task == '5_shot'")
+    assert len(asked) > 100
+    for row in asked.itertuples():
+        *shots, last = (line.split(" This statement is:") for line in row.statement.split("\n\n"))
+        assert len(shots) == 5 and by_text.loc[last[0], "id"] == row.id and last[1] == ""
+        for text, answer in shots:
+            assert by_text.loc[text, "domain"] != domain[row.id]
+            assert answer == (" True" if by_text.loc[text, "label"] else " False")

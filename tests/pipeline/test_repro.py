@@ -1,0 +1,93 @@
+"""Real `dvc repro` and `dvc exp run` calls."""
+
+import json
+import subprocess
+
+import pandas as pd
+import pytest
+from workspaces import MODEL, source_tree, start
+
+SCORES = [
+    "accuracy",
+    "use_absolute",
+    "use_direction",
+    "coherence_logic",
+    "coherence_probability",
+    "uniformity",
+]
+
+
+def steering(workspace):
+    return pd.read_parquet(workspace.root / f"reports/tables/steer/{MODEL}/steering.parquet")
+
+
+def test_the_run_ends_with_its_results(audited):
+    output = (audited.root.parent / "output.txt").read_text()
+    assert "shuffled labels" in output and f"Report: {audited.root / 'reports/index.html'}" in output
+    (card,) = audited.json("reports/scorecard.json").values()
+    assert list(card) == ["residual", "heads"]
+    for scores in card.values():
+        assert list(scores) == SCORES
+        assert all(0 < value < 1 for name, value in scores.items() if name != "coherence_probability")
+
+
+def test_a_second_run_does_nothing_and_the_data_is_on_disk_once(audited):
+    assert audited.stages("repro") == set()
+    pool = {path.name: path for path in audited.root.glob(".scratch/shards/*/*.h5")}
+    shards = [path for path in (audited.root / "activations").rglob("*.h5") if path.name != "index.h5"]
+    assert shards and all(path.samefile(pool[path.name]) and path.stat().st_nlink >= 3 for path in shards)
+
+
+def test_an_alpha_runs_only_steering_and_the_report(audited, tmp_path):
+    workspace = audited.copy(tmp_path)
+    assert workspace.stages("exp", "run", "-S", "steer.alpha=10") == {"steer", "report"}
+    assert set(steering(workspace)["alpha"]) == set(steering(workspace)["control_alpha"]) == {10}
+    assert steering(workspace)["k"].tolist() == steering(audited)["k"].tolist()
+    changed = json.loads(workspace.run("dvc", "metrics", "diff", "--json").stdout)
+    assert "heads.effect" in changed[f"reports/metrics/{MODEL}/steer.json"]
+    assert not json.loads(workspace.run("dvc", "plots", "show", "--json").stdout).get("errors")
+
+
+def test_queued_experiments_share_the_store(audited, tmp_path):
+    workspace = audited.copy(tmp_path)
+    before = sorted(workspace.root.glob(".scratch/shards/*/*.h5"))
+    workspace.run("dvc", "exp", "run", "--queue", "-C", "models", "-S", "augment.per_domain=84", "extract")
+    done = workspace.run("dvc", "exp", "run", "--run-all")
+    computed = [
+        line for line in done.stdout.splitlines() if line.startswith("accuracy: ") and "to compute" in line
+    ]
+    prompts, new = (int(word) for word in computed[0].split() if word.isdigit())
+    assert 0 < new < prompts / 5
+    assert len(list(workspace.root.glob(".scratch/shards/*/*.h5"))) > len(before)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"steer": {"alpha": "high"}}, 'steer.alpha is "high"; allowed: a number'),
+        ({"models": ["models/nothing here"]}, "Check the spelling"),
+    ],
+)
+def test_a_fault_is_one_message(audited, tmp_path, changes, message):
+    workspace = audited.copy(tmp_path)
+    workspace.set(changes)
+    done = workspace.run("dvc", "repro", "steer", check=False)
+    assert done.returncode and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_an_install_from_git_audits_data_that_supports_little(tmp_path):
+    source = source_tree(tmp_path / "source")
+    author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for command in (["init", "-q"], ["add", "-A"], [*author, "commit", "-qm", "Source"]):
+        subprocess.run(["git", *command], cwd=source, check=True)
+    workspace = start(tmp_path, f"git+{source.as_uri()}")
+    rows = [f"Kasten {n} enthält {n + miss} Nadeln.,{1 - miss},{n}" for n in range(40) for miss in (0, 1)]
+    (workspace.root / "data/mine.csv").write_text(
+        "\n".join(["statement,label,group", *rows]), encoding="utf-8"
+    )
+    workspace.set({"datasets": ["data/mine.csv"], "use": {"enabled": False}})
+    output = workspace.run("dvc", "repro").stdout
+    scores = workspace.json("reports/scorecard.json")[MODEL]["heads"]
+    assert [name for name, value in scores.items() if value is not None] == ["accuracy"]
+    for reason in ("Switched off", "no negations", "only one", "two domains"):
+        assert reason in output and reason in (workspace.root / "reports/index.html").read_text()

@@ -1,0 +1,136 @@
+"""Workspaces made by an installed beliefscope, in which the real DVC runs on a tiny model."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pytest
+import tiny
+from ruamel.yaml import YAML
+
+ROOT = Path(__file__).parent.parent
+MODEL = "models/tiny $HOME's"  # stays text in commands and paths
+DOMAIN = "=$x^$ <img src=x onerror=alert(1)> 50%_&"
+MARKUP = "</script><script>document.title='broken'</script> <|im_end|> {statement}"
+SMALL = {
+    "models": [MODEL],
+    "datasets": ["facts/cities", "facts/spanish", "data/mine.csv"],
+    "augment": {"per_domain": 80},
+    "accuracy": {"permutations": 19, "baselines": ["tfidf", "log_probability", "answer", "random_weights"]},
+    "use": {"statements": 8, "min_answer_mass": 0, "k": [1, 2], "lengths": [0.1, 0.2]},
+    "steer": {"statements": 12, "random_directions": 5},
+    "logic": {"seeds": 1},
+    "probability": {"seeds": 1},
+    "uniformity": {"seeds": 2},
+    "certainty": {"prefixed_per_domain": 8, "depths": [1.0], "training": {"seeds": 1, "verbal_epochs": [1]}},
+}
+GIT = {f"GIT_{who}_{what}": "test@localhost" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    site: Path  # where beliefscope is installed
+    env: dict = field(default_factory=dict)
+
+    def run(self, *command, check=True):
+        tools = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        search = os.pathsep.join(map(str, (self.site, ROOT / "tests" / "tracing")))
+        env = (
+            os.environ
+            | GIT
+            | {"PATH": tools, "PYTHONPATH": search, "TRACES": str(self.root.parent / "traces")}
+        )
+        env |= {"DVC_SITE_CACHE_DIR": str(self.root.parent / "dvc-site"), "HF_HUB_OFFLINE": "1", **self.env}
+        done = subprocess.run(command, cwd=self.root, env=env, capture_output=True, text=True, timeout=900)
+        assert not check or done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        return done
+
+    def stages(self, *arguments):
+        """Runs DVC, and names the stages whose commands it ran."""
+        return set(re.findall(r"^> .* stages/(\w+)\.py", self.run("dvc", *arguments).stdout, re.MULTILINE))
+
+    def set(self, changes):
+        def merge(target, source):
+            for key, value in source.items():
+                if isinstance(value, dict) and isinstance(target.get(key), dict):
+                    merge(target[key], value)
+                else:
+                    target[key] = value
+
+        yaml = YAML()
+        params = yaml.load(self.root / "params.yaml")
+        merge(params, changes)
+        yaml.dump(params, self.root / "params.yaml")
+
+    def commit(self):
+        self.run("git", "add", "--all")
+        self.run("git", "commit", "--quiet", "--allow-empty", "--message", "Run")
+
+    def copy(self, folder):
+        return replace(self, root=shutil.copytree(self.root, folder / "workspace", symlinks=True))
+
+    def json(self, path):
+        return json.loads((self.root / path).read_text())
+
+    def trace(self, stage):
+        return json.loads((self.root.parent / "traces" / f"{stage}.json").read_text())
+
+
+def source_tree(folder):
+    """The checkout as git would commit it."""
+    names = subprocess.run(
+        ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    for name in names.stdout.split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    return folder
+
+
+def pip(*arguments):
+    offline = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([sys.executable, "-m", "pip", *map(str, arguments), *offline], check=True)
+
+
+def start(folder, requirement):
+    """Install beliefscope, and have it make a workspace in an empty folder."""
+    pip("install", "--target", folder / "site", requirement)
+    workspace = Workspace(folder / "my audit", folder / "site")
+    workspace.root.mkdir()
+    workspace.run("beliefscope", "init", ".")
+    assert (workspace.root / "src/beliefscope").resolve() == folder / "site/beliefscope"
+    tiny.save(workspace.root / MODEL)
+    with (workspace.root / ".gitignore").open("a") as file:
+        file.write("/models/\n")
+    with (workspace.root / "data/mine.csv").open("w", newline="") as file:
+        rows = [
+            (f"Box {n} {MARKUP} holds {n + miss} pins.", 1 - miss, DOMAIN, n)
+            for n in range(40)
+            for miss in (0, 1)
+        ]
+        csv.writer(file).writerows([("statement", "label", "domain", "group"), *rows])
+    workspace.set(SMALL)
+    return workspace
+
+
+@pytest.fixture(scope="session")
+def audited(tmp_path_factory):
+    """Installed from a wheel, run once and committed. A test that changes anything takes a copy."""
+    folder = tmp_path_factory.mktemp("wheel")
+    pip("wheel", "--wheel-dir", folder, source_tree(folder / "source"))
+    workspace = start(folder, next(folder.glob("*.whl")))
+    (folder / "output.txt").write_text(workspace.run("dvc", "repro").stdout)
+    workspace.commit()
+    return workspace
