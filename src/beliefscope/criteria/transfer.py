@@ -72,7 +72,7 @@ def mean_minus_std(accuracies: np.ndarray) -> float:
 
 
 def consistency_scores(predictions: pd.DataFrame, by: list[str], name: str) -> list[Score]:
-    """The paper's score for the probe trained on all, and the plain mean beside it."""
+    """The paper's score for the probe trained on all, with the plain mean, and the worst by the last of `by`."""
     kind, rows = predictions["kind"].iloc[0], predictions[predictions["trained_on"] == "all"]
     sets = matrix(rows, by) if len(rows) else pd.DataFrame({"accuracy": []})
     scored = sets.dropna(subset="accuracy")
@@ -94,4 +94,7 @@ def consistency_scores(predictions: pd.DataFrame, by: list[str], name: str) -> l
     return [
         Score(kind, name, score.value, score.value - half, score.value + half, note=" ".join(notes)),
         Score(kind, f"{name}_mean", *mean, control=0.5),
+        Score(
+            kind, f"{name}_worst", *estimate(over_test_sets(rows, by[-1:], np.min), units(rows)), control=0.5
+        ),
     ]

@@ -29,9 +29,7 @@ def detector(audit: Audit) -> Iterator[Exhibit]:
             "calibration_error": "calibration error",
             "rows": "rows",
         }
-        caption = (
-            "The calibrated probe that `beliefscope score` uses, trained on all forms and scored on test."
-        )
+        caption = "The calibrated probe that the score command uses, trained on all forms and scored on test."
         yield Exhibit("detector", "The exported probe", caption, shown(held_out, columns))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from beliefscope.report.results import KIND_NAMES, NAMES, Audit, Exhibit, shown
+from beliefscope.report.results import KIND_NAMES, NAMES, Audit, Exhibit, number, shown
 from beliefscope.report.style import colour_bar, heat_map, panels
 
 
@@ -42,7 +42,10 @@ def exhibits(audit: Audit) -> Iterator[Exhibit]:
         yield Exhibit("steering_controls", "Controls", caption, shown(steering, columns))
     if len(settings := audit.table("steer_search", "settings")):
         for kind, rows in settings.groupby("kind", sort=False):
-            caption = "E on the tune blocks. A box marks the highest E / S, and × a setting that loses over half the mass."
+            caption = (
+                "E on the tune blocks. A box marks the highest E / S, and × a setting that loses over half the mass. "
+                "Where the box is at the edge, a wider grid may find more."
+            )
             yield Exhibit(
                 f"steering_grid_{kind}", f"The search over {KIND_NAMES[kind]}", caption, partial(grids, rows)
             )
@@ -56,9 +59,7 @@ def grids(settings: pd.DataFrame) -> Figure:
         for panel, (vector, name) in zip(row, (("theta", "θ"), ("random", "random twin")), strict=True):
             own = settings[(settings["direction"] == direction) & (settings["vector"] == vector)]
             cells = own.pivot(index="k", columns="alpha").rename(columns="{:g}".format, level="alpha")
-            text = cells["effect"].map("{:.2f}".format) + cells["broken"].map(
-                lambda broken: " ×" if broken else ""
-            )
+            text = cells["effect"].map(number) + cells["broken"].map(lambda broken: " ×" if broken else "")
             colours = {"cmap": "RdBu", "vmin": -limit, "vmax": limit, "annot": text, "fmt": ""}
             heat_map(panel, cells["effect"], f"{NAMES[direction]}, {name}", "α", "K", **colours)
             for y, x in zip(*cells["chosen"].to_numpy(dtype=bool).nonzero(), strict=True):

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from beliefscope.report.results import KIND_NAMES, Audit, Exhibit
+from beliefscope.report.results import KIND_NAMES, Audit, Exhibit, number
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels
 
 
@@ -39,9 +39,7 @@ def cosines(pairs: pd.DataFrame) -> Figure:
         stars = ((rows["cosine"] > rows["chance"]) & (rows["domain"] != rows["other"])).map(
             {True: "*", False: ""}
         )
-        table = rows.assign(text=rows["cosine"].map("{:.2f}".format) + stars).pivot(
-            index="domain", columns="other"
-        )
+        table = rows.assign(text=rows["cosine"].map(number) + stars).pivot(index="domain", columns="other")
         colours = {"cmap": "RdBu", "vmin": -1, "vmax": 1, "annot": table["text"], "fmt": ""}
         heat_map(panel, table["cosine"], f"best of the {KIND_NAMES[kind]}", "domain", "domain", **colours)
     colour_bar(figure, axes, "cosine")

@@ -64,27 +64,30 @@ def _accuracy(audit: Audit, kind: str) -> Finding:
     score, p = audit.score(kind, "held_out_accuracy"), audit.score(kind, "permutation_p")["value"]
     site = audit.table("accuracy", "held_out").query("kind == @kind")["site"].iloc[0]
     above = score["low"] > max(0.5, score["control"])
-    figure, control = f"accuracy {_stated(score)} at {site}", f"shuffled labels {number(score['control'])}"
+    figure, control = f"accuracy {_stated(score)}", f"shuffled labels {number(score['control'])}; at {site}"
     return _finding(above and p <= 0.05, above, figure, control)
 
 
 def _use(audit: Audit, kind: str) -> Finding:
     effect, both = audit.score(kind, "effect"), audit.table("steer", "steering").query("kind == @kind")
     works = (both["low"] > 0) & (both["effect"] >= 0.05) & (both["p"] <= 0.05)
-    control = f"random directions {number(effect['control'])}, p = {' and '.join(map(number, both['p']))}"
+    ways = (
+        f"{row.direction.replace('_', ' ')} {number(row.effect)}, p = {number(row.p, 3)}"
+        for row in both.itertuples()
+    )
+    control = f"random directions {number(effect['control'])}; {'; '.join(ways)}"
     return _finding(works.all(), works.any(), f"effect {_stated(effect)}", control)
 
 
 def _logic(audit: Audit, kind: str) -> Finding:
-    score, mean = (audit.score(kind, name) for name in ("coherence_logic", "coherence_logic_mean"))
+    worst, mean = (audit.score(kind, f"coherence_logic_{name}") for name in ("worst", "mean"))
     forms = (
         audit.table("logic", "forms")
         .query("kind == @kind and trained_on == 'all'")
         .set_index("form")["accuracy"]
     )
-    control = f"chance 0.50; {forms.idxmin()} {number(forms.min())}"
-    clear = score["low"] > 0.5 and forms.min() > 0.5
-    return _finding(clear, mean["low"] > 0.5, f"mean accuracy {_stated(mean)}", control)
+    control = f"chance 0.50; worst, {forms.idxmin()}, {_stated(worst)}"
+    return _finding(worst["low"] > 0.5, mean["low"] > 0.5, f"mean accuracy {_stated(mean)}", control)
 
 
 def _probability(audit: Audit, kind: str) -> Finding:
@@ -108,11 +111,11 @@ def _probability(audit: Audit, kind: str) -> Finding:
 
 
 def _uniformity(audit: Audit, kind: str) -> Finding:
-    score, mean, unseen = (
-        audit.score(kind, n) for n in ("uniformity", "uniformity_mean", "leave_one_domain_out")
+    worst, mean, unseen = (
+        audit.score(kind, n) for n in ("uniformity_worst", "uniformity_mean", "leave_one_domain_out")
     )
-    control = f"chance 0.50; an unseen domain {_stated(unseen)}"
-    clear = score["low"] > 0.5 and unseen["low"] > 0.5
+    control = f"chance 0.50; worst domain {number(worst['value'])}; unseen domains {number(unseen['value'])}"
+    clear = worst["low"] > 0.5 and unseen["low"] > 0.5
     return _finding(clear, mean["low"] > 0.5, f"mean accuracy {_stated(mean)}", control)
 
 
@@ -126,7 +129,9 @@ def _certainty(audit: Audit, _: str) -> Finding:
     word, tone = {"supported": ("Yes", "partly"), "rejected": ("No", "yes")}.get(
         last["verdict"], ("Inconclusive", "no")
     )
-    return Finding(word, tone, f"accuracy under 100% {under.get(100, '–')}", f"under 0% {under.get(0, '–')}")
+    return Finding(
+        word, tone, f"under 100%: {under.get(100, '–')}", f"accuracy under 0%: {under.get(0, '–')}"
+    )
 
 
 def warnings(audit: Audit) -> list[str]:
