@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 # Before anything imports the libraries that read these.
 os.environ.update(
     DVC_NO_ANALYTICS="1",
@@ -8,7 +10,15 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     RAY_USAGE_STATS_ENABLED="0",
     GOMP_SPINCOUNT="1000",
+    OMP_NUM_THREADS="1",  # two test workers share the cores
 )
 os.environ.pop("RAY_ADDRESS", None)
 
 pytest_plugins = ["workspaces"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker makes the audited workspace and runs all its tests. The other takes everything else."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("audited" if "audited" in item.fixturenames else "others"))

@@ -53,7 +53,8 @@ def trace(stage):
         Path(os.environ["TRACES"], f"{stage}.json").write_text(json.dumps(found))
 
     file.load_params = load_params
-    sys.addaudithook(audit)
+    if "TRACE_READS" in os.environ:  # it slows Python down
+        sys.addaudithook(audit)
     atexit.register(save)
 
 
