@@ -3,7 +3,7 @@
 vars:
   # The workspace's .venv if it has one, else the active environment. Without a POSIX shell, write: python
   # torch's threads wait by spinning, which is 20 times slower when another program takes a core: keep it short.
-  - python: env PATH="$DVC_ROOT/.venv/bin:$PATH" GOMP_SPINCOUNT=1000 python
+  - python: env PATH="$DVC_ROOT/.venv/bin:$PATH" GOMP_SPINCOUNT=3000 python
 
 stages:
   fingerprint:  # the source files that each stage imports, with their hashes

@@ -18,7 +18,9 @@ def workspace(audited, tmp_path, monkeypatch):
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site"))
 
 
-@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", README, re.DOTALL), ids=["library", "after a run"])
+@pytest.mark.parametrize(
+    "code", re.findall(r"```python\n(.*?)```", README, re.DOTALL), ids=["library", "after a run"]
+)
 def test_python(workspace, code, capsys):
     exec(code.replace("HuggingFaceTB/SmolLM2-360M-Instruct", MODEL), {})
     assert capsys.readouterr().out.count("\n") > 2

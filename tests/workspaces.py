@@ -131,6 +131,8 @@ def audited(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     pip("wheel", "--wheel-dir", folder, source_tree(folder / "source"))
     workspace = start(folder, next(folder.glob("*.whl")))
-    (folder / "output.txt").write_text(replace(workspace, env={"TRACE_READS": "1"}).run("dvc", "repro").stdout)
+    (folder / "output.txt").write_text(
+        replace(workspace, env={"TRACE_READS": "1"}).run("dvc", "repro").stdout
+    )
     workspace.commit()
     return workspace

@@ -63,6 +63,13 @@ def test_activations_and_steering(pair, size):
     assert max(errors(*pair).values()) < 1e-4
 
 
+def test_a_pack_wide_enough_for_tiled_attention(pair):
+    lm, plain = pair
+    lm._engine.size = 512
+    prompts = [f"The {n} city of {n * 7919} is in France" for n in range(24)]
+    assert max(errors(lm, plain, prompts).values()) < 1e-4
+
+
 def test_steering_at_every_position(pair):
     assert errors(*pair, every_position=True)["steered"] < 1e-4
 

@@ -40,7 +40,18 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
     stages = [stage, "probe_report"] if stage == "report" else [stage]
     paths = [path for name in stages for path in covered(name, "deps", "outs")]
     # The pool and DVC's own files only spare work. The model's files are covered by its identity.
-    paths += ["params.yaml", "stages", ".scratch", ".dvc", ".dvcignore", ".git", ".gitignore", "dvc.lock", "models", ".venv"]
+    paths += [
+        "params.yaml",
+        "stages",
+        ".scratch",
+        ".dvc",
+        ".dvcignore",
+        ".git",
+        ".gitignore",
+        "dvc.lock",
+        "models",
+        ".venv",
+    ]
     read = [Path(p).relative_to(audited.root) for p in trace["read"] if Path(p).is_relative_to(audited.root)]
     assert len(read) > 1
     assert [path for path in read if not any(path.is_relative_to(dep) for dep in paths)] == []

@@ -93,7 +93,8 @@ class Engine:
             result.favourite[batch.rows] = base.log_probs.argmax(-1).cpu().numpy()
             settings = np.repeat(order, len(batch.rows))
             prompts = np.tile(np.arange(len(batch.rows)), len(order))
-            chunk = self.size if batch.has_leaves else len(batch.rows)
+            # A chunk starts at its lowest steered block, so smaller ones skip more.
+            chunk = (self.size + 1) // 2 if batch.has_leaves else len(batch.rows)
             for start in range(0, len(settings), chunk):
                 setting, prompt = settings[start : start + chunk], prompts[start : start + chunk]
                 resume, block = None, int(edits.first_block[setting[0]])
@@ -153,7 +154,7 @@ class Engine:
             return np.stack(tokens, axis=1)
 
         # A step of generation has only one token a prompt, so it takes many prompts to keep the device busy.
-        return self._each(sequences, work, label, room=length - 1, packs_together=4)
+        return self._each(sequences, work, label, room=length - 1, packs_together=2)
 
     def _each(
         self,

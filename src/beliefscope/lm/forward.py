@@ -11,6 +11,7 @@ from torch import Tensor
 
 from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.patches import on_input, on_output, replaced_forward
+from beliefscope.lm.tiles import tiled_attention
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def run(
         if not predict:
             raise _Finished
 
-    with ExitStack() as stack, torch.inference_mode(), suppress(_Finished):
+    with ExitStack() as stack, torch.inference_mode(), tiled_attention(), suppress(_Finished):
         changes = [(place, partial(shift, rows)) for place, rows in (add or {}).items()]
         for place, change in changes + [(place, partial(record, place)) for place in read]:
             stack.enter_context(anatomy.tap(place, change))

@@ -58,7 +58,7 @@ class Likelihood:
 
     def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
         with tqdm(total=len(sequences), desc=label, unit="prompt", disable=not label, delay=1) as bar:
-            for rows, chunk in neighbours(sequences, engine.size // 2 + 1):
+            for rows, chunk in neighbours(sequences, engine.size // 4 + 1):
                 yield rows, {self.name: engine.log_probabilities(chunk)[:, None]}
                 bar.update(len(rows))
 

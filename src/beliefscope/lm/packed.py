@@ -15,6 +15,7 @@ from transformers import DynamicCache
 
 from beliefscope.lm.anatomy import Anatomy
 from beliefscope.lm.forward import Step
+from beliefscope.lm.tiles import attention_mask
 from beliefscope.lm.trie import Ints, Tokens, Trie
 
 Past = dict[int, tuple[Tensor, Tensor]]  # layer -> keys and values, each [1, head, node, d_head]
@@ -105,9 +106,7 @@ class Pack:
         }
 
     def _mask(self, sees: NDArray[np.bool_]) -> Tensor:
-        """Additive, because eager attention would add a boolean mask as 0 and 1."""
-        dtype, hidden = self._anatomy.model.dtype, self._on_device(~sees)
-        return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, torch.finfo(dtype).min)[None, None]
+        return attention_mask(sees, self._anatomy.model.dtype, self._anatomy.device)
 
     def _on_device(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._anatomy.device)

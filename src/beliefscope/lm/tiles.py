@@ -1,0 +1,66 @@
+"""Attention over a pack without the masked-out pairs.
+
+Neighbouring nodes of a trie see nearly the same few keys. So the queries are cut into tiles, and the tiles go
+through the model's own attention function as a batch, each with only the keys that it sees.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import pad
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
+
+TILE = 32
+
+
+def attention_mask(sees: NDArray[np.bool_], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """sees [query, key] → [1, 1, query, key], carrying its tiles where they save work."""
+
+    def additive(visible: NDArray[np.bool_]) -> Tensor:  # eager attention would add a boolean mask as 0 and 1
+        hidden = torch.from_numpy(~visible).to(device)
+        return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, torch.finfo(dtype).min)
+
+    mask: Any = additive(sees)[None, None]
+    tiles = np.pad(sees, ((0, -len(sees) % TILE), (0, 0)), mode="edge").reshape(-1, TILE, sees.shape[1])
+    needed = tiles.any(1)
+    keys = np.argsort(~needed, axis=1, kind="stable")[
+        :, : needed.sum(1).max()
+    ]  # [tile, key], the needed first
+    if 2 * keys.shape[1] < sees.shape[1]:
+        mask.tiles = (
+            torch.from_numpy(keys).to(device),
+            additive(np.take_along_axis(tiles, keys[:, None], 2))[:, None],
+        )
+    return mask
+
+
+def _attention(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, **options: Any
+) -> Any:
+    if not hasattr(attention_mask, "tiles"):
+        return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
+    keys, mask = attention_mask.tiles
+    count = query.shape[2]
+    queries = pad(query[0].transpose(0, 1), (0, 0, 0, 0, 0, -count % TILE)).unflatten(0, (-1, TILE))
+    key, value = (
+        x[0].index_select(1, keys.flatten()).unflatten(1, keys.shape).transpose(0, 1) for x in (key, value)
+    )
+    output, _ = sdpa_attention_forward(module, queries.transpose(1, 2), key, value, mask, **options)
+    return output.flatten(0, 1)[None, :count], None
+
+
+@contextmanager
+def tiled_attention() -> Iterator[None]:
+    """Other attention functions, and masks without tiles, work as before on the dense mask."""
+    previous = ALL_ATTENTION_FUNCTIONS["sdpa"]
+    ALL_ATTENTION_FUNCTIONS["sdpa"] = _attention if previous is sdpa_attention_forward else previous
+    try:
+        yield
+    finally:
+        ALL_ATTENTION_FUNCTIONS["sdpa"] = previous
