@@ -1,0 +1,60 @@
+# docs/params.md lists every key, with those left at their defaults. Try one: dvc exp run -S steer.alpha=10
+version: 1
+
+models:                         # hub ids or folders
+  - HuggingFaceTB/SmolLM2-360M-Instruct
+model_options: {}               # by model: {revision: ..., dtype: ..., chat_template: ...}
+datasets:                       # facts (built in), a public set such as geometry_of_truth/cities, data/mine.csv
+  - facts
+
+augment: {per_domain: 120, seed: 0}                       # affirmative statements kept in each domain
+splits: {seed: 0, blocks: 20, develop: 0.5, tune: 0.1}    # the other 40% are for testing only
+prompts: {chat: [use]}                                    # the prompts that go through the chat template
+extract: {precision: float16, layers: null}               # null: every layer
+runtime: {device: auto, device_map: null, pack_size: null, workers: null}   # changing these re-runs nothing
+
+# In `data`, null means all. Add test_datasets to train on some datasets and test on others.
+probe:                          # the sweep over all layers and heads
+  data: {datasets: null, per_domain: null}
+  forms: [affirmative]
+  C: {residual: 0.01, heads: 1.0}
+accuracy:
+  enabled: true
+  baselines: [tfidf, log_probability, answer]             # also random_weights, likely
+
+use:                            # steering, and the search for its K and alpha
+  enabled: true
+  data: {datasets: null, per_domain: null}
+  statements: 40
+  direction: mass_mean          # or logistic, ttpd, ccs, data/directions/mine.safetensors
+  scaling: unit                 # or raw, std
+  every_position: false
+steer:                          # null takes the search's best; a number, or {residual: ..., heads: ...}, overrides it
+  alpha: null
+  k: null
+  statements: 100
+  random_directions: 20
+
+logic:
+  enabled: true
+  data: {datasets: null, per_domain: 40}
+  probe: logistic               # or mass_mean, saplma, ttpd, ccs
+probability:
+  enabled: true
+  data: {datasets: null, per_domain: 24}
+  self_report_per_domain: 12
+uniformity:
+  enabled: true
+  data: {datasets: null, per_domain: null}
+  probe: logistic
+
+certainty:                      # "I'm 100% certain that ..."
+  enabled: true
+  data: {datasets: null, per_domain: null}
+  prefixed_per_domain: 16
+  percentages: [0, 70, 90, 100]
+  depths: [0.5, 0.625, 0.75, 0.875, 1.0]
+  baselines: [3_shot, 5_shot, it_is_true]                 # also bert
+  training: {seeds: 1, plain_epochs: 5, verbal_epochs: [5, 20]}
+
+export: {enabled: true, forms_per_domain: 40}             # the probe for `beliefscope score`
