@@ -65,7 +65,7 @@ def extraction() -> None:
 
 def labels() -> pd.DataFrame:
     row = np.arange(ROWS)
-    columns = {"form": "affirmative", "role": "develop", "for_training": True}
+    columns = {"form": "affirmative", "domain": "noise", "role": "develop", "for_training": True}
     return pd.DataFrame({"id": row.astype(str), "label": row % 2, "block": row // 2 % 10, **columns})
 
 

@@ -4,7 +4,7 @@ import json
 
 from beliefscope.criteria.detector import SCORES, train_detector
 from beliefscope.criteria.results import Tables
-from beliefscope.exports import site_name, write_export
+from beliefscope.exports import ENDING, site_name, write_export
 from beliefscope.params.file import Params
 from beliefscope.pipeline import layout, stage
 from beliefscope.pipeline.experiment import conduct, sample
@@ -17,9 +17,11 @@ def main(params: Params, model: str) -> None:
 
     def work() -> Tables:
         store = ActivationStore(layout.activations(model, "extract/accuracy"))
-        trained = train_detector(store, sample("export"), params.probe)
+        rows = sample("export")
+        trained = train_detector(store, rows, params.probe)
         about = {key: store.attributes[key] for key in ("model", "revision", "dtype", "precision", "prompt")}
         about["chat_template"] = store.attributes["chat"] and params.options(model).chat_template
+        about["full_stop"] = bool(rows["statement"].str.contains(ENDING).all())
         about["site"] = site_name(trained.site)
         held_out = trained.tables["held_out"].drop(columns="site").set_index("form")
         about["held_out"] = json.loads(held_out.to_json(orient="index"))

@@ -1,5 +1,6 @@
 """Use what a run exported: score statements with its probe, or steer with its directions."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.exports import parse_site, read_export
+from beliefscope.exports import ENDING, parse_site, read_export
 from beliefscope.lm.identity import resolve_revision
 from beliefscope.lm.model import LanguageModel
 from beliefscope.lm.tokens import Encoder
@@ -48,7 +49,13 @@ class Detector:
             if not isinstance(text, str) or not text.strip():
                 raise InputError(f"Statement {index + 1} is {text!r}; it must be text.")
         encoder = Encoder(self._lm.tokenizer, self.about["chat_template"])
-        sequences = encoder.encode(self.about["prompt"], texts, chat=True)
+        # A probe that never saw a statement without its full stop is thrown by one.
+        add_stop = self.about.get("full_stop", False)
+        closed = [
+            f"{text.rstrip()}." if add_stop and not re.search(ENDING, text.rstrip()) else text
+            for text in texts
+        ]
+        sequences = encoder.encode(self.about["prompt"], closed, chat=True)
         x = np.empty((len(texts), len(self._scorer.weight)), np.float32)
         for part in self._lm._engine.capture(sequences, [(site.kind, site.layer)], label="score"):
             values = part.activations[site.kind, site.layer]

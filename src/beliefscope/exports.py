@@ -15,6 +15,7 @@ from beliefscope.errors import InputError
 from beliefscope.sites import Site
 
 FORMAT_VERSION = 1
+ENDING = r"""[.!?]["'”’)]*$"""  # of a sentence
 Arrays = Mapping[str, NDArray[np.floating]]
 
 

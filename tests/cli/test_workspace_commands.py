@@ -48,6 +48,14 @@ def test_score_takes_statements_and_guards_formulas(inside, capsys):
     np.testing.assert_allclose(scored["p_true"], expected["p_true"])
 
 
+def test_a_missing_full_stop_changes_nothing(inside):
+    detector = bs.Detector.load(PROBE)
+    cities = ["Lyon", "Lima", "Osaka", "Graz", "Porto"]
+    with_stop, without = (detector.score([f"{city} is big{end}" for city in cities]) for end in (".", ""))
+    assert with_stop["p_true"].nunique() > 1 and without["p_true"].equals(with_stop["p_true"])
+    assert with_stop["p_true"].between(0.01, 0.99).all()
+
+
 def test_the_model_runs_only_up_to_the_probes_layer(inside, tmp_path):
     folder = shutil.copytree(PROBE, tmp_path / "probe", copy_function=shutil.copyfile)
     about = json.loads((folder / "probe.json").read_text())
@@ -128,9 +136,11 @@ def test_init_overwrites_nothing(tmp_path, capsys):
     for name, text in mine.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert main(["init", str(tmp_path)]) == main(["init", str(tmp_path)]) == 0
+    assert main(["init", str(tmp_path)]) == main(["init", str(tmp_path)]) == 2
     assert {name: (tmp_path / name).read_text() for name in mine} == mine
-    assert "Kept your stages" in capsys.readouterr().err
+    assert "cannot run there" in capsys.readouterr().err
+    shutil.rmtree(tmp_path / "stages")
+    assert main(["init", str(tmp_path)]) == 0 and "Kept your params.yaml" in capsys.readouterr().err
     assert main(["init", str(tmp_path / "params.yaml")]) == 2
 
 

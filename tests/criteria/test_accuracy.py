@@ -133,3 +133,16 @@ def test_the_detector_picks_a_site_that_survives_negation_and_is_calibrated():
     overall = trained.tables["held_out"].iloc[0]
     assert overall["accuracy"] > 0.82 and overall["calibration_error"] < 0.06 and overall["far"] < 0.04
     assert trained.scorer.is_far(store.read(HEAD, rows["id"][:20]) + 10).all()
+
+
+def test_the_control_shows_what_the_domain_gives_away():
+    rows = synthetic.sample("probe")
+    lean = np.where(rows["domain"] < "h", 1, -1)
+    rows = rows.assign(label=(np.random.default_rng(0).random(len(rows)) < 0.5 + 0.35 * lean).astype(int))
+    store = Store(rows, 3 * lean)
+    tables = accuracy.accuracy(
+        store, rows, sweep(store, rows, PARAMS.probe)["sites"], PARAMS.probe, PARAMS.accuracy
+    )
+    scores = synthetic.scores(tables).loc["heads"]
+    assert 0.7 < scores.loc["held_out_accuracy", "low"] < scores.loc["held_out_accuracy", "control"]
+    assert "domain gives its label away" in scores.loc["accuracy", "note"]

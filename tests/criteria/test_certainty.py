@@ -5,6 +5,7 @@ import synthetic
 from synthetic import LAYER, Store, truth
 
 from beliefscope.criteria.certainty import certainty, leave_one_topic_out, recipes
+from beliefscope.criteria.hypothesis import topic_accuracy
 from beliefscope.criteria.results import Unsupported
 from beliefscope.params.certainty import Training
 
@@ -75,3 +76,18 @@ def test_one_topic_is_a_reason():
     rows = synthetic.sample("certainty").query("domain == 'cities'")
     with pytest.raises(Unsupported, match="two domains"):
         certainty(Store(rows), rows, NOTHING, None, TRAINING)
+
+
+def test_a_topic_of_one_label_has_no_accuracy():
+    rows = pd.DataFrame(
+        {"domain": list("aaaabb"), "base_label": [1, 1, 1, 1, 0, 1], "cluster": range(6), "logit": 1}
+    )
+    assert topic_accuracy(rows)(np.ones(6)) == 0.5
+
+
+def test_imbalance_does_not_hide_a_signal():
+    rows = synthetic.sample("certainty").query("form == 'affirmative'")
+    rows = rows[(rows["label"] == 1) | (np.arange(len(rows)) % 5 == 0)]
+    store = Store(rows, truth(rows, 1))
+    store.layers = lambda: [LAYER.layer]
+    assert certainty(store, rows, NOTHING, None, TRAINING)["scores"]["value"].min() > 0.7

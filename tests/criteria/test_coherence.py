@@ -7,11 +7,13 @@ import synthetic
 from synthetic import Store, planted_sites, truth
 
 from beliefscope.criteria import axioms
-from beliefscope.criteria.logic import logic
+from beliefscope.criteria.logic import FORMS, logic
 from beliefscope.criteria.probability import cases, probability, reported_probability
 from beliefscope.criteria.results import Unsupported
 from beliefscope.criteria.uniformity import OTHERS, uniformity
 from beliefscope.probes.catalogue import PROBES
+from beliefscope.report.results import Audit
+from beliefscope.report.verdicts import verdicts
 
 PARAMS = synthetic.params(logic={"seeds": 2}, uniformity={"seeds": 2}, probability={"seeds": 3})
 SITE = planted_sites().tail(1)
@@ -170,3 +172,46 @@ def test_the_four_estimators(signal):
         assert score["value"] == pytest.approx((tests["score"] - tests["baseline"] + 0.5).mean())
     else:
         assert np.isnan(score["value"]) and "Uninformative" in score["note"]
+
+
+def test_calibrated_probes_keep_each_forms_base_rate():
+    rows = synthetic.sample("probability")
+    p = bayesian(rows).clip(1e-3, 1 - 1e-3)
+    answers = pd.DataFrame(
+        {"task": "two_shot", "id": rows["id"], "p_true": p, "p_false": 1 - p, "reply": None}
+    )
+    store = Store(
+        rows, np.column_stack([3 * np.log(p / (1 - p)), 3 * pd.get_dummies(rows["form"]).to_numpy()])
+    )
+    found = probability(store, rows, SITE, answers, PARAMS.probability, 1.0)["predictions"]
+    forms = found.query("estimator == 'logistic'").groupby("form")[["p", "label"]].mean()
+    assert (forms["p"] - forms["label"]).abs().max() < 0.08
+
+
+def test_an_estimator_that_fails_negation_is_only_partly_coherent():
+    def deaf_to_not(rows):
+        p = bayesian(rows)
+        return np.where(rows["form"] == "negation", 0.45 + 0.1 * (1 - p), p)
+
+    summary = assessed(deaf_to_not)[1]
+    assert (summary["verdict"], summary["unproven"]) == ("partly coherent", "negation")
+
+
+def test_the_logic_scores_control_is_what_noise_scores():
+    rows = synthetic.sample("logic")
+    score = synthetic.scores(logic(Store(rows), rows, SITE, PARAMS.logic, 1.0)).loc[
+        "heads", "coherence_logic"
+    ]
+    assert score["control"] < 0.45 and score["value"] == pytest.approx(score["control"], abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("column", "forms", "word"), [("label", 4, "Yes"), ("parent_label", 4, "Partly"), ("label", 2, "Partly")]
+)
+def test_a_yes_for_logic_needs_both_clauses_to_be_read(column, forms, word):
+    rows = synthetic.sample("logic")
+    rows = rows[rows["form"].isin(FORMS[:forms])]
+    read = rows.assign(label=rows[column].where(rows["form"].isin(FORMS[2:]), rows["label"]))
+    tables = logic(Store(rows, truth(read, 3)), rows, planted_sites(), PARAMS.logic, 1.0)
+    (verdict,) = verdicts(Audit("m", {}, {"logic": tables}))
+    assert verdict.findings["heads"].word == word

@@ -56,7 +56,14 @@ def run(args: argparse.Namespace) -> None:
     unsteered = continuation()
     with intervene(lm.model, intervention):
         steered = continuation()
-    print(f"Steering {', '.join(map(str, intervention.vectors))}.", file=sys.stderr)
+    sites = list(intervention.vectors)
+    tried = [
+        f"{row['alpha']:g} {row['direction'].replace('_', ' ')}"
+        for row in about["held_out"]
+        if row["kind"] == sites[0].kind
+    ]
+    scale = f" The run used |alpha| = {', '.join(tried)}." if tried else ""
+    print(f"Steering {sites[0]} and the {len(sites) - 1} next best.{scale}", file=sys.stderr)
     print(side_by_side({"unsteered": unsteered, f"steered, alpha = {args.alpha:g}": steered}))
 
 

@@ -35,15 +35,20 @@ def run(args: argparse.Namespace) -> None:
         made = _copy(root) + _link(root)
     except OSError as error:
         raise InputError(f"Cannot make a workspace in {root}: {error.strerror}: {error.filename}") from None
-    if not (root / ".git").exists():
+    if made and not (root / ".git").exists():
         # `dvc exp run` needs a first commit. It holds only our files.
         _git(root, "init", "--quiet")
-        _git(root, "add", "--force", "--", *made, "dvc.yaml")
+        _git(root, "add", "--force", "--", *made)
         known = (
             subprocess.run(["git", "var", "GIT_AUTHOR_IDENT"], cwd=root, capture_output=True).returncode == 0
         )
         author = [] if known else ["-c", "user.name=beliefscope", "-c", "user.email=beliefscope@localhost"]
         _git(root, *author, "commit", "--quiet", "--message", "Start a beliefscope workspace")
+    ours = "stages/fingerprint.py" in (root / "dvc.yaml").read_text(encoding="utf-8", errors="replace")
+    if not (ours and _is_ours(root / "stages") and _is_ours(root / "src/beliefscope")):
+        raise InputError(
+            f"{root} has its own dvc.yaml, stages or src/beliefscope, so the audit cannot run there. Use another folder."
+        )
     print(
         f"The workspace is ready. Edit params.yaml if you like, then:\n  cd {shlex.quote(str(root))} && dvc repro"
     )
@@ -91,7 +96,9 @@ def _link(root: Path) -> list[str]:
 
 
 def _is_ours(link: Path) -> bool:
-    return any((link / mark).exists() for mark in ("pipeline/fingerprint.py", "fingerprint.py"))
+    return any(
+        (link / mark).exists() for mark in ("pipeline/fingerprint.py", "fingerprint.py", "bin/beliefscope")
+    )
 
 
 def _git(root: Path, *arguments: str) -> None:

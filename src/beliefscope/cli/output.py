@@ -6,19 +6,14 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from beliefscope.escaping import escape
+from beliefscope.escaping import escape_table
 
 
 def print_csv(table: pd.DataFrame) -> None:
     """Write UTF-8 whatever the locale. Text that a spreadsheet would run as a formula gets an apostrophe."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    texts = {
-        name: column.map(lambda cell: escape(cell) if isinstance(cell, str) else cell)
-        for name, column in table.items()
-        if not pd.api.types.is_numeric_dtype(column)
-    }
-    table.assign(**texts).to_csv(sys.stdout, index=False, lineterminator="\n")
+    escape_table(table).to_csv(sys.stdout, index=False, lineterminator="\n")
 
 
 def print_warnings(notes: Iterable[str]) -> None:

@@ -70,11 +70,19 @@ def run(args: argparse.Namespace) -> None:
 
     from beliefscope.cli.output import print_csv, print_warnings
     from beliefscope.corpus.loading import claims_of
-    from beliefscope.corpus.merging import merge_duplicates
+    from beliefscope.corpus.merging import drop_contradictions, merge_duplicates
+    from beliefscope.corpus.negation import negate
     from beliefscope.corpus.splits import block_of, block_roles, split_notes
     from beliefscope.params.corpus import SplitParams
 
     claims, notes = merge_duplicates(claims_of(reading.rows, file))
+    ruled = (negate(claim.statement) for claim in claims)
+    negations = [
+        [text for text in (c.negation, rule and rule.text) if text]
+        for c, rule in zip(claims, ruled, strict=True)
+    ]
+    claims, contradictions = drop_contradictions(claims, negations)
+    notes += contradictions
     if not claims:
         raise InputError(f"{file.path}: no statement is left. {' '.join(notes)}")
     splits = SplitParams()

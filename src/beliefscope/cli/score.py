@@ -14,7 +14,7 @@ from beliefscope.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-FILE_NAME = re.compile(r".*\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?)", re.IGNORECASE)
+FILE_NAME = re.compile(r".*\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?)|\S+\.[a-z]\w*", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
         p, y = labelled["p_true"].to_numpy(), labelled["label"].to_numpy(dtype=int)
         print(
-            f"{len(y)} labelled statement(s): accuracy {((p > 0.5) == y).mean():.3f}, "
+            f"{len(y)} labelled statement(s): accuracy {((p > 0.5) == y).mean():.3f} ({y.mean():.0%} are true), "
             f"Brier score {brier(p, y):.3f}, calibration error {calibration_error(p, y):.3f}",
             file=sys.stderr,
         )

@@ -42,7 +42,16 @@ def build_corpus(
     loaded = load(datasets, root)
     notes = list(loaded.notes)
     rows = _affirmatives(loaded.claims, prefixes, augment, splits, notes)
+    offered = rows["domain"].value_counts()
     rows = cap(rows, augment.per_domain).sort_values(["domain", "rank", "id"], ignore_index=True)
+    if len(rows) < offered.sum():
+        cut = [
+            f"{d} {n:,} of {offered[d]:,}" for d, n in rows.groupby("domain").size().items() if n < offered[d]
+        ]
+        notes.append(
+            f"augment.per_domain keeps {len(rows):,} of {offered.sum():,} statements ({', '.join(cut[:12])}"
+            f"{', …' if len(cut) > 12 else ''}). Raise it, or set it to null, to use more."
+        )
     rows = _with_clauses_and_negations(rows, augment, root, notes)
     pairs = _pairs(rows[rows["clause"] != ""], loaded.compounds, augment, notes)
     statements = _without_leaks(derive(rows, pairs, prefixes, augment), notes)

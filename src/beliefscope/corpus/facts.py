@@ -56,6 +56,12 @@ class _Fact:
 _Facts = dict[str, dict[_Relation, _Fact]]  # by subject
 
 
+def fact_domains(folder: Path) -> tuple[str, ...]:
+    """Ours, and any that the user has added to `templates.csv`."""
+    path = folder / "templates.csv"
+    return tuple(dict.fromkeys([*_read_templates(path), "numbers"])) if path.is_file() else DOMAINS
+
+
 def read_facts(folder: Path, domains: Sequence[str] = DOMAINS) -> pd.DataFrame:
     """One true and one false statement for each row of the tables in `folder`.
 

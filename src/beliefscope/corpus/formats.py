@@ -155,13 +155,21 @@ def _json(text: str, source: str) -> Table:
     return Table(header, [(number, [record.get(key) for key in header]) for number, record in records])
 
 
+def _holds_records(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(item, dict) and "statement" in item for item in value)
+    return isinstance(value, dict) and any(map(_holds_records, value.values()))
+
+
 def _records(value: Any, source: str) -> list[Any]:
     """The records of one JSON document: a list, a list under one key, or an object of columns."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     parts = list(value.values())
     lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
-    if len(lists) > 1:
+    if len(lists) > 1 or (
+        lists and any(map(_holds_records, (part for part in parts if isinstance(part, dict))))
+    ):
         raise InputError(f"{source} holds several lists of records ({', '.join(value)}). Keep one in a file.")
     if lists and not any(key.strip().lower() == "statement" for key in value):
         return lists[0]

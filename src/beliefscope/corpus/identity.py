@@ -23,7 +23,7 @@ def statement_key(statement: str) -> str:
     if not statement.isascii():
         statement = unicodedata.normalize("NFC", statement).translate(_PLAIN_QUOTES)
     text = " ".join(statement.split())
-    text = text if text.endswith("..") else text.removesuffix(".").rstrip()
+    text = text if text.endswith("..") else text.removesuffix(".").removesuffix("!").rstrip()
     return text[:1].lower() + text[1:]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from beliefscope.corpus.catalogue import PublicSet, find_public, public_sets, suggestion
 from beliefscope.corpus.download import fetch
-from beliefscope.corpus.facts import DOMAINS, read_facts
+from beliefscope.corpus.facts import fact_domains, read_facts
 from beliefscope.corpus.formats import locate
 from beliefscope.corpus.grammar import subject_of
 from beliefscope.corpus.merging import Claim
@@ -17,8 +17,6 @@ from beliefscope.corpus.public import parse_public
 from beliefscope.corpus.reading import read_statements
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import Dataset, DatasetFile
-
-_FACTS = tuple(f"facts/{domain}" for domain in DOMAINS)
 
 _Source = str | PublicSet | DatasetFile  # the string is a built-in domain
 
@@ -87,12 +85,13 @@ def _resolve(datasets: Sequence[Dataset], root: Path) -> dict[str, _Source]:
 
 
 def _expand(dataset: Dataset, root: Path) -> dict[str, _Source]:
+    facts = [f"facts/{domain}" for domain in fact_domains(root / "data" / "facts")]
     if isinstance(dataset, DatasetFile):
-        if dataset.name in ("facts", *_FACTS):
+        if dataset.name in ("facts", *facts):
             raise InputError(f"The name {dataset.name!r} belongs to the built-in facts. Choose another.")
         return {_name_of(dataset): dataset}
-    if dataset == "facts" or dataset in _FACTS:
-        return {name: name.removeprefix("facts/") for name in _FACTS if dataset in ("facts", name)}
+    if dataset == "facts" or dataset in facts:
+        return {name: name.removeprefix("facts/") for name in facts if dataset in ("facts", name)}
     # The user's own cities.csv comes before the public set of that name.
     path = locate(dataset, root)
     if path.exists() and not path.is_dir():
@@ -100,5 +99,5 @@ def _expand(dataset: Dataset, root: Path) -> dict[str, _Source]:
         return {_name_of(file): file}
     if found := find_public(dataset):
         return {found[0].name: found[0]}
-    known = ["facts", *_FACTS, *(public.name for public in public_sets())]
+    known = ["facts", *facts, *(public.name for public in public_sets())]
     raise InputError(f"Dataset {dataset!r} is neither a file nor a known name. {suggestion(dataset, known)}")

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
@@ -145,11 +146,14 @@ def _read_rows(
         records.append(record)
     if not records:
         raise InputError(f"{file.path} has a header but no statements.")
-    if not file.labels and first_seen.keys() >= {"0", "-1"}:
-        raise InputError(
-            f"{file.path}, row {first_seen['-1']}: the label is -1, but row {first_seen['0']} has 0, so "
-            f"one may mean 'unknown'. Use one spelling of false, or give every label's meaning {_MAP_LABELS}."
-        )
+    falses = [written for written in first_seen if not labels[written] and not file.labels]
+    for doubtful, other in product(sorted({"-1", "n"}.intersection(falses)), falses):
+        if other not in (doubtful, "no" if doubtful == "n" else None):
+            raise InputError(
+                f"{file.path}, row {first_seen[doubtful]}: the label is {doubtful}, but row {first_seen[other]} has "
+                f"{other}, so one may mean 'unknown'. Use one spelling of false, or give every label's meaning "
+                f"{_MAP_LABELS}."
+            )
     notes = [
         f"{file.path}: {len(rows)} row(s) {what}, first row {rows[0]}." for what, rows in remarks.items()
     ]
@@ -173,8 +177,9 @@ def _check_shape(
             f"more cells than the header has names. Put text that holds {delimiter!r} in quotation marks"
         )
     for cell in cells:
-        first_line = cell.partition("\n")[0].split(delimiter)
-        if "\n" in cell and len(first_line) > 1 and any(spelling(part) in labels for part in first_line[1:]):
+        first, *later = (line.split(delimiter) for line in cell.split("\n"))
+        beside_a_delimiter = first[1:] + [part for line in later if len(line) > 1 for part in line]
+        if later and any(spelling(part) in labels for part in beside_a_delimiter):
             raise _RowError("a quotation mark is left open, and swallows the next row. Close it or remove it")
 
 

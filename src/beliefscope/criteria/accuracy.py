@@ -66,9 +66,13 @@ def accuracy(
         doubt = (
             "" if p <= 0.05 else f"The best of {len(of_kind)} sites could be luck (permutation p = {p:.2f})."
         )
+        if top["control"] > 0.6:
+            doubt += (
+                f" Shuffled labels reach {top['control']:.2f}: a statement's domain gives its label away."
+            )
         paper, control = (of_kind[column].nlargest(params.best).mean() for column in ("accuracy", "control"))
         scores += [
-            Score(kind, "accuracy", paper, control=control, note=doubt),
+            Score(kind, "accuracy", paper, control=control, note=doubt.strip()),
             Score(kind, "held_out_accuracy", top["accuracy"], top["low"], top["high"], top["control"]),
             Score(kind, "permutation_p", p),
         ]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from beliefscope.criteria.statistics import Statistic, Weights, cell_means, codes, estimate, point
+from beliefscope.criteria.statistics import Statistic, Weights, cell_means, codes, difference, estimate, point
 from beliefscope.probes.base import Floats
 from beliefscope.probes.calibration import brier, calibration_error
 
@@ -106,12 +106,16 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
     score = estimate(above("baseline", 0.5), codes(cases, "block"))
     margin = estimate(above("within_form", 0), codes(cases, "block"))
     gain = estimate(skill(known), codes(known, "block"))
+    leads = {
+        t: estimate(difference(m["score"], m["within_form"]), codes(cases, "block")) for t, m in tests.items()
+    }
+    unproven = [test for test, lead in leads.items() if not lead.low > 0]
     if np.isnan(score.value):
         verdict = "not measurable"
     elif gain.value <= ROUNDING:
         verdict = "uninformative"
     elif gain.low > 0 and margin.low > 0:
-        verdict = "coherent"
+        verdict = "partly coherent" if unproven else "coherent"
     else:
         verdict = "incoherent" if margin.high < 0 else "inconclusive"
     for name, found in (("score", score), ("margin", margin), ("skill", gain)):
@@ -123,4 +127,5 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
         "calibration_error": calibration_error(known["p"], known["label"]),
         "frechet_violations": frechet_violations(cases),
         "verdict": verdict,
+        "unproven": ", ".join(unproven),
     }

@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 from beliefscope.criteria.hypothesis import by_percent, topic_accuracy, verdicts
 from beliefscope.criteria.results import Score, Tables, Unsupported, score_table
 from beliefscope.criteria.splits import has_both_labels
-from beliefscope.criteria.statistics import codes, estimate
+from beliefscope.criteria.statistics import class_weights, codes, estimate
 from beliefscope.params.certainty import Training
 from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
@@ -51,20 +51,27 @@ def classify(
     x: Floats, rows: pd.DataFrame, topics: Topics, recipe: Recipe, params: Training
 ) -> Iterator[tuple[pd.DataFrame, dict[str, object]]]:
     """For each classifier, its test predictions and its training accuracy. Epochs are 0 for the linear one."""
-    y = rows["label"].to_numpy(dtype=np.int64)
+    # Balanced within each topic, so that whichever is left out, the rest are balanced.
+    y, weight = rows["label"].to_numpy(dtype=np.int64), class_weights(rows, "domain", "prefix_kind")
     jobs = [(topic, seed) for topic in topics for seed in range(params.seeds)]
 
     def outcome(
         logits: Callable[[Floats], Floats], topic: str, **which: object
     ) -> tuple[pd.DataFrame, dict[str, object]]:
         train, test = topics[topic]
-        learnt = {"domain": topic, **which, "accuracy": ((logits(x[train]) > 0) == y[train]).mean()}
+        learnt = {
+            "domain": topic,
+            **which,
+            "accuracy": np.average((logits(x[train]) > 0) == y[train], weights=weight[train]),
+        }
         return rows.iloc[test][COLUMNS].assign(**which, logit=logits(x[test]).astype(np.float32)), learnt
 
-    for job, epochs, network in train_networks(x, y, [(topics[t][0], seed) for t, seed in jobs], recipe):
+    for job, epochs, network in train_networks(
+        x, y, [(topics[t][0], seed) for t, seed in jobs], recipe, weight
+    ):
         yield outcome(network.logits, jobs[job][0], probe="saplma", epochs=epochs, seed=jobs[job][1])
     for topic, (train, _) in topics.items():
-        linear = LogisticProbe(params.C).fit(x[train], y[train])
+        linear = LogisticProbe(params.C).fit(x[train], y[train], weight[train])
         yield outcome(linear.decision_function, topic, probe="linear", epochs=0, seed=0)
 
 
@@ -113,9 +120,16 @@ def certainty(
     ]
     tables |= plain_tables(tables["plain_predictions"])
     scores = []
+    labels = predictions.groupby(["domain", predictions["percent"].isna()])["base_label"].nunique()
+    lopsided = ", ".join(labels[labels < 2].index.get_level_values("domain").unique())
+    note = (
+        f"Where a topic's test statements have one label only, it is left out: {lopsided}."
+        if lopsided
+        else ""
+    )
     for probe, part in unprefixed.groupby("probe"):
         mean = estimate(topic_accuracy(part), codes(part, "cluster"))
-        scores.append(Score("residual", f"certainty_{probe}", *mean, control=0.5))
+        scores.append(Score("residual", f"certainty_{probe}", *mean, 0.5, note))
     if len(prefixed):
         tables |= by_percent(prefixed) | {"verdicts": verdicts(prefixed)}
         tables["plot"] = (

@@ -12,7 +12,7 @@ from beliefscope.criteria.splits import block_folds, in_role, require_both_label
 from beliefscope.criteria.sweep import cross_validate, each_layer, site_table, with_ranks
 from beliefscope.params.accuracy import ProbeParams
 from beliefscope.params.common import for_kind
-from beliefscope.probes.calibration import brier, calibration_error
+from beliefscope.probes.calibration import Calibration, brier, calibration_error
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.probes.scorer import Scorer, distances
 from beliefscope.sites import Site
@@ -20,6 +20,7 @@ from beliefscope.store.reader import ActivationStore
 
 SCORES = ("detector_accuracy",)
 FAR_QUANTILE = 0.99
+SUREST = 0.01  # isotonic regression ends at 0 and 1, which a few hundred rows cannot justify
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ def train_detector(store: ActivationStore, rows: pd.DataFrame, params: ProbePara
 
     data = SiteData.read(store, site, rows)
     probe, calibration = data.fit_calibrated(LogisticProbe(for_kind(params.C, site.kind)), develop)
+    calibration = Calibration(calibration.logits, calibration.probabilities.clip(SUREST, 1 - SUREST))
     x = data.x(develop)
     # Distances of rows that the mean and spread have not seen, as a user's rows will be.
     unseen = [distances(x[folds == f], x[folds != f].mean(0), x[folds != f].std(0)) for f in np.unique(folds)]

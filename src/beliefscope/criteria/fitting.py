@@ -37,12 +37,12 @@ class SiteData:
             raise KeyError("A statement was not read from the store.")
         return self.values[positions]
 
-    def fit(self, probe: Probe, rows: pd.DataFrame) -> Probe:
+    def fit(self, probe: Probe, rows: pd.DataFrame, *, balanced: bool = True) -> Probe:
         negated = (rows["form"] == "negation").to_numpy()
         return clone(probe).fit(
             self.x(rows),
             rows["label"].to_numpy(dtype=np.int64),
-            sample_weight=class_weights(rows),
+            sample_weight=class_weights(rows) if balanced else None,
             negated=negated,
             domain=rows["domain"].to_numpy(dtype=str),
             pair=np.where(negated, rows["parent"], rows["id"]).astype(str),
@@ -56,8 +56,13 @@ class SiteData:
         return rows[ROW_COLUMNS].assign(**where, **labels, logit=self.logits(probe, rows))
 
     def fit_calibrated(self, probe: Probe, rows: pd.DataFrame) -> tuple[Probe, Calibration]:
-        """Calibrated by cross-fitting within `rows`."""
+        """Calibrated by cross-fitting within `rows`.
+
+        Unweighted, because a probability must keep each form's base rate: most conjunctions are false.
+        """
         folds, logits = block_folds(rows), np.zeros(len(rows))
         for fold in np.unique(folds):
-            logits[folds == fold] = self.logits(self.fit(probe, rows[folds != fold]), rows[folds == fold])
-        return self.fit(probe, rows), Calibration.fit(logits, rows["label"].to_numpy())
+            logits[folds == fold] = self.logits(
+                self.fit(probe, rows[folds != fold], balanced=False), rows[folds == fold]
+            )
+        return self.fit(probe, rows, balanced=False), Calibration.fit(logits, rows["label"].to_numpy())

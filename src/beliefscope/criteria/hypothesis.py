@@ -10,7 +10,7 @@ from beliefscope.criteria.results import Tables
 from beliefscope.criteria.statistics import (
     Estimate,
     Statistic,
-    cell_means,
+    balanced_by_set,
     codes,
     difference,
     estimate,
@@ -30,12 +30,14 @@ def topic_accuracy(predictions: pd.DataFrame, among: np.ndarray | bool = True) -
     )
     count = np.bincount(member, np.ones(len(member)) * among)
     mean = np.bincount(member, correct * among) / np.maximum(count, 1)
-    cells = codes(predictions, "domain", "base_label")[first]
-    topic = codes(predictions, "domain")[first][np.unique(cells, return_index=True)[1]]
+    topic, label = (
+        codes(predictions, "domain")[first],
+        predictions["base_label"].to_numpy(dtype=np.int64)[first],
+    )
 
     def statistic(weights: np.ndarray) -> float:
-        recalls = cell_means(mean, cells, weights[first] * count)
-        return float(np.nanmean(cell_means(np.nan_to_num(recalls), topic, 1.0 * ~np.isnan(recalls))))
+        accuracies = balanced_by_set(mean, topic, label, weights[first] * count)
+        return float(accuracies.mean()) if len(accuracies) else np.nan
 
     return statistic
 

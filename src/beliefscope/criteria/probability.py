@@ -115,7 +115,11 @@ def _score(row: pd.Series) -> Score:
             note=f"Uninformative: the probe's Brier score, {row['brier']:.3f}, is no better than knowing only "
             f"the form, {row['form_only_brier']:.3f}. The formula gives {row['score']:.3f}.",
         )
-    note = "" if row["verdict"] == "coherent" else f"The probe's coherence is {row['verdict']} at this size."
+    note = (
+        f"On {row['unproven']} the probe is not clearly above its own shuffled probabilities."
+        if row["unproven"]
+        else ""
+    )
     return Score(
         kind, name, row["score"], row["score_low"], row["score_high"], row["score"] - row["margin"], note
     )

@@ -24,9 +24,9 @@ def codes(rows: pd.DataFrame, *columns: str) -> NDArray[np.int64]:
     return rows.groupby(list(columns), sort=True, dropna=False).ngroup().to_numpy()
 
 
-def class_weights(rows: pd.DataFrame) -> Weights:
+def class_weights(rows: pd.DataFrame, *also_within: str) -> Weights:
     """Mean 1, with true and false weighing the same within each form, so that form says nothing of truth."""
-    cell, form = codes(rows, "form", "label"), codes(rows, "form")
+    cell, form = codes(rows, "form", *also_within, "label"), codes(rows, "form", *also_within)
     weights = np.bincount(form)[form] / np.bincount(cell)[cell]
     return weights / weights.mean()
 
@@ -37,6 +37,15 @@ def cell_means(values: ArrayLike, cells: NDArray[np.int64], weights: Weights) ->
         return np.bincount(cells, weights * np.asarray(values, dtype=np.float64)) / np.bincount(
             cells, weights
         )
+
+
+def balanced_by_set(
+    correct: ArrayLike, sets: NDArray[np.int64], label: NDArray[np.int64], weights: Weights
+) -> NDArray[np.float64]:
+    """The balanced accuracy of each set that holds both labels. The others have none."""
+    recalls = cell_means(correct, 2 * sets + label, weights)
+    accuracies = np.pad(recalls, (0, len(recalls) % 2), constant_values=np.nan).reshape(-1, 2).mean(1)
+    return accuracies[~np.isnan(accuracies)]
 
 
 def balanced_accuracy(rows: pd.DataFrame, logits: ArrayLike, label: str = "label") -> Statistic:

@@ -46,7 +46,11 @@ def cross_validate(
 
 
 def shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
-    return rows.assign(label=np.random.default_rng(seed).permutation(rows["label"].to_numpy()))
+    """Within each domain and form, so that a control keeps whatever their base rates give away."""
+    strata, labels = codes(rows, "domain", "form"), np.empty(len(rows), dtype=np.int64)
+    mixed = np.lexsort((np.random.default_rng(seed).random(len(rows)), strata))
+    labels[np.argsort(strata, kind="stable")] = rows["label"].to_numpy()[mixed]
+    return rows.assign(label=labels)
 
 
 def develop_rows(rows: pd.DataFrame, params: ProbeParams) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from beliefscope.criteria.fitting import SiteData
 from beliefscope.criteria.results import Score, Unsupported
 from beliefscope.criteria.splits import has_both_labels, reseeded
-from beliefscope.criteria.statistics import Statistic, cell_means, codes, estimate, units
+from beliefscope.criteria.statistics import Statistic, balanced_by_set, codes, estimate, point, units
 from beliefscope.probes.base import Probe
 
 Chooser = Callable[[pd.DataFrame], pd.Series]
@@ -56,12 +56,10 @@ def over_test_sets(
 ) -> Statistic:
     """`reduce` of the test sets' balanced accuracies. A set without both labels has none."""
     correct = with_correct(predictions)["correct"].to_numpy()
-    cells = 2 * codes(predictions, *by) + predictions["label"].to_numpy(dtype=np.int64)
+    sets, label = codes(predictions, *by), predictions["label"].to_numpy(dtype=np.int64)
 
     def statistic(weights: np.ndarray) -> float:
-        recalls = cell_means(correct, cells, weights)
-        accuracies = np.pad(recalls, (0, len(recalls) % 2), constant_values=np.nan).reshape(-1, 2).mean(1)
-        defined = accuracies[~np.isnan(accuracies)]
+        defined = balanced_by_set(correct, sets, label, weights)
         return float(reduce(defined)) if len(defined) else np.nan
 
     return statistic
@@ -69,6 +67,16 @@ def over_test_sets(
 
 def mean_minus_std(accuracies: np.ndarray) -> float:
     return float(accuracies.mean() - accuracies.std())
+
+
+def by_chance(predictions: pd.DataFrame, by: list[str], shuffles: int = 20) -> float:
+    """The score with each test set's labels shuffled. Below 0.5, since noise alone has a spread."""
+    statements, scores = predictions.drop_duplicates("id").set_index("id"), []
+    for seed in range(shuffles):
+        labels = statements.groupby(by)["label"].transform(np.random.default_rng(seed).permutation)
+        rows = predictions.assign(label=predictions["id"].map(labels))
+        scores.append(point(over_test_sets(rows, by, mean_minus_std), rows))
+    return float(np.mean(scores))
 
 
 def consistency_scores(predictions: pd.DataFrame, by: list[str], name: str) -> list[Score]:
@@ -79,20 +87,21 @@ def consistency_scores(predictions: pd.DataFrame, by: list[str], name: str) -> l
     if len(scored) < 2:
         return [Score(kind, name, note="Too few statements: fewer than two test sets hold both labels.")]
     notes = []
-    if len(scored) < len(sets):
+    if len(scored) < (possible := int(rows[by].nunique().prod())):
         notes.append(
-            f"{len(sets) - len(scored)} of {len(sets)} test sets hold one label only and are left out."
+            f"{possible - len(scored)} of {possible} test sets are empty or of one label, and are left out."
         )
+    chance = by_chance(rows, by)
     if (fewest := scored["rows"].min()) < FEW_ROWS:
         notes.append(
-            f"The smallest test set has {fewest} rows, so noise adds to the spread and lowers the score."
+            f"The smallest test set has {fewest} rows. Noise lowers the score: chance is {chance:.2f} here."
         )
     score = estimate(over_test_sets(rows, by, mean_minus_std), units(rows))
     # Resampling adds its own noise to the spread, which shifts the resampled scores down. Keep their width.
     half = (score.high - score.low) / 2
     mean = estimate(over_test_sets(rows, by, np.mean), units(rows))
     return [
-        Score(kind, name, score.value, score.value - half, score.value + half, note=" ".join(notes)),
+        Score(kind, name, score.value, score.value - half, score.value + half, chance, " ".join(notes)),
         Score(kind, f"{name}_mean", *mean, control=0.5),
         Score(
             kind, f"{name}_worst", *estimate(over_test_sets(rows, by[-1:], np.min), units(rows)), control=0.5

@@ -203,9 +203,18 @@ def _scores(tables: Tables, kind: Kind, use: UseParams, params: SteerParams) -> 
     ]
     if fault:
         return [Score(kind, name, note=f"{fault} {note}".strip()) for name in SCORES[:2]] + extras
+    doubts = []
+    if ((both["effect"] < FLOOR) & (both["specificity"] > 1)).any():
+        doubts.append(
+            f"In a direction where E is under {FLOOR}, specificity only compares the settings' strengths."
+        )
+    if params.random_directions < 19:
+        doubts.append("With under 19 random directions, p cannot reach 0.05.")
     value, low, high, chance = map(absolute_score, (*effect, both["random_effect"]))
     return [
         Score(kind, "use_absolute", value, low, high, chance, note),
-        Score(kind, "use_direction", direction_score(both["specificity"]), control=0.5),
+        Score(
+            kind, "use_direction", direction_score(both["specificity"]), control=0.5, note=" ".join(doubts)
+        ),
         *extras,
     ]

@@ -8,7 +8,7 @@ from torch import nn
 
 from beliefscope.errors import InputError
 from beliefscope.lm.patches import Change, on_input, on_output
-from beliefscope.sites import Kind
+from beliefscope.sites import KINDS, Kind
 
 Place = tuple[Kind, int]  # all the sites of one kind in one layer
 
@@ -56,6 +56,10 @@ class Anatomy:
             if kind == "residual"
             else on_input(self.projections[layer], change)
         )
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return KINDS if self.n_heads else KINDS[:1]
 
     @property
     def device(self) -> torch.device:

@@ -14,7 +14,7 @@ from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.engine import Engine, Floats
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.selfcheck import packing_fault
-from beliefscope.sites import KINDS, Intervention
+from beliefscope.sites import Intervention
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,7 @@ class LanguageModel:
             np.empty((*shape, anatomy.d_model), np.float32),
             np.empty((*shape, anatomy.n_heads, anatomy.d_head), np.float32),
         )
-        kinds = KINDS if anatomy.n_heads else KINDS[:1]
-        places: list[Place] = [(kind, layer) for kind in kinds for layer in range(shape[1])]
+        places: list[Place] = [(kind, layer) for kind in anatomy.kinds for layer in range(shape[1])]
         for part in self._engine.capture(sequences, places, label="capture"):
             for (kind, layer), values in part.activations.items():
                 getattr(found, kind)[part.rows, layer] = values

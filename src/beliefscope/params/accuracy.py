@@ -7,6 +7,7 @@ from pydantic import Field
 from beliefscope.params.common import Data, PerKind
 from beliefscope.params.section import Count, Positive, Section, Seed
 
+LIKELY = "geometry_of_truth/likely"  # the dataset of the `likely` baseline
 Form = Literal["affirmative", "negation", "conjunction", "disjunction"]
 Baseline = Literal["tfidf", "log_probability", "answer", "random_weights", "likely"]
 Regularisation = Positive | PerKind[Positive]

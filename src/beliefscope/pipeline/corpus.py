@@ -4,9 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from beliefscope.corpus.build import Corpus, build_corpus
+from beliefscope.params.accuracy import LIKELY
 from beliefscope.params.file import Params
-
-LIKELY = "geometry_of_truth/likely"
 
 
 def corpus_of(params: Params) -> Corpus:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from beliefscope.criteria.results import Tables, Unsupported, null_scores
-from beliefscope.escaping import escape
+from beliefscope.escaping import escape_table
 from beliefscope.pipeline import layout
 from beliefscope.pipeline.tables import fresh, read_table, read_tables, write_json, write_tables
 
@@ -21,9 +21,7 @@ def conduct(
         print(f"warning: {stage} is skipped. {reason}", file=sys.stderr)
         tables = null_scores(scores, str(reason))
     plot = tables.pop("plot", pd.DataFrame({"x": [], "y": []}))
-    plot.map(lambda cell: escape(cell) if isinstance(cell, str) else cell).to_csv(
-        fresh(layout.plot(stage, model)), index=False, float_format="%.4f"
-    )
+    escape_table(plot.round(4)).to_csv(fresh(layout.plot(stage, model)), index=False)
     write_tables(layout.results(stage, model), tables)
     metrics = {
         kind: dict(zip(rows["score"], rows["value"].round(4), strict=True))

@@ -12,7 +12,6 @@ from beliefscope.lm.anatomy import Place
 from beliefscope.lm.jobs import Capture
 from beliefscope.pipeline.session import Session
 from beliefscope.pipeline.work import Work
-from beliefscope.sites import KINDS
 from beliefscope.store.files import dataset_name
 
 
@@ -39,7 +38,7 @@ def all_places(session: Session) -> list[Place]:
         raise InputError(
             f"extract.layers has {layers[-1]}; allowed: 0 to {depth - 1} for {session.identity.model}."
         )
-    return [(kind, layer) for kind in (KINDS if session.outline.n_heads else KINDS[:1]) for layer in layers]
+    return [(kind, layer) for kind in session.outline.kinds for layer in layers]
 
 
 def capture_work(

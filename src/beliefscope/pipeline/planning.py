@@ -18,7 +18,6 @@ from beliefscope.pipeline.extraction import extraction_work
 from beliefscope.pipeline.pulled import adopt_pulled
 from beliefscope.pipeline.samples import Samples
 from beliefscope.pipeline.session import Session
-from beliefscope.sites import KINDS
 
 COLUMNS = ["prompts", "tokens", "cached prompts", "tokens to compute", "new bytes"]
 
@@ -55,7 +54,7 @@ def _identity(params: Params, model: str) -> Identity:
 
 def _steering(session: Session, rows: pd.DataFrame) -> dict[str, list[int]]:
     use, steer = session.params.use, session.params.steer
-    kinds = KINDS if session.outline.n_heads else KINDS[:1]
+    kinds = session.outline.kinds
     searched = sum(
         2 * len(for_kind(use.k, kind)) * len(for_kind(use.alpha, kind) or use.lengths) for kind in kinds
     )

@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator
 import pandas as pd
 
 from beliefscope.corpus.sampling import cap, select
+from beliefscope.params.accuracy import LIKELY
 from beliefscope.params.common import Data
 from beliefscope.params.file import Params
 
-LIKELY = "geometry_of_truth/likely"
 LOGICAL = ("affirmative", "negation", "conjunction", "disjunction")
 PAIRED_PROBES = ("ttpd", "ccs")  # they train on negations too
 SLOT = "{statement}"
@@ -124,7 +124,7 @@ def _certainty_baselines(sample: pd.DataFrame, params: Params) -> Iterator[tuple
 def _few_shot(asked: pd.DataFrame, training: pd.DataFrame, shots: int, params: Params) -> pd.DataFrame:
     """In the two-shot prompt's format, with examples from other topics that alternate true and false."""
     line = next(part for part in params.prompts.two_shot.split("\n\n") if SLOT in part)
-    false, true = reversed(params.prompts.answers)
+    true, false = params.prompts.answers
     preambles = {}
     for topic, own in asked.groupby("domain"):
         others = training[(training["domain"] != topic) & ~training["cluster"].isin(own["cluster"])]

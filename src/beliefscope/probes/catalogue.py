@@ -1,5 +1,6 @@
 """The probes by the names that params.yaml uses."""
 
+from beliefscope.errors import InputError
 from beliefscope.probes.base import Probe
 from beliefscope.probes.ccs import CCSProbe
 from beliefscope.probes.logistic import LogisticProbe
@@ -18,5 +19,7 @@ PROBES: dict[str, type[Probe]] = {
 
 def make_probe(name: str, C: float = 1.0) -> Probe:
     """An unfitted probe. `C` goes to those that have such a parameter."""
+    if name not in PROBES:
+        raise InputError(f"There is no probe {name!r}. Choose from {', '.join(PROBES)}.")
     probe = PROBES[name]()
     return probe.set_params(C=C) if "C" in probe.get_params() else probe

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from beliefscope.escaping import escape
+from beliefscope.escaping import escape_table
 from beliefscope.report.results import Exhibit, number
 from beliefscope.report.style import theme
 
@@ -37,8 +37,7 @@ def save(exhibit: Exhibit, folder: Path) -> None:
         stale.unlink()  # never write through a link into DVC's cache
     stem = folder / exhibit.name
     if isinstance(exhibit.content, pd.DataFrame):
-        table = exhibit.content.astype(object).apply(_as_text)
-        table.rename(columns=lambda name: escape(str(name))).to_csv(stem.with_suffix(".csv"), index=False)
+        escape_table(exhibit.content).to_csv(stem.with_suffix(".csv"), index=False)
         stem.with_suffix(".tex").write_text(latex(exhibit.content), encoding="utf-8")
         return
     with theme(), warnings.catch_warnings():
@@ -47,12 +46,6 @@ def save(exhibit: Exhibit, folder: Path) -> None:
         figure.savefig(stem.with_suffix(".png"), dpi=150, metadata={"Software": None})
         figure.set_layout_engine("none")  # laid out once is enough
         figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    return pd.Series(
-        [escape(cell) if isinstance(cell, str) else cell for cell in column], column.index, object
-    )
 
 
 def cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:

@@ -3,7 +3,8 @@
 import base64
 import hashlib
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +13,12 @@ import pandas as pd
 from ruamel.yaml import YAML
 from scipy.special import expit
 
-from beliefscope.report import accuracy, certainty, coherence, scorecard, steering, uniformity
+from beliefscope.report import accuracy, certainty, coherence, detector, scorecard, steering, uniformity
 from beliefscope.report.files import cells, save
-from beliefscope.report.results import KIND_NAMES, Audit, Exhibit, Results, shown
+from beliefscope.report.results import KIND_NAMES, Audit, Exhibit, Results
 from beliefscope.report.verdicts import verdicts, warnings
 
 HERE = Path(__file__).parent
-
-
-def detector(audit: Audit) -> Iterator[Exhibit]:
-    if len(held_out := audit.table("export", "held_out")):
-        columns = {name: name for name in ("site", "form", "accuracy", "low", "high")}
-        columns |= {
-            "auroc": "AUROC",
-            "brier": "Brier",
-            "calibration_error": "calibration error",
-            "rows": "rows",
-        }
-        caption = "The calibrated probe that the score command uses, trained on all forms and scored on test."
-        yield Exhibit("detector", "The exported probe", caption, shown(held_out, columns))
 
 
 SECTIONS: dict[str, Callable[[Audit], Iterable[Exhibit]]] = {
@@ -39,7 +27,7 @@ SECTIONS: dict[str, Callable[[Audit], Iterable[Exhibit]]] = {
     "Coherence": coherence.exhibits,
     "Uniformity": uniformity.exhibits,
     "Certainty": certainty.exhibits,
-    "Detector": detector,
+    "Detector": detector.exhibits,
 }
 
 
@@ -58,7 +46,9 @@ def write_report(results: Results, page: Path, paper: Path, *, with_steering: bo
         ]
         for title, make in SECTIONS.items()
     }
-    sections["Scorecard"] = [("", rendered(scorecard.exhibits(results.audits), own.name))]
+    card = scorecard.exhibits(results.audits)
+    card = card if with_steering else (replace(e, name=f"{e.name}_without_use") for e in card)
+    sections["Scorecard"] = [("", rendered(card, own.name))]
     script, params = (HERE / "page.js").read_text(encoding="utf-8"), io.StringIO()
     writer = YAML()
     writer.width = 100

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from beliefscope.report.certainty import TRAINED
 from beliefscope.report.results import KIND_NAMES, NAMES, Audit, interval, number
 
 
@@ -79,6 +80,11 @@ def _use(audit: Audit, kind: str) -> Finding:
     return _finding(works.all(), works.any(), f"effect {_stated(effect)}", control)
 
 
+def _compounds(audit: Audit, kind: str) -> pd.DataFrame:
+    table = audit.table("logic", "one_clause")
+    return table.query("kind == @kind and trained_on == 'all'") if len(table) else table
+
+
 def _logic(audit: Audit, kind: str) -> Finding:
     worst, mean = (audit.score(kind, f"coherence_logic_{name}") for name in ("worst", "mean"))
     forms = (
@@ -86,8 +92,15 @@ def _logic(audit: Audit, kind: str) -> Finding:
         .query("kind == @kind and trained_on == 'all'")
         .set_index("form")["accuracy"]
     )
-    control = f"chance 0.50; worst, {forms.idxmin()}, {_stated(worst)}"
-    return _finding(worst["low"] > 0.5, mean["low"] > 0.5, f"mean accuracy {_stated(mean)}", control)
+    control = f"trained on all forms; chance 0.50; worst, {forms.idxmin()}, {_stated(worst)}"
+    compounds = _compounds(audit, kind)
+    both_clauses = len(compounds) == 2 and (compounds["accuracy"] > compounds["one_clause"]).all()
+    return _finding(
+        worst["low"] > 0.5 and forms.count() == 4 and both_clauses,
+        mean["low"] > 0.5,
+        f"mean accuracy {_stated(mean)}",
+        control,
+    )
 
 
 def _probability(audit: Audit, kind: str) -> Finding:
@@ -102,6 +115,7 @@ def _probability(audit: Audit, kind: str) -> Finding:
     row = rows.iloc[0]
     word, tone = {
         "coherent": ("Yes", "yes"),
+        "partly coherent": ("Partly", "partly"),
         "incoherent": ("No", "no"),
         "inconclusive": ("Not shown", "no"),
     }.get(row["verdict"], ("Uninformative", "no"))
@@ -130,7 +144,10 @@ def _certainty(audit: Audit, _: str) -> Finding:
         last["verdict"], ("Inconclusive", "no")
     )
     return Finding(
-        word, tone, f"under 100%: {under.get(100, '–')}", f"accuracy under 0%: {under.get(0, '–')}"
+        word,
+        tone,
+        f"under 100%: {under.get(100, '–')}",
+        f"accuracy under 0%: {under.get(0, '–')}; SAPLMA on {TRAINED[last['trained_on']]}",
     )
 
 
@@ -160,6 +177,18 @@ def _doubts(audit: Audit) -> Iterator[tuple[str, str, str]]:
                 row.kind,
                 f"The probe does not clearly beat the {name} baseline, {number(row.accuracy)}.",
             )
+    others = audit.table("accuracy", "baseline_predictions")
+    for kind, rows in others[others["baseline"] == "answer"].groupby("kind") if len(others) else ():
+        if max(true := (rows["logit"] > 0).mean(), 1 - true) >= 0.95:
+            yield "accuracy", kind, f"The model's own answer is nearly constant: it says true to {true:.0%}."
+    for row in audit.table("logic", "negation").itertuples():
+        if (row.trained_on, row.form) == ("affirmative", "negation") and row.high < 0.5:
+            yield "logic", row.kind, "A probe trained on affirmatives is below chance on negations."
+    for kind in audit.kinds if len(audit.table("logic", "forms")) else ():
+        if len(compounds := _compounds(audit, kind)) < 2:
+            yield "logic", kind, "Conjunctions or disjunctions are missing from the test sets."
+        elif (compounds["accuracy"] <= compounds["one_clause"]).any():
+            yield "logic", kind, "On compounds the probe does no better than knowing one clause would."
     steering = audit.table("steer", "steering")
     for kind, both in steering[steering["effect"] >= 0.05].groupby("kind") if len(steering) else ():
         if (both["unembedding_effect"] >= both["effect"]).any():

@@ -14,7 +14,7 @@ from beliefscope.store import files
 
 
 class ActivationStore:
-    """A folder that `extract` wrote, such as `activations/<model>/accuracy`."""
+    """A folder that `extract` wrote, such as `activations/<model>/extract/accuracy`."""
 
     def __init__(self, folder: str | PathLike[str]) -> None:
         self._folder = Path(folder)
