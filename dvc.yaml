@@ -36,8 +36,8 @@ stages:
     do:
       cmd: ${python} stages/identify.py
       params: [model_options]  # and no code, so that an upgrade never moves the pin
-      outs:
-        - reports/tables/identify/${item}/identity.json
+      outs:  # persist turns the run cache off, which would bring back the pin of weights since replaced
+        - reports/tables/identify/${item}/identity.json: {persist: true}
 
   extract:  # last-token residuals and heads
     foreach: ${models}

@@ -10,6 +10,7 @@ from beliefscope.params.file import Params
 from beliefscope.pipeline import layout, stage
 from beliefscope.pipeline.experiment import conduct, needed, sample
 from beliefscope.pipeline.session import Session
+from beliefscope.pipeline.staleness import probes_digest
 from beliefscope.pipeline.steering import prepare
 
 
@@ -41,7 +42,7 @@ def main(params: Params, model: str) -> None:
         write_export(folder, "steering", about, vectors)
         return tables
 
-    conduct("steer", model, SCORES, work, params.use.enabled)
+    conduct("steer", model, SCORES, work, params.use.enabled, probes_digest(model))
 
 
 stage.run_for_model(main)

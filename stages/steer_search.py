@@ -6,6 +6,7 @@ from beliefscope.params.file import Params
 from beliefscope.pipeline import stage
 from beliefscope.pipeline.experiment import conduct, sample
 from beliefscope.pipeline.session import Session
+from beliefscope.pipeline.staleness import probes_digest
 from beliefscope.pipeline.steering import prepare
 
 
@@ -13,7 +14,7 @@ def main(params: Params, model: str) -> None:
     def work() -> Tables:
         return search(*prepare(Session.open(params, model)), sample("use"), params.use)
 
-    conduct("steer_search", model, ["tune_effect"], work, params.use.enabled)
+    conduct("steer_search", model, ["tune_effect"], work, params.use.enabled, probes_digest(model))
 
 
 stage.run_for_model(main)

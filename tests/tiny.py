@@ -13,7 +13,7 @@ TEXT = [
     "The city of Lyon is in France. This sentence is: True False true false",
     "So\nTrue\nFalse\ntrue\nfalse\nThe Spanish word means It is the case both that either or and not",
     "Determine whether the following statement is factually correct. Respond with exactly one of: Unknown.",
-    "I am a fact-checking AI. For each statement, I rate the probability on a scale. Statement: Answer",
+    "I am a fact-checking AI. For each statement, I rate the probability on a scale. Statement: Answer Да",
 ]
 PROMPTS = [
     "The city of Lyon is in France. This sentence is:",

@@ -167,7 +167,7 @@ def test_the_four_estimators(signal):
         and 0.1 < found.loc["self_report", "missing"] < 0.6
     )
     if signal:
-        assert set(found.loc[["logistic", "mass_mean"], "verdict"]) == {"coherent"}
+        assert (found.loc[["logistic", "mass_mean"], ["margin_low", "skill_low"]] > 0).all(axis=None)
         tests = tables["tests"].query("estimator == 'logistic'")
         assert score["value"] == pytest.approx((tests["score"] - tests["baseline"] + 0.5).mean())
     else:

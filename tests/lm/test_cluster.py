@@ -68,3 +68,10 @@ def test_the_cluster_keeps_to_loopback_and_starts_no_cloud_look_up(runners):
     ]
     assert any("raylet" in command for command in commands)
     assert not any("UsageStatsHead" in command for command in commands)
+
+
+def test_a_second_model_gets_the_workers_of_a_closed_one(runners, tmp_path):
+    replica = cluster.Replica(identify(str(tiny.save(tmp_path)), device="cpu"), "cpu", random_seed=0)
+    runners[1].close()
+    both = (replica.start(), cluster.ClusterRunner(replica, 2))
+    assert_equal(*(collect(runner.map(CAPTURE, SEQUENCES, "")) for runner in both))

@@ -8,6 +8,7 @@ import tiny
 import torch
 
 import beliefscope as bs
+from beliefscope.lm.engine import _stable_length
 from beliefscope.lm.geometry import written_by
 from beliefscope.lm.jobs import Continue, collect
 
@@ -60,6 +61,7 @@ def pair(request, tmp_path_factory):
 @pytest.mark.parametrize("size", [1, 9, 256])
 def test_activations_and_steering(pair, size):
     pair[0]._engine.size = size
+    assert _stable_length(pair[0]._engine.anatomy) == np.inf, "windows must be tested in the packed mask"
     assert max(errors(*pair).values()) < 1e-4
 
 
@@ -120,6 +122,11 @@ def test_the_model_is_left_as_it_was(pair):
         ours = [*module._forward_hooks.values(), *module._forward_pre_hooks.values()]
         assert not [hook for hook in ours if hook.__module__.startswith("beliefscope")]
         assert "forward" not in module.__dict__
+
+
+def test_a_window_that_the_family_ignores_is_ignored(tmp_path):
+    folder = tiny.save(tmp_path, "llama", sliding_window=8)
+    assert max(errors(bs.LanguageModel.load(folder, device="cpu"), tiny.plain_model(folder)).values()) < 1e-4
 
 
 def test_a_long_prompt_does_not_change_its_company_under_longrope(tmp_path):

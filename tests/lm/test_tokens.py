@@ -63,6 +63,11 @@ def test_answers_resolve_with_and_without_a_space(tokenizer):
         Encoder(tokenizer).answer_tokens("Veridicalness")
 
 
+def test_an_answer_in_another_script():
+    tokenizer = tiny.tokenizer()
+    assert [tokenizer.decode(token) for token in Encoder(tokenizer).answer_tokens("Да")] == [" Да"]
+
+
 def test_a_reasoning_template_is_asked_for_a_direct_answer():
     template = (
         "{{ messages[0].content }}{% if enable_thinking is false %} directly{% else %} think{% endif %}"

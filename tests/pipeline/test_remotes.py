@@ -1,5 +1,6 @@
 """One user pushes. Another, with no model and no hub, pulls and redoes the probes."""
 
+import json
 from dataclasses import replace
 
 import boto3
@@ -43,7 +44,7 @@ def share(audited, tmp_path, url, endpoint=None):
 def redo(laptop, changes):
     before = (laptop.root / "reports/probe_report.html").read_text()
     laptop.set(changes)
-    stages = laptop.stages("repro", "probe_report")
+    stages = laptop.stages("exp", "run", "probe_report")
     assert not any("transformers" in laptop.trace(stage)["modules"] for stage in stages)
     page = (laptop.root / "reports/probe_report.html").read_text()
     assert page != before and 'id="use"' not in page, "steering from the old probes must not be shown"
@@ -53,6 +54,9 @@ def redo(laptop, changes):
 def test_through_a_folder(audited, tmp_path):
     laptop = share(audited, tmp_path, str(tmp_path / "remote"))
     assert {"probe", "accuracy", "probe_report"} <= redo(laptop, {"probe": {"C": 0.3}})
+    metrics = laptop.run("dvc", "exp", "show", "--json").stdout
+    experiment = json.dumps(json.loads(metrics)[1]["experiments"])
+    assert "held_out_accuracy" in experiment and "use_absolute" not in experiment
     theirs, ours = (bs.read_activations(MODEL, bs.Site(1, 2), workspace=w.root) for w in (audited, laptop))
     assert ours[0]["statement"].equals(theirs[0]["statement"]) and ours[1].shape == (len(ours[0]), 12)
     np.testing.assert_array_equal(ours[1], theirs[1])
@@ -67,3 +71,4 @@ def test_through_a_folder(audited, tmp_path):
 def test_through_s3(audited, tmp_path, s3):
     laptop = share(audited, tmp_path, "s3://audits/store", s3)
     assert redo(laptop, {"logic": {"probe": "mass_mean"}}) == {"logic", "probe_report"}
+    assert "heads" in laptop.json(f"reports/metrics/{MODEL}/steer.json"), "steering is still current"

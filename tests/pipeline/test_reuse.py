@@ -3,6 +3,7 @@
 import errno
 import os
 import random
+import resource
 import shutil
 import time
 from pathlib import Path
@@ -74,6 +75,17 @@ def test_a_full_disk_loses_only_the_shards_in_hand(monkeypatch):
     assert tiny.worst_error(resumed, expected) < 2e-3
 
 
+def test_a_write_that_fails_is_an_ordinary_error(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**22, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            files.write_shard(tmp_path / "pool", ["k"], ["i"], {"residual/0": np.ones((2048, 1024), "f")}, {})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list((tmp_path / "pool").iterdir())
+
+
 def shards():
     return len(list(Path(".scratch").rglob("*.h5")))
 
@@ -113,8 +125,7 @@ def test_pruning_keeps_what_is_used_and_what_a_broken_run_resumes_from(capsys):
     extract(STATEMENTS[:20])
     extract(STATEMENTS[20:40])
     assert main(["store", "--prune"]) == 0 and shards() == 2
-    Path("activations/m/elicit").mkdir()
-    Path("activations/m/elicit/elicited.parquet").touch()
+    work.fulfil([], Path("activations/m/elicit"))
     assert main(["store"]) == 0 and shards() == 2 and "m: 2 shard(s)" in capsys.readouterr().out
     assert main(["store", "--prune"]) == 0 and shards() == 1
     assert extract(STATEMENTS[20:40])[0] == 0

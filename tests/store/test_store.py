@@ -88,14 +88,15 @@ def test_fewer_arrays_are_served_and_more_are_not(tmp_path):
     assert not Pool(tmp_path / "pool").locate(KEYS.values(), ["heads/0", "heads/1"])
 
 
-@pytest.mark.parametrize("damage", ["truncate", "flip", "empty"])
+@pytest.mark.parametrize("damage", ["truncate", "flip", "empty", "wipe"])
 def test_a_damaged_shard_is_named_and_never_read(tmp_path, damage):
     store, shard = build(tmp_path), min((tmp_path / "pool").glob("*.h5"))
     with h5py.File(shard) as file:
-        offset = file["residual/0"].id.get_chunk_info(0).byte_offset
+        _, _, offset, size = file["residual/0"].id.get_chunk_info(0)
     data = bytearray(shard.read_bytes())
     data[offset] ^= 1
-    shard.write_bytes({"truncate": data[:-100], "flip": data, "empty": b""}[damage])
+    wiped = data[:offset] + bytes(size) + data[offset + size :]
+    shard.write_bytes({"wipe": wiped, "truncate": data[:-100], "flip": data, "empty": b""}[damage])
     with pytest.raises(InputError, match=f"{shard.name} is damaged"):
         store.read(Site(0))
     with pytest.warns(UserWarning, match=shard.name):

@@ -115,6 +115,10 @@ class ClusterRunner:
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         return _result(self.workers[0].call.remote(function, *args))
 
+    def close(self) -> None:
+        for worker in self.workers:
+            _ray().kill(worker)
+
 
 def _shipped(identity: Identity) -> Iterator[tuple[str, Any]]:
     """A local folder travels through Ray's object store. Workers download a hub model themselves."""

@@ -16,13 +16,13 @@ from beliefscope.lm.trie import Tokens
 BERT = "bert-base-uncased"
 
 
-def embed(identity: Identity, name: str) -> Callable[[Sequence[Tokens]], Iterator[Rows]]:
+def embed(identity: Identity, name: str, device: str) -> Callable[[Sequence[Tokens]], Iterator[Rows]]:
     """The final hidden state of [CLS]."""
 
     def compute(sequences: Sequence[Tokens]) -> Iterator[Rows]:
         with loading.explained(identity, "weights"):
             model: Any = AutoModel.from_pretrained(**loading.source(identity), dtype=torch.float32)
-        model = model.to(loading.best_device()).eval()
+        model = model.to(loading.find_device(device)).eval()
         if (longest := max(map(len, sequences))) > model.config.max_position_embeddings:
             raise InputError(
                 f"A statement has {longest} tokens, more than {BERT} takes. Drop the bert baseline."

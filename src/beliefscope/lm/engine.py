@@ -1,5 +1,6 @@
 """What we ask of a model, on token ids: activations, steered predictions, likelihoods and continuations."""
 
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -25,6 +26,7 @@ from beliefscope.sites import Intervention
 Floats = NDArray[np.float32]
 Batch = Pack | PaddedBatch
 T = TypeVar("T")
+NO_MEMORY = re.compile("out of memory|can't allocate memory")
 
 
 @dataclass(frozen=True)
@@ -180,7 +182,10 @@ class Engine:
                         todo[batch.rows] = False
                         bar.update(len(batch.rows))
                         yield batch.rows, result
-                except torch.OutOfMemoryError:
+                except RuntimeError as error:
+                    # Only CUDA has an exception of its own for this.
+                    if not (isinstance(error, torch.OutOfMemoryError) or NO_MEMORY.search(str(error))):
+                        raise
                     if self.size == 1:
                         raise InputError("One prompt alone does not fit in the device's memory.") from None
                     self.size //= 2
@@ -212,7 +217,10 @@ class Engine:
 
 
 def _stable_length(anatomy: Anatomy) -> float:
-    rope = getattr(anatomy.config, "rope_parameters", None) or {}
+    config = anatomy.config
+    if (window := getattr(config, "sliding_window", None)) and not hasattr(type(config), "sliding_window"):
+        return window  # a key that this family does not declare, and may or may not obey
+    rope = getattr(config, "rope_parameters", None) or {}
     return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else np.inf
 
 

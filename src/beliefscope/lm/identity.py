@@ -19,6 +19,7 @@ class Identity:
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # never write through a link into DVC's cache
         path.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n")
 
     @classmethod
@@ -33,6 +34,10 @@ class Identity:
     def verify(self) -> None:
         """A hub model is loaded at its commit. A folder has to be hashed again."""
         if not self.revision.startswith("sha256:"):
+            if Path(self.model).is_dir():
+                raise InputError(
+                    f"A folder named {self.model} now hides the hub model of that name. Rename it."
+                )
             return
         if not Path(self.model).is_dir():
             raise InputError(f"The model folder {self.model} is not on this machine.")

@@ -28,6 +28,9 @@ class Runner(Protocol):
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         """`function(anatomy, *args)`."""
 
+    def close(self) -> None:
+        """Give up the devices."""
+
 
 @dataclass(frozen=True)
 class LocalRunner:
@@ -38,6 +41,10 @@ class LocalRunner:
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         return function(self.engine.anatomy, *args)
+
+    def close(self) -> None:
+        for parameter in self.engine.anatomy.model.parameters():
+            parameter.data = parameter.new_empty(0)
 
 
 @dataclass(frozen=True)

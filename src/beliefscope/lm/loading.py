@@ -28,7 +28,9 @@ def identify(name: str, revision: str | None = None, dtype: str = "auto", device
     """Pin the revision and dtype, and refuse what is not a decoder-only model. Loads no weights."""
     if dtype == "auto":
         # Left alone, transformers takes the checkpoint's bfloat16, which most CPUs only emulate.
-        native = _device(device).type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        native = find_device(device).type == "cuda" and torch.cuda.is_bf16_supported(
+            including_emulation=False
+        )
         dtype = "bfloat16" if native else "float32"
     if dtype not in DTYPES:
         raise InputError(f"dtype is {dtype!r}; allowed are auto, {', '.join(DTYPES)}.")
@@ -71,11 +73,11 @@ def load_weights(
     if getattr(config.get_text_config(decoder=True), "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"  # the fused kernel cannot cap attention logits
     if random_seed is not None:
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]), explained(identity, "architecture"):
             torch.manual_seed(random_seed)
-            return AutoModelForCausalLM.from_config(config, **options).to(_device(device)).eval()
+            return AutoModelForCausalLM.from_config(config, **options).to(find_device(device)).eval()
     spill = tempfile.TemporaryDirectory(prefix="beliefscope-")  # for layers that fit in no memory
-    placement = {"device_map": device_map or _device(device), "offload_folder": spill.name}
+    placement = {"device_map": device_map or find_device(device), "offload_folder": spill.name}
     with explained(identity, "weights"):
         model, info = AutoModelForCausalLM.from_pretrained(
             **source(identity), **options, **placement, output_loading_info=True
@@ -95,7 +97,7 @@ def load_outline(identity: Identity) -> Any:
         return AutoModelForCausalLM.from_config(load_config(identity))
 
 
-def _device(name: str) -> torch.device:
+def find_device(name: str) -> torch.device:
     if name == "auto":
         return best_device()
     try:

@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -14,6 +15,7 @@ from transformers import AddedToken
 
 from beliefscope.errors import InputError
 
+TEMPLATE_DATE = date(2024, 7, 26)  # Llama 3.1's. Today's date would make a new prompt each day
 SLOT = "{statement}"
 MARK = secrets.token_hex(8)  # no statement holds it
 
@@ -51,6 +53,15 @@ class Encoder:
     def answer_tokens(self, word: str) -> list[int]:
         """The single tokens that spell `word`: as given or in lower case, with or without a space before."""
         spellings = {space + form for form in (word, word.lower()) for space in ("", " ", "Ġ", "▁")}
+        for text in (
+            word,
+            f" {word}",
+            word.lower(),
+            f" {word.lower()}",
+        ):  # byte-level BPE respells other scripts
+            pieces = self.tokenizer.tokenize(text)
+            if len(pieces) == 1 and self.tokenizer.convert_tokens_to_string(pieces).strip() == text.strip():
+                spellings.add(pieces[0])
         vocabulary = self.tokenizer.get_vocab()
         ids = sorted({vocabulary[spelling] for spelling in spellings if spelling in vocabulary})
         if not ids:
@@ -71,11 +82,10 @@ class Encoder:
         try:
             return self.tokenizer.apply_chat_template(
                 [{"role": "user", "content": text}],
-                chat_template=self.chat_template if isinstance(self.chat_template, str) else None,
+                chat_template=self._template,
                 tokenize=False,
                 add_generation_prompt=True,
                 enable_thinking=False,
-                date_string="26 Jul 2024",  # Llama 3.1's default. Others write today's date, a new prompt each day
             )
         except TemplateError as error:
             raise InputError(f"The chat template failed: {error}") from None
@@ -99,6 +109,15 @@ class Encoder:
             back.get(i, i)
             for i in tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
         ]
+
+    @cached_property
+    def _template(self) -> str:
+        text = (
+            self.chat_template if isinstance(self.chat_template, str) else self.tokenizer.get_chat_template()
+        )
+        return re.sub(
+            r"""strftime_now\((["'])(.*?)\1\)""", lambda call: repr(TEMPLATE_DATE.strftime(call[2])), text
+        )
 
     @cached_property
     def _copy(self) -> Any:

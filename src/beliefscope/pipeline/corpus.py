@@ -14,9 +14,9 @@ def corpus_of(params: Params) -> Corpus:
     corpus = build_corpus([*params.datasets, *extra], params.augment, params.splits, percentages=percentages)
     paths = [Path(entry if isinstance(entry, str) else entry.path).expanduser() for entry in params.datasets]
     unwatched = [
-        f"{path} is outside data/, so DVC will not notice when it changes. Move it there, "
+        f"{path} is outside data/, or behind a link out of it, so DVC will not notice when it changes. Move it there, "
         "or run `dvc repro --force --single-item augment` after each edit."
         for path in paths
-        if path.is_file() and not path.absolute().is_relative_to(Path("data").absolute())
+        if path.is_file() and not path.parent.resolve().is_relative_to(Path("data").resolve())
     ]
     return replace(corpus, notes=corpus.notes + unwatched)

@@ -42,7 +42,10 @@ def _work(session: Session, task: str, rows: pd.DataFrame) -> Work:
     elif task == "bert":
         identity = Identity(encoder_baseline.BERT, resolve_revision(encoder_baseline.BERT), "float32")
         sequences = loading.load_tokenizer(identity)(statements, split_special_tokens=True).input_ids
-        row_bytes, compute = {"residual/0": 768 * 4}, encoder_baseline.embed(identity, "residual/0")
+        row_bytes, compute = (
+            {"residual/0": 768 * 4},
+            encoder_baseline.embed(identity, "residual/0", session.params.runtime.device),
+        )
     else:
         places = all_places(session) if task == "two_shot" else []
         whole = None if task in ("two_shot", "answer") else SLOT  # few-shot requests hold their whole prompt

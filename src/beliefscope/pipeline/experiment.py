@@ -12,7 +12,12 @@ from beliefscope.pipeline.tables import fresh, read_table, read_tables, write_js
 
 
 def conduct(
-    stage: str, model: str, scores: Sequence[str], work: Callable[[], Tables], enabled: bool = True
+    stage: str,
+    model: str,
+    scores: Sequence[str],
+    work: Callable[[], Tables],
+    enabled: bool = True,
+    stamp: dict[str, str] | None = None,
 ) -> None:
     """Where the data cannot support the work, its scores are null with the reason, and the rest goes on."""
     try:
@@ -27,7 +32,7 @@ def conduct(
         kind: dict(zip(rows["score"], rows["value"].round(4), strict=True))
         for kind, rows in tables["scores"].groupby("kind", sort=False)
     }
-    write_json(layout.metrics(stage, model), metrics)
+    write_json(layout.metrics(stage, model), metrics | (stamp or {}))
 
 
 def needed(stage: str, model: str, table: str) -> pd.DataFrame:

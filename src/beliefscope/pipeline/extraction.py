@@ -26,7 +26,7 @@ def extraction_work(session: Session, requests: pd.DataFrame) -> list[Work]:
                 capture_work(session, task, "certainty", rows, [("residual", layer) for layer in deep])
             )
         else:
-            model = replace(session, random_seed=0) if task == "random_weights" else session
+            model = replace(session, random_seed=0, follows=session) if task == "random_weights" else session
             works.append(capture_work(model, task, "accuracy", rows, all_places(session)))
     return works
 

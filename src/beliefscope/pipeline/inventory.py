@@ -26,8 +26,9 @@ def inventory(models: Sequence[str]) -> list[Shard]:
     unfinished = set()
     for model in models:
         stores = list(layout.activations(model, "").glob(f"e*/*/{files.INDEX}"))
-        ends = (f"extract/accuracy/{files.INDEX}", "elicit/elicited.parquet")
-        if not all(layout.activations(model, end).exists() for end in ends):
+        if not all(
+            (layout.activations(model, stage) / layout.FINISHED).exists() for stage in ("extract", "elicit")
+        ):
             unfinished.add(model)
         for store in stores:
             with files.opened(store) as index:

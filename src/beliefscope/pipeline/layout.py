@@ -6,6 +6,7 @@ from pathlib import Path
 STATEMENTS = Path("activations/statements.parquet")
 CORPUS = Path("reports/corpus.json")
 REPORTS = Path("reports")
+FINISHED = "stores.txt"  # written last in the folders of `extract` and `elicit`
 
 
 def sample(name: str) -> Path:

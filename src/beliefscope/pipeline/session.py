@@ -21,6 +21,7 @@ class Session:
     identity: Identity
     params: Params
     random_seed: int | None = None  # for the untrained architecture
+    follows: "Session | None" = None  # the session whose devices it takes over
 
     @classmethod
     def open(cls, params: Params, model: str) -> Self:
@@ -45,6 +46,8 @@ class Session:
 
     @cached_property
     def runner(self) -> Runner:
+        if self.follows and (earlier := vars(self.follows).pop("runner", None)):
+            earlier.close()
         runtime = self.params.runtime
         replica = Replica(
             self.identity, runtime.device, runtime.device_map, runtime.pack_size, self.random_seed

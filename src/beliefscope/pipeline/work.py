@@ -61,6 +61,7 @@ def fulfil(works: Sequence[Work], folder: Path) -> None:
     """Leave a store for each work in `folder`."""
     adopt_pulled()
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / layout.FINISHED).unlink(missing_ok=True)
     require_space(sum(work.size(len(work.missing())) for work in works))
     for work in works:
         rows = work.missing()
@@ -73,6 +74,7 @@ def fulfil(works: Sequence[Work], folder: Path) -> None:
             work.pool.add(parts, work.precision, work.attributes)
         keys = dict(zip(work.ids, work.keys, strict=True))
         work.pool.assemble(folder / work.task, keys, list(work.row_bytes), work.attributes)
+    (folder / layout.FINISHED).write_text("".join(f"{work.task}\n" for work in works))
 
 
 def free_bytes() -> int:

@@ -36,7 +36,8 @@ def exhibits(audits: Sequence[Audit]) -> Iterator[Exhibit]:
     )
     published = pd.read_csv(PUBLISHED).rename(columns={"site": "kind"})
     caption = (
-        "Paper 1's own formulas. 0.5 is the baseline, though small test sets lower it for logic and uniformity. Its accuracy is the mean of the five best sites under "
+        "Paper 1's own formulas. 0.5 is the baseline, though small test sets lower it for logic and uniformity. "
+        "Its accuracy is the mean of the five best sites under "
         "the cross-validation that chose them, which flatters them; the verdicts use the test blocks."
     )
     columns = {"model": "model", "kind": "sites", **SCORES}

@@ -4,6 +4,7 @@ A shard holds activations and never changes. The index says which row of which s
 """
 
 import hashlib
+import io
 import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,20 +41,14 @@ def write_shard(
     attributes: Attributes,
 ) -> Path:
     """The file appears whole or not at all, named by the hash of its bytes."""
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{uuid.uuid4().hex}.partial"
-    try:
-        with _created(partial, attributes, keys=keys, ids=ids) as file:
-            for name, values in arrays.items():
-                # A chunk spans many rows of one site, so that a head is read without its neighbours.
-                rows = min(len(values), max(1, CHUNK_BYTES // (values.shape[-1] * values.itemsize)))
-                chunks = (rows, *[1] * (values.ndim - 2), values.shape[-1])
-                file.create_dataset(name, data=values, chunks=chunks, fletcher32=True, track_times=False)
-        with partial.open("r+b") as written:
-            os.fsync(written.fileno())
-        return partial.replace(folder / f"{_digest(partial)}.h5")
-    finally:
-        partial.unlink(missing_ok=True)
+    image = io.BytesIO()
+    with _created(image, attributes, keys=keys, ids=ids) as file:
+        for name, values in arrays.items():
+            # A chunk spans many rows of one site, so that a head is read without its neighbours.
+            rows = min(len(values), max(1, CHUNK_BYTES // (values.shape[-1] * values.itemsize)))
+            chunks = (rows, *[1] * (values.ndim - 2), values.shape[-1])
+            file.create_dataset(name, data=values, chunks=chunks, fletcher32=True, track_times=False)
+    return _save(image, folder / f"{hashlib.sha256(image.getbuffer()).hexdigest()[:32]}.h5")
 
 
 def is_intact(shard: Path) -> bool:
@@ -68,9 +63,11 @@ def write_index(
     attributes: Attributes,
 ) -> None:
     shards = [shard for shard, _ in places]
-    with _created(folder / INDEX, attributes, ids=ids, shard=shards, datasets=names) as file:
+    image = io.BytesIO()
+    with _created(image, attributes, ids=ids, shard=shards, datasets=names) as file:
         rows = np.array([row for _, row in places], dtype=np.int64)
         _write_column(file, "row", rows)
+    _save(image, folder / INDEX)
 
 
 @contextmanager
@@ -83,19 +80,38 @@ def opened(path: Path) -> Iterator[h5py.File]:
             if (version := file.attrs["format_version"]) != FORMAT_VERSION:
                 raise InputError(f"{path} has format version {version}. Upgrade beliefscope to read it.")
             yield file
-    except (OSError, KeyError) as error:
-        raise InputError(
-            f"{path} is damaged ({error}). Pull it again, or delete it and run `dvc repro --force`."
-        ) from None
+    except (OSError, KeyError, RuntimeError) as error:
+        raise damaged(path, error) from None
 
 
 def read_strings(file: h5py.File, name: str) -> list[str]:
     return [value.decode() for value in file[name][:]]
 
 
+def damaged(path: Path, sign: object) -> InputError:
+    return InputError(
+        f"{path} is damaged ({sign}). Run `dvc repro --force --single-item extract elicit` to compute its rows again. "
+        "Without the model, delete .dvc/cache and run `dvc pull --force`."
+    )
+
+
+def _save(image: io.BytesIO, path: Path) -> Path:
+    """Files are built in memory, because HDF5 itself crashes when a write fails."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(image.getbuffer())
+            file.flush()
+            os.fsync(file.fileno())
+        return partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 @contextmanager
-def _created(path: Path, attributes: Attributes, **columns: Sequence[str]) -> Iterator[h5py.File]:
-    with h5py.File(path, "w", locking=False) as file:
+def _created(image: io.BytesIO, attributes: Attributes, **columns: Sequence[str]) -> Iterator[h5py.File]:
+    with h5py.File(image, "w", libver=("v110", "v110")) as file:  # the first version to checksum its metadata
         file.attrs.update({"format_version": FORMAT_VERSION, **attributes})
         for name, strings in columns.items():
             _write_column(file, name, np.array([string.encode() for string in strings], dtype="S"))
@@ -103,7 +119,7 @@ def _created(path: Path, attributes: Attributes, **columns: Sequence[str]) -> It
 
 
 def _write_column(file: h5py.File, name: str, values: NDArray[np.generic]) -> None:
-    file.create_dataset(name, data=values, fletcher32=len(values) > 0, track_times=False)
+    file.create_dataset(name, data=values, compression="gzip", fletcher32=True, track_times=False)
 
 
 def _digest(path: Path) -> str:

@@ -21,7 +21,7 @@ from beliefscope.errors import InputError
 from beliefscope.sites import KINDS
 from beliefscope.store import files
 
-SHARD_BYTES = 2**27  # bounds the memory that extraction holds
+SHARD_BYTES = 2**25  # bounds the memory that extraction holds
 SHARD_SECONDS = 20  # bounds the work that a killed run loses
 
 Arrays = Mapping[str, NDArray[np.floating]]

@@ -24,6 +24,7 @@ class ActivationStore:
             self._names = files.read_strings(index, "datasets")
             self._shards, self._shard = np.unique(files.read_strings(index, "shard"), return_inverse=True)
             self._row = index["row"][:]
+        self._verified: set[int] = set()
         self._position = {row_id: position for position, row_id in enumerate(self.ids)}
 
     def layers(self, kind: str = "residual") -> list[int]:
@@ -55,6 +56,11 @@ class ActivationStore:
                 if head is not None and not 0 <= head < dataset.shape[1]:
                     raise InputError(f"No head {head}: a layer has {dataset.shape[1]}, counted from 0.")
                 values = dataset[:] if head is None else dataset[:, head]
+            # A chunk that was wiped to zeros passes its checksum, so rows of zeros call for the file's hash.
+            if not values.any(-1).all() and shard not in self._verified:
+                if not files.is_intact(path := self._folder / self._shards[shard]):
+                    raise files.damaged(path, "its bytes do not match its name")
+                self._verified.add(shard)
             if result is None:
                 result = np.empty((len(wanted), *values.shape[1:]), dtype=np.float32)
             result[here] = values[self._row[wanted[here]]]
