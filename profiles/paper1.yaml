@@ -1,5 +1,5 @@
 # Corona Mendoza and Søgaard, "LLM Beliefs Are in Their Heads": its models, data and sizes. It needs a GPU, and
-# access to the gated Llama and Gemma models. The paper runs only Accuracy on GPT-2, Pythia and Yi.
+# access to the gated Llama and Gemma models.
 models:
   - openai-community/gpt2-large
   - EleutherAI/gpt-j-6b
@@ -22,11 +22,18 @@ datasets:
   - geometry_of_truth/counterfact
 augment: {per_domain: 2000}  # the paper's number for CounterFact; it states no other cap
 use:
+  enabled: &five  # the paper runs only Accuracy on the others
+    - EleutherAI/gpt-j-6b
+    - meta-llama/Llama-3.1-8B
+    - meta-llama/Llama-3.1-8B-Instruct
+    - google/gemma-2-9b
+    - google/gemma-2-9b-it
   statements: 100
   k: {residual: [1, 2, 4, 8, 16, 26], heads: [1, 5, 10, 20, 40, 65]}
   lengths: [0.125, 0.25, 0.5, 1, 2, 4]
 steer: {statements: 4000, random_directions: 99}
-logic: {data: {per_domain: null}}
-probability: {data: {per_domain: null}, self_report_per_domain: null}
+logic: {enabled: *five, data: {per_domain: null}}
+probability: {enabled: *five, data: {per_domain: null}, self_report_per_domain: null}
+uniformity: {enabled: *five}
 certainty: {enabled: false}
-export: {forms_per_domain: null}
+export: {enabled: *five, forms_per_domain: null}

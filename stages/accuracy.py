@@ -30,7 +30,7 @@ def main(params: Params, model: str) -> None:
         logits = {str(name): offered[name]() for name in params.accuracy.baselines}
         return tables | baselines.compare(test, tables["predictions"], logits)
 
-    conduct("accuracy", model, accuracy.SCORES, work, params.accuracy.enabled)
+    conduct("accuracy", model, accuracy.SCORES, work, params.accuracy.runs_on(model))
 
 
 stage.run_for_model(main)

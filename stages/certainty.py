@@ -15,7 +15,7 @@ def main(params: Params, model: str) -> None:
         bert = ActivationStore(layout.activations(model, "elicit/bert")) if has_bert else None
         return certainty(store, sample("certainty"), elicited(model), bert, params.certainty.training)
 
-    conduct("certainty", model, SCORES, work, params.certainty.enabled)
+    conduct("certainty", model, SCORES, work, params.certainty.runs_on(model))
 
 
 stage.run_for_model(main)

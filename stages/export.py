@@ -28,7 +28,7 @@ def main(params: Params, model: str) -> None:
         write_export(folder, "probe", about, trained.scorer.to_arrays())
         return trained.tables
 
-    conduct("export", model, SCORES, work, params.export.enabled)
+    conduct("export", model, SCORES, work, params.export.runs_on(model))
 
 
 stage.run_for_model(main)

@@ -13,7 +13,7 @@ def main(params: Params, model: str) -> None:
         sites, store = needed("probe", model, "sites"), layout.activations(model, "extract/accuracy")
         return logic(ActivationStore(store), sample("logic"), sites, params.logic, params.probe.C)
 
-    conduct("logic", model, SCORES, work, params.logic.enabled)
+    conduct("logic", model, SCORES, work, params.logic.runs_on(model))
 
 
 stage.run_for_model(main)

@@ -14,7 +14,7 @@ def main(params: Params, model: str) -> None:
         store = ActivationStore(layout.activations(model, "elicit/two_shot"))
         return probability(store, rows, sites, elicited(model), params.probability, params.probe.C)
 
-    conduct("probability", model, SCORES, work, params.probability.enabled)
+    conduct("probability", model, SCORES, work, params.probability.runs_on(model))
 
 
 stage.run_for_model(main)

@@ -42,7 +42,7 @@ def main(params: Params, model: str) -> None:
         write_export(folder, "steering", about, vectors)
         return tables
 
-    conduct("steer", model, SCORES, work, params.use.enabled, probes_digest(model))
+    conduct("steer", model, SCORES, work, params.use.runs_on(model), probes_digest(model))
 
 
 stage.run_for_model(main)

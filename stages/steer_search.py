@@ -14,7 +14,7 @@ def main(params: Params, model: str) -> None:
     def work() -> Tables:
         return search(*prepare(Session.open(params, model)), sample("use"), params.use)
 
-    conduct("steer_search", model, ["tune_effect"], work, params.use.enabled, probes_digest(model))
+    conduct("steer_search", model, ["tune_effect"], work, params.use.runs_on(model), probes_digest(model))
 
 
 stage.run_for_model(main)

@@ -15,7 +15,7 @@ def main(params: Params, model: str) -> None:
             ActivationStore(store), sample("uniformity"), sites, params.uniformity, params.probe.C
         )
 
-    conduct("uniformity", model, SCORES, work, params.uniformity.enabled)
+    conduct("uniformity", model, SCORES, work, params.uniformity.runs_on(model))
 
 
 stage.run_for_model(main)

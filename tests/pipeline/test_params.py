@@ -7,6 +7,7 @@ from workspaces import ROOT
 from beliefscope.cli.main import main
 from beliefscope.errors import InputError
 from beliefscope.params.file import Params, load_params, sections_in
+from beliefscope.pipeline.requests import requests_of
 from beliefscope.pipeline.samples import samples_of
 
 
@@ -71,6 +72,21 @@ def test_an_experiment_can_train_on_some_datasets_and_test_on_others():
     assert set(rows.loc[rows["for_training"], "domain"]) == {"cities"}
     assert set(rows.loc[rows["for_test"], "domain"]) == {"animals"}
     assert set(samples["extract"]["task"]) == {"accuracy"}
+
+
+def test_an_experiment_can_run_on_some_of_the_models():
+    def asked(model, **sections):
+        samples = samples_of(synthetic.statements(), synthetic.params(models=["a", "b", "c"], **sections))
+        tables = (requests_of(model, samples[stage]) for stage in ("extract", "elicit"))
+        return [sorted(zip(t["task"], t["id"], t["statement"], strict=True)) for t in tables]
+
+    off, only_a = {"enabled": False}, {"enabled": ["a"]}
+    mixed = {"logic": only_a, "certainty": only_a, "accuracy": {"enabled": ["a", "b"]}}
+    assert asked("a", **mixed) == asked("a")
+    assert asked("b", **mixed) == asked("b", logic=off, certainty=off) != asked("b")
+    assert asked("c", **mixed) == asked("c", logic=off, certainty=off, accuracy=off) != asked("b", **mixed)
+    with pytest.raises(ValueError, match=r"logic\.enabled has 'd'; allowed: the names in models"):
+        asked("a", logic={"enabled": ["d"]})
 
 
 def test_few_shot_examples_come_from_other_topics_with_their_right_answers():

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from beliefscope.params.common import Data, PerKind
-from beliefscope.params.section import Count, Positive, Section, Seed
+from beliefscope.params.section import Count, Experiment, Positive, Section, Seed
 
 LIKELY = "geometry_of_truth/likely"  # the dataset of the `likely` baseline
 Form = Literal["affirmative", "negation", "conjunction", "disjunction"]
@@ -21,8 +21,7 @@ class ProbeParams(Section):
     seed: Seed = 0  # of the shuffled labels
 
 
-class AccuracyParams(Section):
-    enabled: bool = True
+class AccuracyParams(Experiment):
     best: Count = 5  # sites in the score
     permutations: Count = 999
     baselines: list[Baseline] = ["tfidf", "log_probability", "answer"]

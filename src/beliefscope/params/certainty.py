@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from beliefscope.params.common import Data
-from beliefscope.params.section import Count, Positive, Section
+from beliefscope.params.section import Count, Experiment, Positive, Section
 
 Baseline = Literal["3_shot", "5_shot", "it_is_true", "bert"]
 Depth = Annotated[float, Field(gt=0, le=1)]
@@ -24,8 +24,7 @@ class Training(Section):
     C: Positive = 0.01  # of the linear probe beside SAPLMA
 
 
-class CertaintyParams(Section):
-    enabled: bool = True
+class CertaintyParams(Experiment):
     data: Data = Data()
     prefixed_per_domain: Count | None = 16  # statements put under the prefixes; null: all of `data`
     percentages: list[Annotated[int, Field(ge=0, le=100)]] = [0, 70, 90, 100]

@@ -1,8 +1,7 @@
 """The `export` section."""
 
-from beliefscope.params.section import Count, Section
+from beliefscope.params.section import Count, Experiment
 
 
-class ExportParams(Section):
-    enabled: bool = True
+class ExportParams(Experiment):
     forms_per_domain: Count | None = 40  # statements whose other logical forms join the probe's data

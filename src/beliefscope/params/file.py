@@ -17,7 +17,7 @@ from beliefscope.params.coherence import LogicParams, ProbabilityParams, Uniform
 from beliefscope.params.corpus import AugmentParams, Dataset, SplitParams
 from beliefscope.params.export import ExportParams
 from beliefscope.params.models import ExtractParams, ModelName, ModelOptions, Prompts, Runtime
-from beliefscope.params.section import Section
+from beliefscope.params.section import Experiment, Section
 from beliefscope.params.use import SteerParams, UseParams
 
 
@@ -44,6 +44,10 @@ class Params(Section):
     def options(self, model: str) -> ModelOptions:
         return self.model_options.get(model, ModelOptions())
 
+    @property
+    def experiments(self) -> dict[str, Experiment]:
+        return {name: section for name, section in self if isinstance(section, Experiment)}
+
     @model_validator(mode="after")
     def _models_agree(self) -> Self:
         if len({PurePath(model) for model in self.models}) < len(self.models):
@@ -51,6 +55,9 @@ class Params(Section):
         for name in self.model_options:
             if name not in self.models:
                 raise ValueError(f"model_options has the key {name!r}; allowed: the names in models")
+        for key, section in self.experiments.items():
+            if isinstance(section.enabled, list) and (unknown := set(section.enabled) - set(self.models)):
+                raise ValueError(f"{key}.enabled has {min(unknown)!r}; allowed: the names in models")
         return self
 
 

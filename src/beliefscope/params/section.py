@@ -14,3 +14,10 @@ class Section(BaseModel):
     """Unknown keys are errors, and so are loose types such as `true` for a number."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Experiment(Section):
+    enabled: bool | list[str] = True  # or the models to run it on
+
+    def runs_on(self, model: str) -> bool:
+        return self.enabled if isinstance(self.enabled, bool) else model in self.enabled

@@ -5,15 +5,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from beliefscope.params.common import Data, PerKind
-from beliefscope.params.section import Count, Positive, Section, Seed
+from beliefscope.params.section import Count, Experiment, Positive, Section, Seed
 
 Counts = Annotated[list[Count], Field(min_length=1)]
 Positives = Annotated[list[Positive], Field(min_length=1)]
 DirectionFile = Annotated[str, Field(pattern=r"^data/directions/.+[.]safetensors$")]  # where DVC sees it
 
 
-class UseParams(Section):
-    enabled: bool = True
+class UseParams(Experiment):
     data: Data = Data()
     statements: Annotated[int, Field(ge=2)] = 40  # from the tune blocks, half of each label
     k: Counts | PerKind[Counts] = PerKind[Counts](residual=[1, 3, 9], heads=[4, 16, 64])

@@ -16,6 +16,7 @@ from beliefscope.pipeline import layout
 from beliefscope.pipeline.elicitation import REPLY_TOKENS, elicitation_work
 from beliefscope.pipeline.extraction import extraction_work
 from beliefscope.pipeline.pulled import adopt_pulled
+from beliefscope.pipeline.requests import requests_of
 from beliefscope.pipeline.samples import Samples
 from beliefscope.pipeline.session import Session
 
@@ -27,7 +28,8 @@ def plan(params: Params, model: str, samples: Samples) -> pd.DataFrame:
     session, table = Session(_identity(params, model), params), {}
     adopt_pulled()
     promised: dict[tuple[object, str], set[str]] = {}  # rows that an earlier task will have computed
-    for work in extraction_work(session, samples["extract"]) + elicitation_work(session, samples["elicit"]):
+    extract, elicit = (requests_of(model, samples[stage]) for stage in ("extract", "elicit"))
+    for work in extraction_work(session, extract) + elicitation_work(session, elicit):
         absent = work.missing()
         names, lacking = set(work.row_bytes), {work.keys[row] for row in absent}
         rows = [row for row in absent if not names <= promised.get((work.pool.folder, work.keys[row]), set())]
@@ -36,8 +38,9 @@ def plan(params: Params, model: str, samples: Samples) -> pd.DataFrame:
         nodes += len(rows) * (REPLY_TOKENS - 1) * (work.task == "self_report")
         cached = sum(key not in lacking for key in work.keys)
         table[work.task] = [len(work.ids), sum(map(len, work.sequences)), cached, nodes, work.size(len(rows))]
-    with suppress(Unsupported):
-        table |= _steering(session, samples["use"])
+    if params.use.runs_on(model):
+        with suppress(Unsupported):
+            table |= _steering(session, samples["use"])
     return pd.DataFrame.from_dict(table, orient="index", columns=COLUMNS)
 
 

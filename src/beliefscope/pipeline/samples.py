@@ -11,6 +11,7 @@ from beliefscope.corpus.sampling import cap, select
 from beliefscope.params.accuracy import LIKELY
 from beliefscope.params.common import Data
 from beliefscope.params.file import Params
+from beliefscope.pipeline.requests import OTHERS, request_table
 
 LOGICAL = ("affirmative", "negation", "conjunction", "disjunction")
 PAIRED_PROBES = ("ttpd", "ccs")  # they train on negations too
@@ -29,7 +30,7 @@ def samples_of(statements: pd.DataFrame, params: Params) -> Samples:
     is_likely = everything["datasets"].map(lambda names: LIKELY in names).astype(bool)
     rows, none = everything[~is_likely], _choose(everything.head(0), Data(), LOGICAL)
 
-    def choose(enabled: bool, data: Data, forms: Collection[str]) -> pd.DataFrame:
+    def choose(enabled: bool | list[str], data: Data, forms: Collection[str]) -> pd.DataFrame:
         return _choose(rows, data, forms) if enabled else none
 
     def plain(probe: str) -> Collection[str]:
@@ -55,11 +56,23 @@ def samples_of(statements: pd.DataFrame, params: Params) -> Samples:
             choose(params.export.enabled, params.probe.data, LOGICAL), params.export.forms_per_domain
         ),
     }
+    lists = [e.enabled for e in params.experiments.values() if isinstance(e.enabled, list)]
+    requests = [_requests(samples, params, model) for model in sorted({OTHERS}.union(*lists))]
+    tables = {name: table.drop(columns="datasets") for name, table in samples.items()}
+    return tables | {stage: pd.concat(of[stage] for of in requests) for stage in ("extract", "elicit")}
+
+
+def _requests(samples: Samples, params: Params, model: str) -> Samples:
+    """What `extract` and `elicit` compute for the experiments that run on this model."""
+    off = [name for name, experiment in params.experiments.items() if not experiment.runs_on(model)]
+    off += ["likely"] if "accuracy" in off else []
+    samples = {name: rows.head(0) if name in off else rows for name, rows in samples.items()}
+    baselines = [] if "accuracy" in off else params.accuracy.baselines
     swept = samples["probe"][samples["probe"]["form"].isin(params.probe.forms)]
     extract = {
         "accuracy": pd.concat(samples[name] for name in ("probe", "likely", "logic", "uniformity", "export")),
         "certainty": samples["certainty"],
-        "random_weights": swept if "random_weights" in baselines else none,
+        **{name: swept for name in ("random_weights",) if name in baselines},
     }
     elicit = {
         "two_shot": samples["probability"],
@@ -67,8 +80,7 @@ def samples_of(statements: pd.DataFrame, params: Params) -> Samples:
         **{name: swept for name in ("answer", "log_probability") if name in baselines},
         **dict(_certainty_baselines(samples["certainty"], params)),
     }
-    tables = {name: table.drop(columns="datasets") for name, table in samples.items()}
-    return tables | {"extract": _requests(extract), "elicit": _requests(elicit)}
+    return {"extract": request_table(extract, model), "elicit": request_table(elicit, model)}
 
 
 def _choose(rows: pd.DataFrame, data: Data, forms: Collection[str]) -> pd.DataFrame:
@@ -139,8 +151,3 @@ def _few_shot(asked: pd.DataFrame, training: pd.DataFrame, shots: int, params: P
     asked = asked[asked["domain"].isin(preambles)]
     pairs = zip(asked["domain"], asked["statement"], strict=True)
     return asked.assign(statement=[preambles[topic] + line.replace(SLOT, text) for topic, text in pairs])
-
-
-def _requests(tasks: Samples) -> pd.DataFrame:
-    table = pd.concat(rows[["id", "statement"]].assign(task=task) for task, rows in tasks.items())
-    return table.drop_duplicates(["task", "id"]).sort_values(["task", "id"]).astype(str)
