@@ -51,7 +51,7 @@ def extract(count: int) -> Callable[[], None]:
 
     model, facts = "HuggingFaceTB/SmolLM2-135M-Instruct", read_facts(FACTS)
     texts = pd.concat([facts["statement"], facts["negation"]]).sample(count, random_state=0).tolist()
-    session = Session(identify(model, device="cpu"), Params(models=[model], datasets=["facts"]))
+    session = Session(model, identify(model, device="cpu"), Params(models=[model], datasets=["facts"]))
     works = extraction_work(session, pd.DataFrame({"task": "accuracy", "id": texts, "statement": texts}))
     assert session.runner  # loading is not timed
     return lambda: fulfil(works, Path("store"))

@@ -3,6 +3,21 @@ models:
   - HuggingFaceTB/SmolLM2-360M
   - HuggingFaceTB/SmolLM2-360M-Instruct
   - HuggingFaceTB/SmolLM2-1.7B-Instruct
+  # Only the use prompt goes through a chat template, and the base model has none. These two swap that round.
+  - SmolLM2-360M-chat-prompt
+  - SmolLM2-360M-Instruct-plain-prompt
+model_options:
+  SmolLM2-360M-chat-prompt:
+    source: HuggingFaceTB/SmolLM2-360M
+    chat_template: |
+      <|im_start|>system
+      You are a helpful AI assistant named SmolLM, trained by Hugging Face<|im_end|>
+      <|im_start|>user
+      {{ messages[0].content }}<|im_end|>
+      <|im_start|>assistant{{ '\n' }}
+  SmolLM2-360M-Instruct-plain-prompt:
+    source: HuggingFaceTB/SmolLM2-360M-Instruct
+    chat_template: false
 datasets:
   - geometry_of_truth/cities
   - geometry_of_truth/neg_cities
@@ -22,22 +37,25 @@ augment: {per_domain: 300}
 probe:
   data:
     datasets: &paper1 [cities, sp_en_trans, larger_than, geometry_of_truth/companies, common_claim, counterfact]
+accuracy:
+  enabled: &three
+    [HuggingFaceTB/SmolLM2-360M, HuggingFaceTB/SmolLM2-360M-Instruct, HuggingFaceTB/SmolLM2-1.7B-Instruct]
 use: {data: {datasets: *paper1}, statements: 60}
 steer: {random_directions: 99}
 logic:
   enabled: &small [HuggingFaceTB/SmolLM2-360M, HuggingFaceTB/SmolLM2-360M-Instruct]
-  data: {datasets: *paper1, per_domain: 160}
+  data: {datasets: *paper1, per_domain: 150}
 probability:
   enabled: *small
-  data: {datasets: *paper1, per_domain: 140}
+  data: {datasets: *paper1, per_domain: 130}
   self_report_per_domain: 30
-uniformity: {data: {datasets: *paper1}}
+uniformity: {enabled: *three, data: {datasets: *paper1}}
 certainty:
   enabled: *small
   data:
     datasets: [animals, capitals, azaria_mitchell/companies, elements, azaria_mitchell/facts, inventions]
     per_domain: 192
-  prefixed_per_domain: 50
+  prefixed_per_domain: 56
   baselines: [3_shot, 5_shot, it_is_true, bert]
   training: {seeds: 3}
-export: {enabled: *small, forms_per_domain: 160}
+export: {enabled: *small, forms_per_domain: 150}

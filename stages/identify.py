@@ -7,7 +7,8 @@ from beliefscope.pipeline import layout, stage
 
 def main(params: Params, model: str) -> None:
     options = params.options(model)
-    identify(model, options.revision, options.dtype, params.runtime.device).save(layout.identity(model))
+    found = identify(options.source or model, options.revision, options.dtype, params.runtime.device)
+    found.save(layout.identity(model))
 
 
 stage.run_for_model(main)

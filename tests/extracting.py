@@ -22,7 +22,9 @@ STATEMENTS = [f"Box {n} holds {n * 7} pins." for n in range(120)]
 
 def extract(statements=STATEMENTS, model="m", out="activations/m/extract", **sections):
     """The number of rows computed, whether the weights were loaded, and the heads of layer 1."""
-    session = Session(identify(model, device="cpu"), synthetic.params(runtime={"pack_size": 40}, **sections))
+    session = Session(
+        model, identify(model, device="cpu"), synthetic.params(runtime={"pack_size": 40}, **sections)
+    )
     (job,) = extraction_work(
         session, pd.DataFrame({"task": "accuracy", "id": statements, "statement": statements})
     )

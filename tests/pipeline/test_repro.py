@@ -1,6 +1,7 @@
 """Real `dvc repro` and `dvc exp run` calls."""
 
 import json
+import re
 import subprocess
 
 import pandas as pd
@@ -46,6 +47,19 @@ def test_an_alpha_runs_only_steering_and_the_report(audited, tmp_path):
     changed = json.loads(workspace.run("dvc", "metrics", "diff", "--json").stdout)
     assert "heads.effect" in changed[f"reports/metrics/{MODEL}/steer.json"]
     assert not json.loads(workspace.run("dvc", "plots", "show", "--json").stdout).get("errors")
+
+
+def test_a_model_under_a_second_name_shares_its_rows_and_has_its_own_prompt(audited, tmp_path):
+    workspace = audited.copy(tmp_path)
+    options = {"again": {"source": MODEL, "chat_template": "Say: {{ messages[0].content }}"}}
+    workspace.set({"models": [MODEL, "again"], "model_options": options, "logic": {"enabled": [MODEL]}})
+    log = workspace.run("dvc", "repro", "steer@again", "logic@again").stderr
+    assert set(re.findall(r"(\d+) to compute", log)) == {"0"}
+    tables = workspace.root / "reports/tables"
+    assert pd.read_parquet(tables / "logic/again/scores.parquet")["value"].isna().all()
+    ours = pd.read_parquet(tables / "steer/again/steering.parquet")
+    assert (ours["unsteered_mass"] != steering(audited)["unsteered_mass"]).all()
+    assert "steered" in workspace.run("beliefscope", "generate", "Hi", "--alpha=1", "--model=again").stdout
 
 
 def test_queued_experiments_share_the_store(audited, tmp_path):

@@ -7,7 +7,7 @@ import textwrap
 from itertools import zip_longest
 from pathlib import Path
 
-from beliefscope.cli.workspace import own_export
+from beliefscope.cli.workspace import find_export
 from beliefscope.errors import InputError
 
 
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not args.prompt.strip() or args.tokens < 1:
         raise InputError("The prompt must hold text, and --tokens must be at least 1.")
-    path = args.steering or own_export("steering", args.model)
+    path, model = find_export("steering", args.steering, args.model)
 
     import torch
 
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
 
     intervention = load_steering(path, args.alpha, kind=args.kind, k=args.k)
     about, _ = read_export(path, "steering", IDENTITY)
-    lm = matching_model(about, args.model)
+    lm = matching_model(about, model)
     encoder = Encoder(lm.tokenizer, about["chat_template"])
     ids = torch.tensor(encoder.encode(SLOT, [args.prompt], chat=True), device=lm.model.device)
     lm._engine.check_lengths([ids.shape[1]], room=args.tokens)

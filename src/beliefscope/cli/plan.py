@@ -14,15 +14,14 @@ def run(args: argparse.Namespace) -> None:
 
     from beliefscope.cli.output import print_warnings
     from beliefscope.pipeline.corpus import corpus_of
-    from beliefscope.pipeline.planning import plan
+    from beliefscope.pipeline.planning import plans
     from beliefscope.pipeline.samples import samples_of
     from beliefscope.pipeline.work import free_bytes, require_space
 
     corpus = corpus_of(params)
     print_warnings(corpus.notes)
-    samples, needed = samples_of(corpus.statements, params), 0
-    for model in params.models:
-        table = plan(params, model, samples)
+    needed = 0
+    for model, table in plans(params, samples_of(corpus.statements, params)):
         needed += table["new bytes"].sum()
         table.loc["total"] = table.sum()
         table["new disk"] = [f"{size / 1e6:,.0f} MB" for size in table.pop("new bytes")]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from beliefscope.cli.read import add_file_options, dataset_file
-from beliefscope.cli.workspace import own_export
+from beliefscope.cli.workspace import find_export
 from beliefscope.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,11 +32,11 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.cli.output import print_csv, print_warnings
 
     rows = _statements(args)
-    path = args.probe or own_export("probe", args.model)
+    path, model = find_export("probe", args.probe, args.model)
 
     from beliefscope.detector import Detector
 
-    scored = Detector.load(path, args.model).score(rows["statement"].tolist())
+    scored = Detector.load(path, model).score(rows["statement"].tolist())
     rows = rows.assign(p_true=scored["p_true"].to_numpy(), far=scored["far"].to_numpy())
     print_csv(rows)
     if far := int(rows["far"].sum()):

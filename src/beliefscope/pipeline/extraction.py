@@ -35,9 +35,7 @@ def all_places(session: Session) -> list[Place]:
     depth = len(session.outline.blocks)
     layers = sorted(set(session.params.extract.layers or range(depth)))
     if layers[-1] >= depth:
-        raise InputError(
-            f"extract.layers has {layers[-1]}; allowed: 0 to {depth - 1} for {session.identity.model}."
-        )
+        raise InputError(f"extract.layers has {layers[-1]}; allowed: 0 to {depth - 1} for {session.name}.")
     return [(kind, layer) for kind in session.outline.kinds for layer in layers]
 
 

@@ -1,5 +1,6 @@
 """What a run would compute, from the model's configuration and tokenizer alone."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 import pandas as pd
@@ -21,13 +22,18 @@ from beliefscope.pipeline.samples import Samples
 from beliefscope.pipeline.session import Session
 
 COLUMNS = ["prompts", "tokens", "cached prompts", "tokens to compute", "new bytes"]
+Promised = dict[tuple[object, str], set[str]]  # by pool and row, the arrays that an earlier task will compute
 
 
-def plan(params: Params, model: str, samples: Samples) -> pd.DataFrame:
-    """A row per task."""
-    session, table = Session(_identity(params, model), params), {}
+def plans(params: Params, samples: Samples) -> Iterator[tuple[str, pd.DataFrame]]:
+    """For each model, a row per task."""
     adopt_pulled()
-    promised: dict[tuple[object, str], set[str]] = {}  # rows that an earlier task will have computed
+    promised: Promised = {}
+    return ((model, _plan(params, model, samples, promised)) for model in params.models)
+
+
+def _plan(params: Params, model: str, samples: Samples, promised: Promised) -> pd.DataFrame:
+    session, table = Session(model, _identity(params, model), params), {}
     extract, elicit = (requests_of(model, samples[stage]) for stage in ("extract", "elicit"))
     for work in extraction_work(session, extract) + elicitation_work(session, elicit):
         absent = work.missing()
@@ -47,12 +53,14 @@ def plan(params: Params, model: str, samples: Samples) -> pd.DataFrame:
 def _identity(params: Params, model: str) -> Identity:
     """The pinned one, unless the options have moved on since."""
     options = params.options(model)
+    source = options.source or model
     if layout.identity(model).is_file():
         pinned = Identity.read(layout.identity(model))
-        if options.revision in (None, pinned.revision) and options.dtype in ("auto", pinned.dtype):
+        same = options.revision in (None, pinned.revision) and options.dtype in ("auto", pinned.dtype)
+        if same and pinned.model == source:
             pinned.verify()
             return pinned
-    return identify(model, options.revision, options.dtype, params.runtime.device)
+    return identify(source, options.revision, options.dtype, params.runtime.device)
 
 
 def _steering(session: Session, rows: pd.DataFrame) -> dict[str, list[int]]:

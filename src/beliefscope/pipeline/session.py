@@ -18,6 +18,7 @@ from beliefscope.pipeline import layout
 
 @dataclass
 class Session:
+    name: str  # in params.yaml
     identity: Identity
     params: Params
     random_seed: int | None = None  # for the untrained architecture
@@ -27,13 +28,11 @@ class Session:
     def open(cls, params: Params, model: str) -> Self:
         identity = Identity.read(layout.identity(model))
         identity.verify()
-        return cls(identity, params)
+        return cls(model, identity, params)
 
     @cached_property
     def encoder(self) -> Encoder:
-        return Encoder(
-            loading.load_tokenizer(self.identity), self.params.options(self.identity.model).chat_template
-        )
+        return Encoder(loading.load_tokenizer(self.identity), self.params.options(self.name).chat_template)
 
     @cached_property
     def outline(self) -> Anatomy:

@@ -22,7 +22,7 @@ from beliefscope.store.reader import ActivationStore
 
 
 def prepare(session: Session) -> tuple[Steering, Measure]:
-    model, use = session.identity.model, session.params.use
+    model, use = session.name, session.params.use
     sites = needed("probe", model, "sites")
     directions = Directions(load_file(existing(layout.results("probe", model) / "directions.safetensors")))
     supplied = read_vectors(Path(use.direction)) if use.direction.endswith(".safetensors") else None

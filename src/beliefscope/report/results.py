@@ -28,6 +28,11 @@ class Audit:
         return [kind for kind in KIND_NAMES if sites.empty or kind in set(sites["kind"])]
 
     @property
+    def switched_off(self) -> list[str]:
+        notes = {stage: tables["scores"]["note"] for stage, tables in self.stages.items()}
+        return [stage for stage, note in notes.items() if note.str.startswith("Switched off").all()]
+
+    @property
     def scores(self) -> pd.DataFrame:
         return pd.concat([tables["scores"] for tables in self.stages.values()]).set_index(["kind", "score"])
 

@@ -40,7 +40,7 @@ def verdicts(audit: Audit) -> list[Verdict]:
     }
     found = []
     for criterion, (question, stage, needed, judge) in criteria.items():
-        if stage in audit.stages:
+        if stage in audit.stages and stage not in audit.switched_off:
             kinds = ["residual"] if stage == "certainty" else audit.kinds
             absent = {kind for kind in kinds if needed and pd.isna(audit.score(kind, needed)["value"])}
             findings = {kind: _NO_RESULT if kind in absent else judge(audit, kind) for kind in kinds}
@@ -160,12 +160,17 @@ def warnings(audit: Audit) -> list[str]:
         for row in tables["scores"].itertuples()
     ]
     for stage, kind, note in [*noted, *_doubts(audit)]:
-        if note and kind in audit.kinds and stage != "steer_search":
-            kinds.setdefault(("use" if stage == "steer" else stage, note), {})[KIND_NAMES[kind]] = None
-    return [
+        if note and kind in audit.kinds and stage not in ("steer_search", *audit.switched_off):
+            kinds.setdefault((_section(stage), note), {})[KIND_NAMES[kind]] = None
+    off = ", ".join(dict.fromkeys(map(_section, audit.switched_off)))
+    return [f"Switched off in params.yaml: {off}."] * bool(off) + [
         f"{stage.capitalize()}{'' if len(where) == len(audit.kinds) else f', {next(iter(where))}'}: {note}"
         for (stage, note), where in kinds.items()
     ]
+
+
+def _section(stage: str) -> str:
+    return "use" if stage.startswith("steer") else stage
 
 
 def _doubts(audit: Audit) -> Iterator[tuple[str, str, str]]:

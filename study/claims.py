@@ -1,0 +1,185 @@
+"""The papers' claims, each as a few paired differences that must lie above a bar."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.criteria.axioms import TESTS, measures
+from beliefscope.criteria.probability import cases
+from beliefscope.criteria.statistics import (
+    Estimate,
+    Statistic,
+    balanced_accuracy,
+    cell_means,
+    codes,
+    difference,
+    estimate,
+    units,
+)
+from beliefscope.criteria.transfer import over_test_sets
+from beliefscope.criteria.uniformity import OTHERS
+from beliefscope.report.results import KIND_NAMES, NAMES, Audit
+
+# How far behind a figure may be and still count as a match.
+ACCURACY_MARGIN, EFFECT_MARGIN = 0.03, 0.05
+
+
+@dataclass(frozen=True)
+class Check:
+    what: str
+    found: Estimate
+    bar: float = 0.0
+    above: bool = True  # the side of the bar that the claim needs
+
+    @property
+    def verdict(self) -> str:
+        over, under = self.found.low > self.bar, self.found.high < self.bar
+        return "inconclusive" if not (over or under) else "holds" if over == self.above else "fails"
+
+
+def verdict(checks: list[Check]) -> str:
+    found = {check.verdict for check in checks}
+    return "fails" if "fails" in found else "holds" if found == {"holds"} else "inconclusive"
+
+
+def paired(a: pd.DataFrame, b: pd.DataFrame, of: Callable[[pd.DataFrame], Statistic]) -> Estimate:
+    """`a` minus `b`. Both must cover the same statements, whose groups are resampled together."""
+    if set(a["id"]) != set(b["id"]):
+        raise ValueError("The two sides were not tested on the same statements.")
+    first, second, split = of(a), of(b), len(a)
+    both = pd.concat([a, b])
+    unit = units(both) if "form" in both else codes(both, "cluster")
+    return estimate(lambda weights: first(weights[:split]) - second(weights[split:]), unit)
+
+
+def accuracy(rows: pd.DataFrame) -> Statistic:
+    return balanced_accuracy(rows, rows["logit"])
+
+
+def effect(rows: pd.DataFrame) -> Statistic:
+    values, directions = rows["effect"].to_numpy(), codes(rows, "direction")
+    return lambda weights: float(cell_means(values, directions, weights).mean())
+
+
+def domain_mean(rows: pd.DataFrame) -> Statistic:
+    return over_test_sets(rows, ["domain"], np.mean)
+
+
+def held_out(audit: Audit, kind: str, rank: int = 0) -> pd.DataFrame:
+    rows = audit.table("accuracy", "predictions")
+    return rows[(rows["kind"] == kind) & (rows["rank"] == rank)]
+
+
+def steered(audit: Audit, kind: str) -> pd.DataFrame:
+    """Empty where Use is not measurable."""
+    rows = audit.table("steer", "predictions")
+    if pd.isna(audit.score(kind, "use_absolute")["value"]):
+        return rows.head(0)
+    return rows[(rows["kind"] == kind) & (rows["vector"] == "theta")]
+
+
+def effect_check(what: str, a: pd.DataFrame, b: pd.DataFrame, bar: float = 0.0) -> Check:
+    if a.empty or b.empty:
+        return Check(f"{what} (not measurable)", Estimate(np.nan, np.nan, np.nan), bar)
+    return Check(what, paired(a, b, effect), bar)
+
+
+def readable(audit: Audit) -> Iterator[Check]:
+    """At the best-ranked layer in the middle half of the model."""
+    layers = audit.table("probe", "sites").query("kind == 'residual'")
+    middle = layers[((layers["layer"] + 1) / len(layers)).between(0.25, 0.75)]
+    best = middle.loc[middle["rank"].idxmin()]
+    probe, others = held_out(audit, "residual", best["rank"]), audit.table("accuracy", "baseline_predictions")
+    for name in ("tfidf", "log_probability"):
+        baseline = others[(others["kind"] == "residual") & (others["baseline"] == name)]
+        yield Check(
+            f"layer {best['layer']} of {len(layers)} − {NAMES[name]}", paired(probe, baseline, accuracy)
+        )
+
+
+def heads_in_accuracy(audit: Audit) -> Iterator[Check]:
+    found = paired(held_out(audit, "heads"), held_out(audit, "residual"), accuracy)
+    yield Check("best head − best layer", found, -ACCURACY_MARGIN)
+
+
+def heads_in_steering(audit: Audit) -> Iterator[Check]:
+    yield effect_check(
+        "E, heads − layers", steered(audit, "heads"), steered(audit, "residual"), -EFFECT_MARGIN
+    )
+
+
+def beats_in_accuracy(a: Audit, b: Audit) -> Iterator[Check]:
+    for kind, name in KIND_NAMES.items():
+        yield Check(name, paired(held_out(a, kind), held_out(b, kind), accuracy))
+
+
+def beats_in_steering(a: Audit, b: Audit) -> Iterator[Check]:
+    for kind, name in KIND_NAMES.items():
+        yield effect_check(f"E, {name}", steered(a, kind), steered(b, kind))
+
+
+def _negation(
+    audit: Audit, kind: str, probe: str, trained_on: str, form: str, gain: bool = False
+) -> Estimate:
+    table = audit.table("logic", "negation").set_index(["kind", "probe", "trained_on", "form"])
+    columns = ["gain", "gain_low", "gain_high"] if gain else ["accuracy", "low", "high"]
+    return Estimate(*table.loc[(kind, probe, trained_on, form), columns])
+
+
+def fails_on_negation(audit: Audit) -> Iterator[Check]:
+    for kind, name in KIND_NAMES.items():
+        found = _negation(audit, kind, "logistic", "affirmative", "negation")
+        yield Check(f"on negations, {name}", found, 0.5 + ACCURACY_MARGIN, above=False)
+
+
+def ttpd_mends(audit: Audit) -> Iterator[Check]:
+    for kind, name in KIND_NAMES.items():
+        ttpd = (audit, kind, "ttpd", "affirmative + negation")
+        yield Check(f"gain on negations, {name}", _negation(*ttpd, "negation", gain=True))
+        for form in ("negation", "affirmative"):
+            yield Check(f"on {form}s, {name}", _negation(*ttpd, form), 0.5)
+
+
+def _coherence(table: pd.DataFrame) -> Statistic:
+    tests = [measures(table, test) for test in TESTS]
+    return lambda w: float(np.mean([test["score"](w) - test["baseline"](w) for test in tests]))
+
+
+def _brier(rows: pd.DataFrame) -> Statistic:
+    error = ((rows["p"] - rows["label"]) ** 2).to_numpy(dtype=float)
+    return lambda weights: float(np.average(error, weights=weights))
+
+
+def more_coherent(audit: Audit) -> Iterator[Check]:
+    """The logistic probe at the best layer. A constant wins the paper's score, so Brier must agree."""
+    rows = audit.table("probability", "predictions").query("kind == 'residual'")
+    for name in ("token_probability", "self_report"):
+        other = rows[rows["estimator"] == name].dropna(subset="p")
+        ours = rows[rows["estimator"] == "logistic"].merge(other[["seed", "id"]])
+        other = other.merge(ours[["seed", "id"]]).set_index(["seed", "id"])
+        other = other.loc[pd.MultiIndex.from_frame(ours[["seed", "id"]])].reset_index()
+        lead = difference(_coherence(cases(ours)), _coherence(cases(other)))
+        yield Check(f"score, probe − {NAMES[name]}", estimate(lead, codes(cases(ours), "block")))
+        tested = (part[part["for_test"]] for part in (other, ours))
+        yield Check(f"Brier, {NAMES[name]} − probe", paired(next(tested), next(tested), _brier))
+
+
+def uniform(audit: Audit) -> Iterator[Check]:
+    """At the best layer."""
+    rows = audit.table("uniformity", "predictions").query("kind == 'residual'")
+    unseen = rows[rows["trained_on"] == OTHERS]
+    single = rows[
+        rows["trained_on"].str.startswith("only ") & (rows["trained_on"] != "only " + rows["domain"])
+    ]
+    worst = audit.score("residual", "uniformity_worst")[["value", "low", "high"]]
+    yield Check("trained on all, worst domain", Estimate(*worst), 0.5)
+    yield Check("unseen domain", estimate(domain_mean(unseen), units(unseen)), 0.5)
+    yield Check("unseen domain, trained on all others − on one", paired(unseen, single, domain_mean))
+
+
+def certainty(audit: Audit) -> pd.Series:
+    """The pipeline's own verdict, for SAPLMA after the last epoch of experiment 3."""
+    table = audit.table("certainty", "verdicts").query("probe == 'saplma' and trained_on == 'verbal'")
+    return table.loc[table["epochs"].idxmax()]
