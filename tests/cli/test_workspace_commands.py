@@ -126,6 +126,10 @@ def test_plan_knows_what_is_cached(audited, tmp_path, monkeypatch, capsys):
     workspace.set({"prompts": {"accuracy": "Well? {statement}"}})
     prompts, tokens, cached, to_compute = accuracy_row()
     assert cached == 0 and prompts < to_compute < tokens
+    workspace.set({"models": [MODEL, "again"], "model_options": {"again": {"source": MODEL}}})
+    assert main(["plan"]) == 0
+    rows = [line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("accuracy")]
+    assert [int(row[4].replace(",", "")) for row in rows] == [to_compute, 0]
 
 
 def test_init_overwrites_nothing(tmp_path, capsys):

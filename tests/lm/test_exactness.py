@@ -140,13 +140,27 @@ def test_a_long_prompt_does_not_change_its_company_under_longrope(tmp_path):
     assert max(errors(lm, tiny.plain_model(folder)).values()) < 1e-4
 
 
-@pytest.mark.parametrize(
-    ("name", "bound"),
-    [("HuggingFaceTB/SmolLM2-135M-Instruct", 1e-4), ("gpt2", 1e-4), ("EleutherAI/pythia-160m", 2e-3)],
-)
-def test_real_models(name, bound):
+@pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-135M-Instruct", "gpt2"])
+def test_real_models(name):
     lm = bs.LanguageModel.load(name, device="cpu")
     assert lm._engine.packed
     found = errors(lm, tiny.plain_model(name), tiny.PROMPTS[:5])
     print(name, found)
-    assert max(found.values()) < bound
+    assert max(found.values()) < 1e-4
+
+
+def test_real_pythia_is_as_near_float64_as_plain_transformers_is():
+    """Its attention logits are so large that no two float32 passes agree within 1e-4."""
+    name, prompts = "EleutherAI/pythia-160m", tiny.PROMPTS[:5]
+    lm, plain = bs.LanguageModel.load(name, device="cpu"), tiny.plain_model(name)
+    assert lm._engine.packed
+    ids = lm.tokenizer(prompts).input_ids
+    single = [tiny.plain_pass(plain, i) for i in ids]
+    plain.double().set_attn_implementation("sdpa")  # the eager softmax stays in float32
+    double = [tiny.plain_pass(plain, i) for i in ids]
+    rounding = [
+        tiny.worst_error(*(np.stack([p[k] for p in ps]) for ps in (single, double))) for k in range(3)
+    ]
+    found = errors(lm, plain, prompts)
+    print(name, found, "plain float32:", rounding)
+    assert all(ours < 5 * theirs for ours, theirs in zip(found.values(), rounding, strict=True))
