@@ -183,3 +183,9 @@ def certainty(audit: Audit) -> pd.Series:
     """The pipeline's own verdict, for SAPLMA after the last epoch of experiment 3."""
     table = audit.table("certainty", "verdicts").query("probe == 'saplma' and trained_on == 'verbal'")
     return table.loc[table["epochs"].idxmax()]
+
+
+def certainty_curve(audit: Audit, trained_on: str) -> pd.DataFrame:
+    table = audit.table("certainty", "curve")
+    table = table[(table["probe"] == "saplma") & (table["trained_on"] == trained_on)]
+    return table[table["epochs"] == table["epochs"].max()].sort_values("percent")

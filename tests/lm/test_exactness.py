@@ -163,4 +163,5 @@ def test_real_pythia_is_as_near_float64_as_plain_transformers_is():
     ]
     found = errors(lm, plain, prompts)
     print(name, found, "plain float32:", rounding)
+    assert max(found.values()) < 2e-3
     assert all(ours < 5 * theirs for ours, theirs in zip(found.values(), rounding, strict=True))

@@ -1,0 +1,100 @@
+"""Write docs/results.md from a finished run of the `study` profile: python study/page.py WORKSPACE."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import claims
+import figures
+import jinja2
+import pandas as pd
+
+from beliefscope.params.file import load_params
+from beliefscope.pipeline.reporting import PROBE_STAGES, STEERING_STAGES, gather
+from beliefscope.report.results import KIND_NAMES, NAMES, Audit, interval, number
+
+HERE = Path(__file__).resolve().parent
+DOCS = HERE.parent / "docs"
+MODELS = {
+    "HuggingFaceTB/SmolLM2-360M": "360M base",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "360M instruct",
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "1.7B instruct",
+    "SmolLM2-360M-chat-prompt": "360M base, chat",
+    "SmolLM2-360M-Instruct-plain-prompt": "360M instruct, plain",
+}
+Evidence = dict[str, list[claims.Check]]  # by model, or by pair of models
+
+
+def evidence(audits: Mapping[str, Audit]) -> dict[str, Evidence]:
+    base, instruct, large, base_chat, instruct_plain = audits.values()
+
+    def each(claim: Callable[[Audit], Iterable[claims.Check]], count: int) -> Evidence:
+        return {name: list(claim(audit)) for name, audit in list(audits.items())[:count]}
+
+    return {
+        "readable": each(claims.readable, 3),
+        "heads_accuracy": each(claims.heads_in_accuracy, 3),
+        "heads_steering": each(claims.heads_in_steering, 3),
+        "instruct_accuracy": {"same plain prompt": list(claims.beats_in_accuracy(instruct, base))},
+        "instruct_steering": {
+            "both plain": list(claims.beats_in_steering(instruct_plain, base)),
+            "both chat": list(claims.beats_in_steering(instruct, base_chat)),
+            "each its own": list(claims.beats_in_steering(instruct, base)),
+        },
+        "larger_accuracy": {"1.7B − 360M": list(claims.beats_in_accuracy(large, instruct))},
+        "larger_steering": {"1.7B − 360M": list(claims.beats_in_steering(large, instruct))},
+        "negation": each(claims.fails_on_negation, 2),
+        "ttpd": each(claims.ttpd_mends, 2),
+        "coherent": each(claims.more_coherent, 2),
+        "uniform": each(claims.uniform, 3),
+    }
+
+
+def stated(audit: Audit, kind: str, name: str) -> str:
+    return interval(*audit.score(kind, name)[["value", "low", "high"]])
+
+
+def fewest_rows(audit: Audit) -> int:
+    """Distinct test statements in the smallest (domain, form) cell of any experiment that has such cells."""
+    tables = [
+        audit.table(stage, "predictions") for stage in ("accuracy", "logic", "probability", "uniformity")
+    ]
+    tested = [t[t["for_test"]] if "for_test" in t else t for t in tables if len(t)]
+    cells = [t.groupby(["domain", "form"])["id"].nunique() for t in tested]
+    if len(certainty := audit.table("certainty", "predictions")):
+        cells.append(certainty.groupby(["domain", "percent"], dropna=False)["id"].nunique())
+    return int(pd.concat(cell.reset_index(drop=True) for cell in cells).min())
+
+
+def main(workspace: str) -> None:
+    with contextlib.chdir(workspace):
+        results = gather(load_params(), (*PROBE_STAGES, *STEERING_STAGES))
+    by_model = {audit.model: audit for audit in results.audits}
+    audits = {name: by_model[model] for model, name in MODELS.items()}
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(HERE), undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    environment.globals.update(
+        audits=audits,
+        params=results.params,
+        versions=results.versions,
+        evidence=evidence(audits),
+        claims=claims,
+        kinds=KIND_NAMES,
+        names=NAMES,
+        stated=stated,
+        interval=interval,
+        number=number,
+        fewest_rows=fewest_rows,
+    )
+    (DOCS / "results.md").write_text(environment.get_template("results.md.jinja").render() + "\n")
+    readme = HERE.parent / "README.md"
+    headline = environment.get_template("headline.md.jinja").render()
+    readme.write_text(re.sub(r"(?s)(?<=<!-- study -->\n).*(?=\n<!-- end -->)", headline, readme.read_text()))
+    figures.draw(audits, DOCS / "figures")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
