@@ -15,6 +15,7 @@ from workspaces import MODEL
 
 import beliefscope as bs
 from beliefscope.cli.main import main
+from beliefscope.cli.workspace import find_export
 from beliefscope.params.file import load_params
 from beliefscope.pipeline.session import Session
 
@@ -130,6 +131,15 @@ def test_plan_knows_what_is_cached(audited, tmp_path, monkeypatch, capsys):
     assert main(["plan"]) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("accuracy")]
     assert [int(row[4].replace(",", "")) for row in rows] == [to_compute, 0]
+
+
+def test_with_several_models_the_export_is_never_guessed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("params.yaml").write_text("{models: [a, dir/b], datasets: [facts], export: {enabled: [dir/b]}}")
+    assert find_export("probe", None, None) == (Path("reports/exports/dir/b/probe"), None)
+    assert find_export("steering", None, "dir/b/") == (Path("reports/exports/dir/b/steering"), None)
+    with pytest.raises(bs.InputError, match="allowed: a, dir/b"):
+        find_export("probe", None, "typo")
 
 
 def test_init_overwrites_nothing(tmp_path, capsys):

@@ -10,7 +10,7 @@ from synthetic import D_HEAD, D_MODEL, HEAD, LAYER, Store, truth
 
 from beliefscope.criteria import use
 from beliefscope.criteria.directions import mass_mean_directions
-from beliefscope.criteria.steering import Geometry, Setting, Steering
+from beliefscope.criteria.steering import Geometry, Setting, Steering, steered_statements
 from beliefscope.criteria.sweep import sweep
 from beliefscope.errors import InputError
 from beliefscope.sites import Site
@@ -38,6 +38,14 @@ def test_the_formulas_reproduce_the_papers_table():
 def test_specificity_clips_both_effects():
     assert use.specificity(0.8, 2, [0.1, -0.3], 4) == pytest.approx((16 + 32) / 2)
     assert use.specificity(-0.2, 2, [0.01], 2) == 1
+
+
+def test_steered_statements_come_evenly_from_the_domains_and_their_groups():
+    rows = synthetic.sample("use")
+    rows.loc[rows["domain"] == "cities", "rank"] //= 10**6  # as a cap on a large dataset leaves them
+    for part in steered_statements(rows, "test", 48).values():
+        assert part["domain"].value_counts().tolist() == [3] * 8
+        assert not part.duplicated(["domain", "cluster"]).any()
 
 
 def toy_model(rows, mass=0.9, breaks_beyond=np.inf):

@@ -27,6 +27,7 @@ from beliefscope.pipeline.samples import samples_of
         ({"models": []}, "models is []"),
         ({"models": ["a", "../b"]}, 'models[1] is "../b"; allowed: a hub id'),
         ({"models": ["a", "a"]}, "each model once"),
+        ({"models": ["a/b", "a"]}, "models has 'a/b' inside 'a'"),
         ({"model_options": {"other": {}}}, "'other'; allowed: the names in models"),
         ({"model_options": {"m": {"dtype": "int8"}}}, "model_options.m.dtype is \"int8\"; allowed: 'auto'"),
         ({"splits": {"develop": 0.9}}, "test gets no block"),

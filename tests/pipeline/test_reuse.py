@@ -120,6 +120,14 @@ def test_two_runs_at_once():
         )
 
 
+def test_pruning_keeps_the_unfinished_work_of_a_model_with_a_label():
+    Path("params.yaml").write_text(
+        "{models: [label], model_options: {label: {source: m}}, datasets: [facts]}"
+    )
+    extract(STATEMENTS[:20], out="elsewhere")
+    assert main(["store", "--prune"]) == 0 and shards() == 1
+
+
 def test_pruning_keeps_what_is_used_and_what_a_broken_run_resumes_from(capsys):
     Path("params.yaml").write_text("{models: [m], datasets: [facts]}")
     extract(STATEMENTS[:20])

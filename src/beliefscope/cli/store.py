@@ -11,7 +11,7 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.params.file import load_params
     from beliefscope.pipeline.inventory import inventory
 
-    shards = inventory(load_params().models)
+    shards = inventory(load_params())
     for model in sorted({shard.model for shard in shards}):
         own = [shard for shard in shards if shard.model == model]
         used, unused = (sum(s.size for s in own if s.used == wanted) / 1e6 for wanted in (True, False))

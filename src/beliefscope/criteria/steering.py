@@ -137,8 +137,11 @@ class Steering:
 
 
 def steered_statements(rows: pd.DataFrame, role: str, count: int) -> Mapping[str, pd.DataFrame]:
-    """By direction, the statements to push towards the wrong answer: lowest hash rank first."""
+    """By direction, the statements to push towards the wrong answer. Domains take turns, and so do their groups."""
     chosen = in_role(rows[rows["form"] == "affirmative"], role).sort_values(["rank", "id"])
+    # Rank alone would favour the largest dataset: its cap leaves only the very lowest ranks.
+    for within in (["domain", "rank"], ["domain"]):
+        chosen = chosen.iloc[chosen.groupby(["label", *within]).cumcount().argsort(kind="stable")]
     parts = {name: chosen[chosen["label"] == int(sign < 0)].head(count // 2) for name, sign in SIGNS.items()}
     sizes: Sequence[int] = [len(part) for part in parts.values()]
     if min(sizes) < min(2, count // 2):

@@ -4,6 +4,7 @@ import difflib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import permutations
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -52,6 +53,12 @@ class Params(Section):
     def _models_agree(self) -> Self:
         if len({PurePath(model) for model in self.models}) < len(self.models):
             raise ValueError(f"models is {self.models}; allowed: each model once")
+        for outer, inner in permutations(self.models, 2):
+            if PurePath(inner).is_relative_to(outer):
+                raise ValueError(
+                    f"models has {inner!r} inside {outer!r}; allowed: names whose result folders do not nest. "
+                    "Give the inner one a label, with its path as `source` in model_options"
+                )
         for name in self.model_options:
             if name not in self.models:
                 raise ValueError(f"model_options has the key {name!r}; allowed: the names in models")

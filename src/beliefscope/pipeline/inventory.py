@@ -1,11 +1,11 @@
 """The shards on disk, and which of them the workspace's stores use."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from beliefscope.errors import InputError
+from beliefscope.params.file import Params
 from beliefscope.pipeline import layout
 from beliefscope.store import files
 
@@ -20,16 +20,16 @@ class Shard:
     used: bool
 
 
-def inventory(models: Sequence[str]) -> list[Shard]:
+def inventory(params: Params) -> list[Shard]:
     """While a model's extraction is unfinished, all its shards count as used: they are what it resumes from."""
     used: dict[str, Path] = {}
     unfinished = set()
-    for model in models:
+    for model in params.models:
         stores = list(layout.activations(model, "").glob(f"e*/*/{files.INDEX}"))
         if not all(
             (layout.activations(model, stage) / layout.FINISHED).exists() for stage in ("extract", "elicit")
         ):
-            unfinished.add(model)
+            unfinished.add(params.options(model).source or model)
         for store in stores:
             with files.opened(store) as index:
                 used |= {name: store.with_name(name) for name in files.read_strings(index, "shard")}

@@ -22,7 +22,13 @@ def read_activations(
     """The stored statements, and x [row, dim] in the same order. Needs neither the model nor transformers."""
     if prompt not in STORES:
         raise InputError(f"prompt is {prompt!r}; allowed: {', '.join(STORES)}.")
-    store = ActivationStore(Path(workspace) / layout.activations(model, STORES[prompt]))
+    folder = Path(workspace) / layout.activations(model, STORES[prompt])
+    finished = folder.with_name(layout.FINISHED)
+    if finished.is_file() and folder.name not in finished.read_text().split():
+        raise InputError(
+            f"No experiment that ran on {model} uses the {prompt} prompt. Enable one in params.yaml."
+        )
+    store = ActivationStore(folder)
     statements = read_table(Path(workspace) / layout.STATEMENTS)
     rows = statements[statements["id"].isin(store.ids)].reset_index(drop=True)
     if len(rows) < len(store.ids):
