@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,13 @@ from beliefscope.criteria.statistics import (
 )
 from beliefscope.criteria.transfer import over_test_sets
 from beliefscope.criteria.uniformity import OTHERS
+from beliefscope.criteria.use import FLOOR
 from beliefscope.report.results import KIND_NAMES, NAMES, Audit
 
 # How far behind a figure may be and still count as a match.
 ACCURACY_MARGIN, EFFECT_MARGIN = 0.03, 0.05
+UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+Measure = Callable[[pd.DataFrame], Statistic]
 
 
 @dataclass(frozen=True)
@@ -44,22 +48,23 @@ def verdict(checks: list[Check]) -> str:
     return "fails" if "fails" in found else "holds" if found == {"holds"} else "inconclusive"
 
 
-def paired(a: pd.DataFrame, b: pd.DataFrame, of: Callable[[pd.DataFrame], Statistic]) -> Estimate:
-    """`a` minus `b`. Both must cover the same statements, whose groups are resampled together."""
+def paired(a: pd.DataFrame, b: pd.DataFrame, of: Measure) -> Estimate:
+    """`a` minus `b`. They cover the same statements, whose groups are resampled in both at once."""
+    if a.empty or b.empty:
+        return UNKNOWN
     if set(a["id"]) != set(b["id"]):
         raise ValueError("The two sides were not tested on the same statements.")
-    first, second, split = of(a), of(b), len(a)
-    both = pd.concat([a, b])
+    first, second, both = of(a), of(b), pd.concat([a, b])
     unit = units(both) if "form" in both else codes(both, "cluster")
-    return estimate(lambda weights: first(weights[:split]) - second(weights[split:]), unit)
+    return estimate(lambda weights: first(weights[: len(a)]) - second(weights[len(a) :]), unit)
 
 
 def accuracy(rows: pd.DataFrame) -> Statistic:
     return balanced_accuracy(rows, rows["logit"])
 
 
-def effect(rows: pd.DataFrame) -> Statistic:
-    values, directions = rows["effect"].to_numpy(), codes(rows, "direction")
+def effect(rows: pd.DataFrame, column: str = "effect") -> Statistic:
+    values, directions = rows[column].to_numpy(), codes(rows, "direction")
     return lambda weights: float(cell_means(values, directions, weights).mean())
 
 
@@ -72,18 +77,17 @@ def held_out(audit: Audit, kind: str, rank: int = 0) -> pd.DataFrame:
     return rows[(rows["kind"] == kind) & (rows["rank"] == rank)]
 
 
-def steered(audit: Audit, kind: str) -> pd.DataFrame:
-    """Empty where Use is not measurable."""
+def steered(audit: Audit, kind: str, vector: str = "theta") -> pd.DataFrame:
+    """At θ's setting. Empty where Use is not measurable."""
     rows = audit.table("steer", "predictions")
     if pd.isna(audit.score(kind, "use_absolute")["value"]):
         return rows.head(0)
-    return rows[(rows["kind"] == kind) & (rows["vector"] == "theta")]
+    rows = rows.merge(audit.table("steer", "steering")[["kind", "direction", "k", "alpha"]])
+    return rows[(rows["kind"] == kind) & (rows["vector"] == vector)]
 
 
-def effect_check(what: str, a: pd.DataFrame, b: pd.DataFrame, bar: float = 0.0) -> Check:
-    if a.empty or b.empty:
-        return Check(f"{what} (not measurable)", Estimate(np.nan, np.nan, np.nan), bar)
-    return Check(what, paired(a, b, effect), bar)
+def scored(audit: Audit, kind: str, name: str) -> Estimate:
+    return Estimate(*audit.score(kind, name)[["value", "low", "high"]])
 
 
 def readable(audit: Audit) -> Iterator[Check]:
@@ -100,14 +104,16 @@ def readable(audit: Audit) -> Iterator[Check]:
 
 
 def heads_in_accuracy(audit: Audit) -> Iterator[Check]:
+    yield Check("best head", scored(audit, "heads", "held_out_accuracy"), 0.5)
     found = paired(held_out(audit, "heads"), held_out(audit, "residual"), accuracy)
     yield Check("best head − best layer", found, -ACCURACY_MARGIN)
 
 
 def heads_in_steering(audit: Audit) -> Iterator[Check]:
-    yield effect_check(
-        "E, heads − layers", steered(audit, "heads"), steered(audit, "residual"), -EFFECT_MARGIN
-    )
+    """Heads that do nothing would match layers that do nothing, so they must have an effect of their own."""
+    heads = steered(audit, "heads")
+    yield Check("E, heads − random", paired(heads, steered(audit, "heads", "random"), effect), FLOOR)
+    yield Check("E, heads − layers", paired(heads, steered(audit, "residual"), effect), -EFFECT_MARGIN)
 
 
 def beats_in_accuracy(a: Audit, b: Audit) -> Iterator[Check]:
@@ -116,8 +122,11 @@ def beats_in_accuracy(a: Audit, b: Audit) -> Iterator[Check]:
 
 
 def beats_in_steering(a: Audit, b: Audit) -> Iterator[Check]:
-    for kind, name in KIND_NAMES.items():
-        yield effect_check(f"E, {name}", steered(a, kind), steered(b, kind))
+    """E cannot exceed twice the answer mass, so E on probabilities divided by that mass must agree."""
+    for column, title in (("effect", "E"), ("effect_normalised", "normalised E")):
+        for kind, name in KIND_NAMES.items():
+            found = paired(steered(a, kind), steered(b, kind), partial(effect, column=column))
+            yield Check(f"{title}, {name}", found)
 
 
 def _negation(
@@ -129,9 +138,13 @@ def _negation(
 
 
 def fails_on_negation(audit: Audit) -> Iterator[Check]:
+    """A probe trained on affirmatives reads them, and is no better than chance on negations."""
     for kind, name in KIND_NAMES.items():
-        found = _negation(audit, kind, "logistic", "affirmative", "negation")
-        yield Check(f"on negations, {name}", found, 0.5 + ACCURACY_MARGIN, above=False)
+        plain = (audit, kind, "logistic", "affirmative")
+        yield Check(f"on affirmatives, {name}", _negation(*plain, "affirmative"), 0.5)
+        yield Check(
+            f"on negations, {name}", _negation(*plain, "negation"), 0.5 + ACCURACY_MARGIN, above=False
+        )
 
 
 def ttpd_mends(audit: Audit) -> Iterator[Check]:
@@ -143,8 +156,9 @@ def ttpd_mends(audit: Audit) -> Iterator[Check]:
 
 
 def _coherence(table: pd.DataFrame) -> Statistic:
+    """The paper's score, with a tie counting as half a pass."""
     tests = [measures(table, test) for test in TESTS]
-    return lambda w: float(np.mean([test["score"](w) - test["baseline"](w) for test in tests]))
+    return lambda w: float(np.mean([t.get("ties_as_half", t["score"])(w) - t["baseline"](w) for t in tests]))
 
 
 def _brier(rows: pd.DataFrame) -> Statistic:
@@ -153,17 +167,23 @@ def _brier(rows: pd.DataFrame) -> Statistic:
 
 
 def more_coherent(audit: Audit) -> Iterator[Check]:
-    """The logistic probe at the best layer. A constant wins the paper's score, so Brier must agree."""
-    rows = audit.table("probability", "predictions").query("kind == 'residual'")
+    """The logistic probe at the best layer, on the statements for which the other estimator gave a number.
+
+    A constant is coherent too, and beats an ill-calibrated rival. So the probe must also know more than the form.
+    """
+    own = audit.table("probability", "estimators").query("kind == 'residual' and estimator == 'logistic'")
+    yield Check("Brier, form alone − probe", Estimate(*own.iloc[0][["skill", "skill_low", "skill_high"]]))
+    rows, keys = audit.table("probability", "predictions").query("kind == 'residual'"), ["seed", "id"]
+    probe = rows[rows["estimator"] == "logistic"]
     for name in ("token_probability", "self_report"):
-        other = rows[rows["estimator"] == name].dropna(subset="p")
-        ours = rows[rows["estimator"] == "logistic"].merge(other[["seed", "id"]])
-        other = other.merge(ours[["seed", "id"]]).set_index(["seed", "id"])
-        other = other.loc[pd.MultiIndex.from_frame(ours[["seed", "id"]])].reset_index()
-        lead = difference(_coherence(cases(ours)), _coherence(cases(other)))
-        yield Check(f"score, probe − {NAMES[name]}", estimate(lead, codes(cases(ours), "block")))
-        tested = (part[part["for_test"]] for part in (other, ours))
-        yield Check(f"Brier, {NAMES[name]} − probe", paired(next(tested), next(tested), _brier))
+        other = rows[rows["estimator"] == name].dropna(subset="p").merge(probe[keys]).sort_values(keys)
+        ours, lead = probe.merge(other[keys]).sort_values(keys), UNKNOWN
+        if len(table := cases(ours)):
+            lead = estimate(difference(_coherence(table), _coherence(cases(other))), codes(table, "block"))
+        yield Check(f"score, probe − {NAMES[name]}", lead)
+        yield Check(
+            f"Brier, {NAMES[name]} − probe", paired(other[other["for_test"]], ours[ours["for_test"]], _brier)
+        )
 
 
 def uniform(audit: Audit) -> Iterator[Check]:
@@ -173,8 +193,7 @@ def uniform(audit: Audit) -> Iterator[Check]:
     single = rows[
         rows["trained_on"].str.startswith("only ") & (rows["trained_on"] != "only " + rows["domain"])
     ]
-    worst = audit.score("residual", "uniformity_worst")[["value", "low", "high"]]
-    yield Check("trained on all, worst domain", Estimate(*worst), 0.5)
+    yield Check("trained on all, worst domain", scored(audit, "residual", "uniformity_worst"), 0.5)
     yield Check("unseen domain", estimate(domain_mean(unseen), units(unseen)), 0.5)
     yield Check("unseen domain, trained on all others − on one", paired(unseen, single, domain_mean))
 
