@@ -98,9 +98,7 @@ def readable(audit: Audit) -> Iterator[Check]:
     probe, others = held_out(audit, "residual", best["rank"]), audit.table("accuracy", "baseline_predictions")
     for name in ("tfidf", "log_probability"):
         baseline = others[(others["kind"] == "residual") & (others["baseline"] == name)]
-        yield Check(
-            f"layer {best['layer']} of {len(layers)} − {NAMES[name]}", paired(probe, baseline, accuracy)
-        )
+        yield Check(f"accuracy, probe − {NAMES[name]}", paired(probe, baseline, accuracy))
 
 
 def heads_in_accuracy(audit: Audit) -> Iterator[Check]:
@@ -118,7 +116,7 @@ def heads_in_steering(audit: Audit) -> Iterator[Check]:
 
 def beats_in_accuracy(a: Audit, b: Audit) -> Iterator[Check]:
     for kind, name in KIND_NAMES.items():
-        yield Check(name, paired(held_out(a, kind), held_out(b, kind), accuracy))
+        yield Check(f"accuracy, {name}", paired(held_out(a, kind), held_out(b, kind), accuracy))
 
 
 def beats_in_steering(a: Audit, b: Audit) -> Iterator[Check]:
@@ -129,9 +127,7 @@ def beats_in_steering(a: Audit, b: Audit) -> Iterator[Check]:
             yield Check(f"{title}, {name}", found)
 
 
-def _negation(
-    audit: Audit, kind: str, probe: str, trained_on: str, form: str, gain: bool = False
-) -> Estimate:
+def negation(audit: Audit, kind: str, probe: str, trained_on: str, form: str, gain: bool = False) -> Estimate:
     table = audit.table("logic", "negation").set_index(["kind", "probe", "trained_on", "form"])
     columns = ["gain", "gain_low", "gain_high"] if gain else ["accuracy", "low", "high"]
     return Estimate(*table.loc[(kind, probe, trained_on, form), columns])
@@ -141,18 +137,16 @@ def fails_on_negation(audit: Audit) -> Iterator[Check]:
     """A probe trained on affirmatives reads them, and is no better than chance on negations."""
     for kind, name in KIND_NAMES.items():
         plain = (audit, kind, "logistic", "affirmative")
-        yield Check(f"on affirmatives, {name}", _negation(*plain, "affirmative"), 0.5)
-        yield Check(
-            f"on negations, {name}", _negation(*plain, "negation"), 0.5 + ACCURACY_MARGIN, above=False
-        )
+        yield Check(f"on affirmatives, {name}", negation(*plain, "affirmative"), 0.5)
+        yield Check(f"on negations, {name}", negation(*plain, "negation"), 0.5 + ACCURACY_MARGIN, above=False)
 
 
 def ttpd_mends(audit: Audit) -> Iterator[Check]:
     for kind, name in KIND_NAMES.items():
         ttpd = (audit, kind, "ttpd", "affirmative + negation")
-        yield Check(f"gain on negations, {name}", _negation(*ttpd, "negation", gain=True))
+        yield Check(f"gain on negations, {name}", negation(*ttpd, "negation", gain=True))
         for form in ("negation", "affirmative"):
-            yield Check(f"on {form}s, {name}", _negation(*ttpd, form), 0.5)
+            yield Check(f"on {form}s, {name}", negation(*ttpd, form), 0.5)
 
 
 def _coherence(table: pd.DataFrame) -> Statistic:
@@ -198,10 +192,11 @@ def uniform(audit: Audit) -> Iterator[Check]:
     yield Check("unseen domain, trained on all others − on one", paired(unseen, single, domain_mean))
 
 
-def certainty(audit: Audit) -> pd.Series:
+def certainty(audit: Audit) -> str:
     """The pipeline's own verdict, for SAPLMA after the last epoch of experiment 3."""
     table = audit.table("certainty", "verdicts").query("probe == 'saplma' and trained_on == 'verbal'")
-    return table.loc[table["epochs"].idxmax()]
+    found = table.loc[table["epochs"].idxmax(), "verdict"]
+    return {"supported": "holds", "rejected": "fails"}.get(found, "inconclusive")
 
 
 def certainty_curve(audit: Audit, trained_on: str) -> pd.DataFrame:

@@ -37,7 +37,7 @@ def evidence(audits: Mapping[str, Audit]) -> dict[str, Evidence]:
         "readable": each(claims.readable, 3),
         "heads_accuracy": each(claims.heads_in_accuracy, 3),
         "heads_steering": each(claims.heads_in_steering, 3),
-        "instruct_accuracy": {"same plain prompt": list(claims.beats_in_accuracy(instruct, base))},
+        "instruct_accuracy": {"instruct − base": list(claims.beats_in_accuracy(instruct, base))},
         "instruct_steering": {
             "both plain": list(claims.beats_in_steering(instruct_plain, base)),
             "both chat": list(claims.beats_in_steering(instruct, base_chat)),
@@ -76,20 +76,23 @@ def main(workspace: str) -> None:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE), undefined=jinja2.StrictUndefined, trim_blocks=True
     )
+    environment.filters["fewest_rows"] = fewest_rows
     environment.globals.update(
         audits=audits,
         params=results.params,
         versions=results.versions,
         evidence=evidence(audits),
+        papers=pd.read_csv(HERE / "papers.csv")[
+            ["profile", "model", "prompts", "tokens to compute", "new bytes"]
+        ],
         claims=claims,
         kinds=KIND_NAMES,
         names=NAMES,
         stated=stated,
         interval=interval,
         number=number,
-        fewest_rows=fewest_rows,
     )
-    (DOCS / "results.md").write_text(environment.get_template("results.md.jinja").render() + "\n")
+    (DOCS / "results.md").write_text(environment.get_template("results.md.jinja").render().rstrip() + "\n")
     readme = HERE.parent / "README.md"
     headline = environment.get_template("headline.md.jinja").render()
     readme.write_text(re.sub(r"(?s)(?<=<!-- study -->\n).*(?=\n<!-- end -->)", headline, readme.read_text()))
