@@ -52,6 +52,8 @@ def exhibits(audits: Sequence[Audit]) -> Iterator[Exhibit]:
 
 
 def side_by_side(ours: pd.DataFrame, published: pd.DataFrame) -> Figure:
+    if (scored := ours[list(SCORES)].notna().any(axis=1)).any():
+        ours = ours[scored]
     heights = [len(ours), len(published)]
     figure, axes = panels(2, 1, 8.5, 1.4 + 0.13 * sum(heights), height_ratios=heights, sharex=True)
     titles = ("this run", "published: other models, other data")

@@ -185,7 +185,11 @@ def _doubts(audit: Audit) -> Iterator[tuple[str, str, str]]:
     others = audit.table("accuracy", "baseline_predictions")
     for kind, rows in others[others["baseline"] == "answer"].groupby("kind") if len(others) else ():
         if max(true := (rows["logit"] > 0).mean(), 1 - true) >= 0.95:
-            yield "accuracy", kind, f"The model's own answer is nearly constant: it says true to {true:.0%}."
+            yield (
+                "accuracy",
+                kind,
+                f"The model's own answer is nearly constant: it calls {true:.0%} of statements true.",
+            )
     for row in audit.table("logic", "negation").itertuples():
         if (row.trained_on, row.form) == ("affirmative", "negation") and row.high < 0.5:
             yield "logic", row.kind, "A probe trained on affirmatives is below chance on negations."
@@ -194,7 +198,10 @@ def _doubts(audit: Audit) -> Iterator[tuple[str, str, str]]:
             yield "logic", kind, "Conjunctions or disjunctions are missing from the test sets."
         elif (compounds["accuracy"] <= compounds["one_clause"]).any():
             yield "logic", kind, "On compounds the probe does no better than knowing one clause would."
-    steering = audit.table("steer", "steering")
+    for row in audit.table("probability", "estimators").itertuples():
+        if row.estimator == "logistic" and (share := getattr(row, "frechet_violations", 0)) > 0.25:
+            yield "probability", row.kind, f"The probe breaks the Fréchet bounds on {share:.0%} of compounds."
+    steering, grid = audit.table("steer", "steering"), audit.table("steer_search", "settings")
     for kind, both in steering[steering["effect"] >= 0.05].groupby("kind") if len(steering) else ():
         if (both["unembedding_effect"] >= both["effect"]).any():
             yield (
@@ -202,5 +209,7 @@ def _doubts(audit: Audit) -> Iterator[tuple[str, str, str]]:
                 kind,
                 "The True − False unembedding steers as well as θ, so E may be a mere answer bias.",
             )
+        if (both["alpha"] == grid.loc[grid["kind"] == kind, "alpha"].max()).any():
+            yield "steer", kind, "α is the largest of the grid, so a larger one might do better."
         if (both["shuffled_effect"] >= both["effect"] / 2).any():
             yield "steer", kind, "Directions from shuffled labels give over half of θ's effect."
