@@ -7,8 +7,12 @@ models:
   - SmolLM2-360M-chat-prompt
   - SmolLM2-360M-Instruct-plain-prompt
 model_options:
+  HuggingFaceTB/SmolLM2-360M: {revision: &base f8027fd0eaeea54caa13c31d31b9fdc459c38b49}
+  HuggingFaceTB/SmolLM2-360M-Instruct: {revision: &instruct a10cc1512eabd3dde888204e902eca88bddb4951}
+  HuggingFaceTB/SmolLM2-1.7B-Instruct: {revision: 31b70e2e869a7173562077fd711b654946d38674}
   SmolLM2-360M-chat-prompt:
     source: HuggingFaceTB/SmolLM2-360M
+    revision: *base
     chat_template: |
       <|im_start|>system
       You are a helpful AI assistant named SmolLM, trained by Hugging Face<|im_end|>
@@ -17,6 +21,7 @@ model_options:
       <|im_start|>assistant{{ '\n' }}
   SmolLM2-360M-Instruct-plain-prompt:
     source: HuggingFaceTB/SmolLM2-360M-Instruct
+    revision: *instruct
     chat_template: false
 datasets:
   - geometry_of_truth/cities

@@ -180,16 +180,21 @@ def more_coherent(audit: Audit) -> Iterator[Check]:
         )
 
 
-def uniform(audit: Audit) -> Iterator[Check]:
-    """At the best layer."""
+def transfers(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """At the best layer, predictions on an unseen domain: trained on all the others, and on each one of them."""
     rows = audit.table("uniformity", "predictions").query("kind == 'residual'")
     unseen = rows[rows["trained_on"] == OTHERS]
     single = rows[
         rows["trained_on"].str.startswith("only ") & (rows["trained_on"] != "only " + rows["domain"])
     ]
+    return unseen, single
+
+
+def uniform(audit: Audit) -> Iterator[Check]:
+    unseen, single = transfers(audit)
     yield Check("trained on all, worst domain", scored(audit, "residual", "uniformity_worst"), 0.5)
     yield Check("unseen domain", estimate(domain_mean(unseen), units(unseen)), 0.5)
-    yield Check("unseen domain, trained on all others − on one", paired(unseen, single, domain_mean))
+    yield Check("unseen domain, all others − the average single one", paired(unseen, single, domain_mean))
 
 
 def certainty(audit: Audit) -> str:

@@ -11,6 +11,7 @@ import figures
 import jinja2
 import pandas as pd
 
+from beliefscope.criteria.transfer import with_correct
 from beliefscope.params.file import load_params
 from beliefscope.pipeline.reporting import PROBE_STAGES, STEERING_STAGES, gather
 from beliefscope.report.results import KIND_NAMES, NAMES, Audit, interval, number
@@ -68,6 +69,31 @@ def fewest_rows(audit: Audit) -> int:
     return int(pd.concat(cell.reset_index(drop=True) for cell in cells).min())
 
 
+def by_domain(rows: pd.DataFrame) -> pd.Series:
+    """Balanced accuracy, lowest first."""
+    return (
+        with_correct(rows)
+        .groupby(["domain", "label"])["correct"]
+        .mean()
+        .groupby("domain")
+        .mean()
+        .sort_values()
+    )
+
+
+def best_single(audit: Audit) -> tuple[float, float]:
+    """How the best single domain transfers to the others, and how all the others do on those same domains."""
+    unseen, single = claims.transfers(audit)
+    best = max((by_domain(rows) for _, rows in single.groupby("trained_on")), key=pd.Series.mean)
+    return best.mean(), by_domain(unseen)[best.index].mean()
+
+
+def says_true(audit: Audit) -> float:
+    """The share of false statements that the unsteered model calls true, under the steering prompt."""
+    rows = claims.steered(audit, "heads").query("label == 0")
+    return float((rows["unsteered_p_true"] > rows["unsteered_p_false"]).mean())
+
+
 def main(workspace: str) -> None:
     with contextlib.chdir(workspace):
         results = gather(load_params(), (*PROBE_STAGES, *STEERING_STAGES))
@@ -89,6 +115,9 @@ def main(workspace: str) -> None:
         kinds=KIND_NAMES,
         names=NAMES,
         stated=stated,
+        by_domain=by_domain,
+        says_true=says_true,
+        best_single=best_single,
         interval=interval,
         number=number,
     )

@@ -7,7 +7,7 @@ from beliefscope.errors import InputError
 
 
 def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path, str | None]:
-    """The export, and where its model is now, if not where it says. By default, the first model's that has one."""
+    """The export, and where its model is now, if not where it says. By default, the first enabled model's."""
     if given:
         return given, model
 

@@ -209,7 +209,8 @@ def _doubts(audit: Audit) -> Iterator[tuple[str, str, str]]:
                 kind,
                 "The True − False unembedding steers as well as θ, so E may be a mere answer bias.",
             )
-        if (both["alpha"] == grid.loc[grid["kind"] == kind, "alpha"].max()).any():
+        tried = grid.loc[grid["kind"] == kind, "alpha"]
+        if tried.nunique() > 1 and (both["alpha"] == tried.max()).any():
             yield "steer", kind, "α is the largest of the grid, so a larger one might do better."
         if (both["shuffled_effect"] >= both["effect"] / 2).any():
             yield "steer", kind, "Directions from shuffled labels give over half of θ's effect."
