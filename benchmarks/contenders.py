@@ -123,7 +123,7 @@ def main(contender: str, model: str, source: str, target: str) -> None:
         run(prompts[:4])
         middle = prompts[len(prompts) // 2 - 32 :][:64]
         size = min(BATCH_SIZES, key=lambda size: timed(run, middle, size)[0])
-        seconds, found = timed(run, prompts, size)
+        seconds, found = min((timed(run, prompts, size) for _ in range(2)), key=lambda pair: pair[0])
         results |= {name: found, f"{name} seconds": np.array(seconds), f"{name} batch": np.array(size)}
     np.savez(target, **results)
 

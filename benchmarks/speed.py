@@ -29,7 +29,7 @@ from threadpoolctl import threadpool_limits
 
 import beliefscope as bs
 from beliefscope.corpus.build import build_corpus
-from beliefscope.lm.patches import wide_matmuls
+from beliefscope.lm.patches import onednn_linear
 from beliefscope.lm.trie import Trie
 from beliefscope.params.corpus import AugmentParams, SplitParams
 from beliefscope.params.models import Prompts
@@ -49,9 +49,13 @@ def statements(per_domain: int) -> pd.DataFrame:
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
+    """The better of two runs, for every side alike."""
+    seconds = []
+    for _ in range(2):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), result
 
 
 def agree(name: str, ours: np.ndarray, theirs: np.ndarray) -> None:
@@ -88,14 +92,10 @@ def matmul_seconds(lm: bs.LanguageModel, nodes: int) -> float:
     layers = [m for m in lm.model.model.layers.modules() if isinstance(m, torch.nn.Linear)]
     inputs = {layer.in_features: torch.randn(1024, layer.in_features) for layer in layers}
 
-    def best() -> float:
-        return min(
-            timed(lambda: [layer(inputs[layer.in_features]).shape for layer in layers])[0] for _ in range(3)
-        )
+    def seconds(kernel: Callable[..., torch.Tensor]) -> float:
+        return timed(lambda: [kernel(layer, inputs[layer.in_features]).shape for layer in layers])[0]
 
-    default = best()
-    with wide_matmuls(lm.model):
-        return min(default, best()) * nodes / 1024
+    return min(map(seconds, (torch.nn.Linear.forward, onednn_linear))) * nodes / 1024
 
 
 def capture(lm: bs.LanguageModel) -> None:

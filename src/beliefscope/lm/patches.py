@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -39,18 +40,29 @@ def replaced_forward(module: nn.Module, forward: Callable[..., Any]) -> Iterator
 
 @contextmanager
 def wide_matmuls(model: nn.Module) -> Iterator[None]:
-    """Send float32 linear layers through oneDNN on CPUs with AVX-512.
+    """Send float32 linear layers through oneDNN on CPUs with AVX-512, other than Intel's.
 
     torch's default, MKL, uses only half the vector width on AMD processors. Both compute in float32.
     """
     with ExitStack() as stack:
-        if torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available():
+        if _mkl_is_narrow():
             for module in model.modules():
                 plain = type(module) is nn.Linear and "forward" not in module.__dict__
                 if plain and module.weight.is_cpu and module.weight.dtype == torch.float32:
-                    stack.enter_context(replaced_forward(module, partial(_onednn_linear, module)))
+                    stack.enter_context(replaced_forward(module, partial(onednn_linear, module)))
         yield
 
 
-def _onednn_linear(module: nn.Module, x: Tensor) -> Tensor:
+@cache
+def _mkl_is_narrow() -> bool:
+    about = Path("/proc/cpuinfo")
+    intel = about.is_file() and "GenuineIntel" in about.read_text()
+    return (
+        not intel
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and torch.backends.mkldnn.is_available()
+    )
+
+
+def onednn_linear(module: nn.Module, x: Tensor) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, module.weight, module.bias, "none", [], "")
