@@ -8,18 +8,18 @@ vars:
 stages:
   fingerprint:  # the source files that each stage imports, with their hashes
     cmd: ${python} stages/fingerprint.py
-    deps: [src/beliefscope, stages]
+    deps: [src/beliefscope, stages, plugins]
     outs: [reports/code]
 
   augment:  # statements with their negations, compounds, prefixes and blocks
     cmd: ${python} stages/augment.py
     deps: [reports/code/augment, data]
     params: [datasets, augment, splits, accuracy.baselines, certainty.percentages]
-    outs: [activations/statements.parquet, reports/corpus.json]
+    outs: [activations/statements.parquet, activations/own_rows.parquet, reports/corpus.json]
 
   sample:  # each experiment's statements, and what the models must be asked
     cmd: ${python} stages/sample.py
-    deps: [reports/code/sample, activations/statements.parquet]
+    deps: [reports/code/sample, reports/code/plugins, activations/statements.parquet, activations/own_rows.parquet]
     params: [
       prompts, probe.data, probe.forms, export,
       accuracy.enabled, accuracy.baselines,
@@ -104,6 +104,7 @@ stages:
       cmd: ${python} stages/logic.py
       deps:
         - reports/code/logic
+        - reports/code/plugins
         - activations/${item}/extract/accuracy
         - reports/tables/probe/${item}
         - activations/samples/logic.parquet
@@ -138,6 +139,7 @@ stages:
       cmd: ${python} stages/uniformity.py
       deps:
         - reports/code/uniformity
+        - reports/code/plugins
         - activations/${item}/extract/accuracy
         - reports/tables/probe/${item}
         - activations/samples/uniformity.parquet
@@ -158,7 +160,6 @@ stages:
         - activations/${item}/extract
         - activations/${item}/elicit
         - activations/samples/certainty.parquet
-        - activations/samples/elicit.parquet
       params: [certainty.enabled, certainty.training]
       outs:
         - reports/tables/certainty/${item}
@@ -184,6 +185,22 @@ stages:
       plots:
         - reports/plots/${item}/export.csv: {template: bar_horizontal, x: accuracy, y: form}
 
+  review:  # an out-of-fold score for every row of your own files
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py review
+      deps:
+        - reports/code/review
+        - activations/${item}/extract
+        - activations/samples/probe.parquet
+        - activations/samples/review.parquet
+      params: [probe]
+      outs:
+        - reports/tables/review/${item}
+        - reports/exports/${item}/review
+      metrics:
+        - reports/metrics/${item}/review.json: {cache: false}
+
   steer_search:  # K and alpha, on the tune blocks
     foreach: ${models}
     do:
@@ -193,8 +210,8 @@ stages:
         - reports/tables/identify/${item}/identity.json
         - activations/${item}/extract/accuracy
         - reports/tables/probe/${item}
-        - activations/samples/probe.parquet
         - activations/samples/use.parquet
+        - activations/samples/use_direction.parquet
         - data/directions
       params: [model_options, prompts, probe.C, use]
       outs:
@@ -213,8 +230,8 @@ stages:
         - reports/tables/identify/${item}/identity.json
         - activations/${item}/extract/accuracy
         - reports/tables/probe/${item}
-        - activations/samples/probe.parquet
         - activations/samples/use.parquet
+        - activations/samples/use_direction.parquet
         - data/directions
         - reports/tables/steer_search/${item}
       params: [model_options, prompts, probe.C, use, steer]
@@ -240,11 +257,12 @@ stages:
       - reports/tables/uniformity
       - reports/tables/certainty
       - reports/tables/export
+      - reports/tables/review
     params: [models, model_options, datasets, augment, splits, prompts, extract,
              probe, accuracy, logic, probability, uniformity, certainty, export]
     outs: [reports/probe_report.html, reports/paper/probes]
 
-  report:  # the same with steering, and the scorecard
+  report:  # the same with steering, the verdicts and the scorecard
     cmd: ${python} stages/report.py
     deps:
       - reports/code/report
@@ -253,6 +271,9 @@ stages:
       - reports/tables/steer_search
       - reports/tables/steer
     params: [models, use, steer]
-    outs: [reports/index.html, reports/paper/steering]
+    outs:
+      - reports/index.html
+      - reports/paper/steering
+      - reports/verdicts.json: {cache: false}
     metrics:
       - reports/scorecard.json: {cache: false}

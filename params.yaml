@@ -38,7 +38,7 @@ steer:                          # null takes the search's best; a number, or {re
 logic:
   enabled: true
   data: {datasets: null, per_domain: 40}
-  probe: logistic               # or mass_mean, saplma, ttpd, ccs
+  probe: logistic               # or mass_mean, saplma, ttpd, ccs, sklearn.svm.LinearSVC
 probability:
   enabled: true
   data: {datasets: null, per_domain: 24}

@@ -43,18 +43,22 @@ def _measure(work: Callable[..., Any], args: tuple[Any, ...]) -> tuple[float, fl
 
 def extract(count: int) -> Callable[[], None]:
     from beliefscope.corpus.facts import read_facts
+    from beliefscope.experiments.needs import ACCURACY_PROMPT
     from beliefscope.lm.loading import identify
-    from beliefscope.params.file import Params
+    from beliefscope.params.file import validate
     from beliefscope.pipeline.extraction import extraction_work
-    from beliefscope.pipeline.session import Session
-    from beliefscope.pipeline.work import fulfil
+    from beliefscope.pipeline.work import compute_missing_rows
+    from beliefscope.workspace.layout import Workspace
+    from beliefscope.workspace.session import Session
 
     model, facts = "HuggingFaceTB/SmolLM2-135M-Instruct", read_facts(FACTS)
     texts = pd.concat([facts["statement"], facts["negation"]]).sample(count, random_state=0).tolist()
-    session = Session(model, identify(model, device="cpu"), Params(models=[model], datasets=["facts"]))
-    works = extraction_work(session, pd.DataFrame({"task": "accuracy", "id": texts, "statement": texts}))
+    session = Session(
+        Workspace(), validate({"models": [model]}, "params"), model, identify(model, device="cpu")
+    )
+    works = extraction_work(session, [(ACCURACY_PROMPT, pd.DataFrame({"id": texts, "statement": texts}))])
     assert session.runner  # loading is not timed
-    return lambda: fulfil(works, Path("store"))
+    return lambda: compute_missing_rows(session.workspace, works, Path("store"))
 
 
 def extraction() -> None:
@@ -91,9 +95,9 @@ def fill(folder: Path) -> None:
 
 
 def sweep_heads(folder: Path) -> Callable[[], None]:
-    from beliefscope.criteria.results import best_sites
-    from beliefscope.criteria.sweep import sweep
-    from beliefscope.params.accuracy import ProbeParams
+    from beliefscope.params.probe import ProbeParams
+    from beliefscope.stats.sweep import sweep
+    from beliefscope.stats.tables import best_sites
 
     class Heads(ActivationStore):
         def layers(self, kind: str = "residual") -> list[int]:

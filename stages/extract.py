@@ -1,19 +1,8 @@
 """Store last-token residuals and heads."""
 
-from beliefscope.params.file import Params
-from beliefscope.pipeline import layout, stage
-from beliefscope.pipeline.extraction import extraction_work
-from beliefscope.pipeline.requests import requests_of
-from beliefscope.pipeline.session import Session
-from beliefscope.pipeline.tables import read_table
-from beliefscope.pipeline.work import fulfil
+from beliefscope.pipeline import entry, extraction
+from beliefscope.workspace.session import Session
 
-
-def main(params: Params, model: str) -> None:
-    works = extraction_work(
-        Session.open(params, model), requests_of(model, read_table(layout.sample("extract")))
-    )
-    fulfil(works, layout.activations(model, "extract"))
-
-
-stage.run_for_model(main)
+entry.run_for_model(
+    lambda workspace, params, model: extraction.extract(Session.open(workspace, params, model))
+)

@@ -7,9 +7,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from beliefscope.criteria.axioms import TESTS, measures
-from beliefscope.criteria.probability import cases
-from beliefscope.criteria.statistics import (
+from beliefscope.experiments.accuracy.params import BASELINE_NAMES
+from beliefscope.experiments.certainty.names import METHOD_NAMES
+from beliefscope.experiments.probability.analysis import cases
+from beliefscope.experiments.probability.axioms import TESTS, measures
+from beliefscope.experiments.probability.exhibits import ESTIMATOR_NAMES
+from beliefscope.experiments.uniformity.analysis import OTHERS
+from beliefscope.experiments.use.params import EFFECT_FLOOR
+from beliefscope.phrasing import KIND_NAMES
+from beliefscope.report.results import ModelResults
+from beliefscope.stats.estimates import (
     Estimate,
     Statistic,
     balanced_accuracy,
@@ -19,13 +26,11 @@ from beliefscope.criteria.statistics import (
     estimate,
     units,
 )
-from beliefscope.criteria.transfer import over_test_sets
-from beliefscope.criteria.uniformity import OTHERS
-from beliefscope.criteria.use import FLOOR
-from beliefscope.report.results import KIND_NAMES, NAMES, Audit
+from beliefscope.stats.transfer import over_test_sets
 
 # How far behind a figure may be and still count as a match.
 ACCURACY_MARGIN, EFFECT_MARGIN = 0.03, 0.05
+NAMES = BASELINE_NAMES | ESTIMATOR_NAMES | METHOD_NAMES | {"ttpd": "TTPD"}
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 Measure = Callable[[pd.DataFrame], Statistic]
 
@@ -72,12 +77,12 @@ def domain_mean(rows: pd.DataFrame) -> Statistic:
     return over_test_sets(rows, ["domain"], np.mean)
 
 
-def held_out(audit: Audit, kind: str, rank: int = 0) -> pd.DataFrame:
+def held_out(audit: ModelResults, kind: str, rank: int = 0) -> pd.DataFrame:
     rows = audit.table("accuracy", "predictions")
     return rows[(rows["kind"] == kind) & (rows["rank"] == rank)]
 
 
-def steered(audit: Audit, kind: str, vector: str = "theta") -> pd.DataFrame:
+def steered(audit: ModelResults, kind: str, vector: str = "theta") -> pd.DataFrame:
     """At θ's setting. Empty where Use is not measurable."""
     rows = audit.table("steer", "predictions")
     if pd.isna(audit.score(kind, "use_absolute")["value"]):
@@ -86,11 +91,11 @@ def steered(audit: Audit, kind: str, vector: str = "theta") -> pd.DataFrame:
     return rows[(rows["kind"] == kind) & (rows["vector"] == vector)]
 
 
-def scored(audit: Audit, kind: str, name: str) -> Estimate:
+def scored(audit: ModelResults, kind: str, name: str) -> Estimate:
     return Estimate(*audit.score(kind, name)[["value", "low", "high"]])
 
 
-def readable(audit: Audit) -> Iterator[Check]:
+def readable(audit: ModelResults) -> Iterator[Check]:
     """At the best-ranked layer in the middle half of the model."""
     layers = audit.table("probe", "sites").query("kind == 'residual'")
     middle = layers[((layers["layer"] + 1) / len(layers)).between(0.25, 0.75)]
@@ -101,25 +106,25 @@ def readable(audit: Audit) -> Iterator[Check]:
         yield Check(f"accuracy, probe − {NAMES[name]}", paired(probe, baseline, accuracy))
 
 
-def heads_in_accuracy(audit: Audit) -> Iterator[Check]:
+def heads_in_accuracy(audit: ModelResults) -> Iterator[Check]:
     yield Check("best head", scored(audit, "heads", "held_out_accuracy"), 0.5)
     found = paired(held_out(audit, "heads"), held_out(audit, "residual"), accuracy)
     yield Check("best head − best layer", found, -ACCURACY_MARGIN)
 
 
-def heads_in_steering(audit: Audit) -> Iterator[Check]:
+def heads_in_steering(audit: ModelResults) -> Iterator[Check]:
     """Heads that do nothing would match layers that do nothing, so they must have an effect of their own."""
     heads = steered(audit, "heads")
-    yield Check("E, heads − random", paired(heads, steered(audit, "heads", "random"), effect), FLOOR)
+    yield Check("E, heads − random", paired(heads, steered(audit, "heads", "random"), effect), EFFECT_FLOOR)
     yield Check("E, heads − layers", paired(heads, steered(audit, "residual"), effect), -EFFECT_MARGIN)
 
 
-def beats_in_accuracy(a: Audit, b: Audit) -> Iterator[Check]:
+def beats_in_accuracy(a: ModelResults, b: ModelResults) -> Iterator[Check]:
     for kind, name in KIND_NAMES.items():
         yield Check(f"accuracy, {name}", paired(held_out(a, kind), held_out(b, kind), accuracy))
 
 
-def beats_in_steering(a: Audit, b: Audit) -> Iterator[Check]:
+def beats_in_steering(a: ModelResults, b: ModelResults) -> Iterator[Check]:
     """E cannot exceed twice the answer mass, so E on probabilities divided by that mass must agree."""
     for column, title in (("effect", "E"), ("effect_normalised", "normalised E")):
         for kind, name in KIND_NAMES.items():
@@ -127,13 +132,15 @@ def beats_in_steering(a: Audit, b: Audit) -> Iterator[Check]:
             yield Check(f"{title}, {name}", found)
 
 
-def negation(audit: Audit, kind: str, probe: str, trained_on: str, form: str, gain: bool = False) -> Estimate:
+def negation(
+    audit: ModelResults, kind: str, probe: str, trained_on: str, form: str, gain: bool = False
+) -> Estimate:
     table = audit.table("logic", "negation").set_index(["kind", "probe", "trained_on", "form"])
     columns = ["gain", "gain_low", "gain_high"] if gain else ["accuracy", "low", "high"]
     return Estimate(*table.loc[(kind, probe, trained_on, form), columns])
 
 
-def fails_on_negation(audit: Audit) -> Iterator[Check]:
+def fails_on_negation(audit: ModelResults) -> Iterator[Check]:
     """A probe trained on affirmatives reads them, and is no better than chance on negations."""
     for kind, name in KIND_NAMES.items():
         plain = (audit, kind, "logistic", "affirmative")
@@ -141,7 +148,7 @@ def fails_on_negation(audit: Audit) -> Iterator[Check]:
         yield Check(f"on negations, {name}", negation(*plain, "negation"), 0.5 + ACCURACY_MARGIN, above=False)
 
 
-def ttpd_mends(audit: Audit) -> Iterator[Check]:
+def ttpd_mends(audit: ModelResults) -> Iterator[Check]:
     for kind, name in KIND_NAMES.items():
         ttpd = (audit, kind, "ttpd", "affirmative + negation")
         yield Check(f"gain on negations, {name}", negation(*ttpd, "negation", gain=True))
@@ -160,7 +167,7 @@ def _brier(rows: pd.DataFrame) -> Statistic:
     return lambda weights: float(np.average(error, weights=weights))
 
 
-def more_coherent(audit: Audit) -> Iterator[Check]:
+def more_coherent(audit: ModelResults) -> Iterator[Check]:
     """The logistic probe at the best layer, on the statements for which the other estimator gave a number.
 
     A constant is coherent too, and beats an ill-calibrated rival. So the probe must also know more than the form.
@@ -180,7 +187,7 @@ def more_coherent(audit: Audit) -> Iterator[Check]:
         )
 
 
-def transfers(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
+def transfers(audit: ModelResults) -> tuple[pd.DataFrame, pd.DataFrame]:
     """At the best layer, predictions on an unseen domain: trained on all the others, and on each one of them."""
     rows = audit.table("uniformity", "predictions").query("kind == 'residual'")
     unseen = rows[rows["trained_on"] == OTHERS]
@@ -190,21 +197,21 @@ def transfers(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
     return unseen, single
 
 
-def uniform(audit: Audit) -> Iterator[Check]:
+def uniform(audit: ModelResults) -> Iterator[Check]:
     unseen, single = transfers(audit)
     yield Check("trained on all, worst domain", scored(audit, "residual", "uniformity_worst"), 0.5)
     yield Check("unseen domain", estimate(domain_mean(unseen), units(unseen)), 0.5)
     yield Check("unseen domain, all others − the average single one", paired(unseen, single, domain_mean))
 
 
-def certainty(audit: Audit) -> str:
+def certainty(audit: ModelResults) -> str:
     """The pipeline's own verdict, for SAPLMA after the last epoch of experiment 3."""
     table = audit.table("certainty", "verdicts").query("probe == 'saplma' and trained_on == 'verbal'")
     found = table.loc[table["epochs"].idxmax(), "verdict"]
     return {"supported": "holds", "rejected": "fails"}.get(found, "inconclusive")
 
 
-def certainty_curve(audit: Audit, trained_on: str) -> pd.DataFrame:
+def certainty_curve(audit: ModelResults, trained_on: str) -> pd.DataFrame:
     table = audit.table("certainty", "curve")
     table = table[(table["probe"] == "saplma") & (table["trained_on"] == trained_on)]
     return table[table["epochs"] == table["epochs"].max()].sort_values("percent")

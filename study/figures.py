@@ -5,18 +5,20 @@ from pathlib import Path
 
 import claims
 import numpy as np
+from claims import NAMES
 from matplotlib.figure import Figure
 
-from beliefscope.report.results import KIND_NAMES, NAMES, Audit
+from beliefscope.phrasing import KIND_NAMES
+from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels, theme
 
-Audits = Mapping[str, Audit]
+Audits = Mapping[str, ModelResults]
 
 
 def draw(audits: Audits, folder: Path) -> None:
     with theme():
         for make, stage in ((depth, "accuracy"), (negation, "logic"), (certainty, "certainty")):
-            figure = make({name: a for name, a in audits.items() if stage not in a.switched_off})
+            figure = make({name: a for name, a in audits.items() if len(a.table(stage, "predictions"))})
             figure.savefig(folder / f"{make.__name__}.png", dpi=110, metadata={"Software": None})
 
 

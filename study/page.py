@@ -1,6 +1,5 @@
 """Write docs/results.md from a finished run of the `study` profile: python study/page.py WORKSPACE."""
 
-import contextlib
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -10,11 +9,14 @@ import claims
 import figures
 import jinja2
 import pandas as pd
+from claims import NAMES
 
-from beliefscope.criteria.transfer import with_correct
 from beliefscope.params.file import load_params
-from beliefscope.pipeline.reporting import PROBE_STAGES, STEERING_STAGES, gather
-from beliefscope.report.results import KIND_NAMES, NAMES, Audit, interval, number
+from beliefscope.phrasing import KIND_NAMES, interval, number
+from beliefscope.pipeline.reporting import report_of
+from beliefscope.report.results import ModelResults
+from beliefscope.stats.transfer import with_correct
+from beliefscope.workspace.layout import Workspace
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent / "docs"
@@ -28,10 +30,10 @@ MODELS = {
 Evidence = dict[str, list[claims.Check]]  # by model, or by pair of models
 
 
-def evidence(audits: Mapping[str, Audit]) -> dict[str, Evidence]:
+def evidence(audits: Mapping[str, ModelResults]) -> dict[str, Evidence]:
     base, instruct, large, base_chat, instruct_plain = audits.values()
 
-    def each(claim: Callable[[Audit], Iterable[claims.Check]], count: int) -> Evidence:
+    def each(claim: Callable[[ModelResults], Iterable[claims.Check]], count: int) -> Evidence:
         return {name: list(claim(audit)) for name, audit in list(audits.items())[:count]}
 
     return {
@@ -53,11 +55,11 @@ def evidence(audits: Mapping[str, Audit]) -> dict[str, Evidence]:
     }
 
 
-def stated(audit: Audit, kind: str, name: str) -> str:
+def stated(audit: ModelResults, kind: str, name: str) -> str:
     return interval(*audit.score(kind, name)[["value", "low", "high"]])
 
 
-def fewest_rows(audit: Audit) -> int:
+def fewest_rows(audit: ModelResults) -> int:
     """Distinct test statements in the smallest (domain, form) cell of any experiment that has such cells."""
     tables = [
         audit.table(stage, "predictions") for stage in ("accuracy", "logic", "probability", "uniformity")
@@ -81,23 +83,23 @@ def by_domain(rows: pd.DataFrame) -> pd.Series:
     )
 
 
-def best_single(audit: Audit) -> tuple[float, float]:
+def best_single(audit: ModelResults) -> tuple[float, float]:
     """How the best single domain transfers to the others, and how all the others do on those same domains."""
     unseen, single = claims.transfers(audit)
     best = max((by_domain(rows) for _, rows in single.groupby("trained_on")), key=pd.Series.mean)
     return best.mean(), by_domain(unseen)[best.index].mean()
 
 
-def says_true(audit: Audit) -> float:
+def says_true(audit: ModelResults) -> float:
     """The share of false statements that the unsteered model calls true, under the steering prompt."""
     rows = claims.steered(audit, "heads").query("label == 0")
     return float((rows["unsteered_p_true"] > rows["unsteered_p_false"]).mean())
 
 
-def main(workspace: str) -> None:
-    with contextlib.chdir(workspace):
-        results = gather(load_params(), (*PROBE_STAGES, *STEERING_STAGES))
-    by_model = {audit.model: audit for audit in results.audits}
+def main(folder: str) -> None:
+    workspace = Workspace(Path(folder))
+    results = report_of(workspace, load_params(workspace.params), complete=True)
+    by_model = {audit.model: audit for audit in results.models}
     audits = {name: by_model[model] for model, name in MODELS.items()}
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE), undefined=jinja2.StrictUndefined, trim_blocks=True

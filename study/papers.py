@@ -12,11 +12,13 @@ import pandas as pd
 from transformers import AutoConfig, AutoTokenizer
 
 from beliefscope.cli.main import main
+from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import load_params
 from beliefscope.params.models import ModelOptions
-from beliefscope.pipeline.corpus import corpus_of
+from beliefscope.pipeline.augmentation import corpus_of
 from beliefscope.pipeline.planning import plans
-from beliefscope.pipeline.samples import samples_of
+from beliefscope.pipeline.sampling import samples_of
+from beliefscope.workspace.layout import Workspace
 
 # By the start of a model's name: layers, d_model, heads and d_head.
 SHAPES = {
@@ -46,7 +48,10 @@ def planned(profile: str) -> pd.DataFrame:
         main(["profile", profile])
         params = load_params()
         params = params.model_copy(update={"model_options": {m: stand_in(m) for m in params.models}})
-        found = plans(params, samples_of(corpus_of(params).statements, params))
+        corpus = corpus_of(Workspace(), params)
+        found = plans(
+            Workspace(), params, samples_of(Statements.of(corpus.statements, corpus.own_rows), params)
+        )
         return pd.DataFrame({"profile": profile, "model": model, **table.sum()} for model, table in found)
 
 

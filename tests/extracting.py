@@ -10,26 +10,27 @@ import synthetic
 import torch
 import transformers.models.llama.modeling_llama  # noqa: F401  so that forked children start at once
 
+from beliefscope.experiments.needs import ACCURACY_PROMPT
 from beliefscope.lm.loading import identify
 from beliefscope.pipeline import work
 from beliefscope.pipeline.extraction import extraction_work
-from beliefscope.pipeline.session import Session
 from beliefscope.store import pool
 from beliefscope.store.reader import ActivationStore
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.session import Session
 
 STATEMENTS = [f"Box {n} holds {n * 7} pins." for n in range(120)]
 
 
 def extract(statements=STATEMENTS, model="m", out="activations/m/extract", **sections):
     """The number of rows computed, whether the weights were loaded, and the heads of layer 1."""
-    session = Session(
-        model, identify(model, device="cpu"), synthetic.params(runtime={"pack_size": 40}, **sections)
-    )
+    params = synthetic.params(runtime={"pack_size": 40}, **sections)
+    session = Session(Workspace(), params, model, identify(model, device="cpu"))
     (job,) = extraction_work(
-        session, pd.DataFrame({"task": "accuracy", "id": statements, "statement": statements})
+        session, [(ACCURACY_PROMPT, pd.DataFrame({"id": statements, "statement": statements}))]
     )
     missing = len(job.missing())
-    work.fulfil([job], Path(out))
+    work.compute_missing_rows(Workspace(), [job], Path(out))
     return (
         missing,
         "runner" in vars(session),

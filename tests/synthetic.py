@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.corpus.build import build_corpus
+from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import validate
-from beliefscope.pipeline.samples import samples_of
+from beliefscope.pipeline.sampling import samples_of
 from beliefscope.sites import Site
 
 ROOT = Path(__file__).parent.parent
@@ -21,14 +22,22 @@ def params(**sections):
 
 
 @cache
-def statements():
+def _corpus():
     settings = params()
-    return build_corpus(settings.datasets, settings.augment, settings.splits, root=ROOT).statements
+    return build_corpus(settings.datasets, settings.augment, settings.splits, root=ROOT)
+
+
+def statements():
+    return _corpus().statements
+
+
+def samples(**sections):
+    return samples_of(Statements.of(statements(), _corpus().own_rows), params(**sections))
 
 
 @cache
 def _samples():
-    return samples_of(statements(), params())
+    return samples()
 
 
 def sample(name):

@@ -1,16 +1,15 @@
 """The rules that decide the claims in docs/results.md."""
 
-import contextlib
-
 import claims
 import numpy as np
 import pytest
 import synthetic
 from scipy import stats
 
-from beliefscope.criteria.statistics import Estimate
 from beliefscope.params.file import load_params
-from beliefscope.pipeline.reporting import PROBE_STAGES, STEERING_STAGES, gather
+from beliefscope.pipeline.reporting import report_of
+from beliefscope.stats.estimates import Estimate
+from beliefscope.workspace.layout import Workspace
 
 
 @pytest.mark.parametrize(
@@ -40,8 +39,8 @@ def test_a_paired_interval_is_the_t_interval_of_the_differences():
 
 
 def test_no_claim_holds_for_a_random_model(audited):
-    with contextlib.chdir(audited.root):
-        (audit,) = gather(load_params(), (*PROBE_STAGES, *STEERING_STAGES)).audits
+    workspace = Workspace(audited.root)
+    (audit,) = report_of(workspace, load_params(workspace.params), complete=True).models
     rules = "readable heads_in_accuracy heads_in_steering fails_on_negation ttpd_mends more_coherent uniform"
     found = {name: list(getattr(claims, name)(audit)) for name in rules.split()}
     assert all(np.isfinite(checks[0].found.value) for checks in found.values())

@@ -54,7 +54,11 @@ class Workspace:
 
     def stages(self, *arguments):
         """Runs DVC, and names the stages whose commands it ran."""
-        return set(re.findall(r"^> .* stages/(\w+)\.py", self.run("dvc", *arguments).stdout, re.MULTILINE))
+        return set(
+            re.findall(
+                r"^> .* stages/(?:experiment\.py )?(\w+)", self.run("dvc", *arguments).stdout, re.MULTILINE
+            )
+        )
 
     def set(self, changes):
         def merge(target, source):

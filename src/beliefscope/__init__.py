@@ -8,28 +8,47 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from beliefscope.auditing.audit import audit as audit
     from beliefscope.detector import Detector as Detector
     from beliefscope.detector import load_steering as load_steering
     from beliefscope.errors import InputError as InputError
+    from beliefscope.experiments.declaration import Experiment as Experiment
+    from beliefscope.experiments.needs import Needs as Needs
+    from beliefscope.experiments.needs import Task as Task
+    from beliefscope.experiments.verdicts import Verdict as Verdict
     from beliefscope.lm.intervene import intervene as intervene
     from beliefscope.lm.model import LanguageModel as LanguageModel
-    from beliefscope.pipeline.notebook import read_activations as read_activations
+    from beliefscope.params.section import ExperimentParams as ExperimentParams
     from beliefscope.probes.catalogue import make_probe as make_probe
     from beliefscope.probes.sweep import sweep_logistic as sweep_logistic
+    from beliefscope.report.exhibit import Exhibit as Exhibit
+    from beliefscope.results import Results as Results
     from beliefscope.sites import Intervention as Intervention
     from beliefscope.sites import Site as Site
+    from beliefscope.stats.tables import Unsupported as Unsupported
+    from beliefscope.workspace.activations import read_activations as read_activations
 
 _HOMES = {
     "Detector": "detector",
     "InputError": "errors",
     "Intervention": "sites",
     "LanguageModel": "lm.model",
+    "Results": "results",
     "Site": "sites",
+    "audit": "auditing.audit",
     "intervene": "lm.intervene",
     "load_steering": "detector",
     "make_probe": "probes.catalogue",
-    "read_activations": "pipeline.notebook",
+    "read_activations": "workspace.activations",
     "sweep_logistic": "probes.sweep",
+    # For writing an experiment of one's own.
+    "Exhibit": "report.exhibit",
+    "Experiment": "experiments.declaration",
+    "ExperimentParams": "params.section",
+    "Needs": "experiments.needs",
+    "Task": "experiments.needs",
+    "Unsupported": "stats.tables",
+    "Verdict": "experiments.verdicts",
 }
 __all__ = list(_HOMES)
 

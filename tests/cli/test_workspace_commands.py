@@ -14,10 +14,11 @@ import tiny
 from workspaces import MODEL
 
 import beliefscope as bs
+from beliefscope.cli.exports import find_export
 from beliefscope.cli.main import main
-from beliefscope.cli.workspace import find_export
 from beliefscope.params.file import load_params
-from beliefscope.pipeline.session import Session
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.session import Session
 
 PROBE, STEERING = (f"reports/exports/{MODEL}/{name}" for name in ("probe", "steering"))
 
@@ -105,7 +106,7 @@ def test_exported_directions_give_the_reported_effect(inside):
     each = pd.read_parquet(f"reports/tables/steer/{MODEL}/predictions.parquet")
     row = each.query("vector == 'theta' and kind == 'heads' and direction == 'to_false'").iloc[0]
     statement = pd.read_parquet("activations/statements.parquet").set_index("id").loc[row["id"], "statement"]
-    session = Session.open(load_params(), MODEL)
+    session = Session.open(Workspace(), load_params(), MODEL)
     edit = bs.load_steering(STEERING, -row["alpha"], kind="heads")
     plain = tiny.plain_pass(tiny.plain_model(MODEL), session.encode("use", [statement])[0], edit)[2]
     assert [plain[ids].sum() for ids in session.answers] == pytest.approx(

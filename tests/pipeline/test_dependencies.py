@@ -10,7 +10,10 @@ from dvc.repo import Repo
 from ruamel.yaml import YAML
 from workspaces import MODEL, ROOT
 
-from beliefscope.pipeline import fingerprint
+from beliefscope.experiments.registry import BUILT_IN, built_in_experiments
+from beliefscope.params.file import load_params
+from beliefscope.pipeline.fingerprint import fingerprints
+from beliefscope.workspace.layout import Workspace
 
 STAGES = {
     name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()
@@ -31,7 +34,11 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
     trace = audited.trace(stage)
     listed = (audited.root / "reports/code" / stage).read_text().split()[1::2]
     package = audited.site / "beliefscope"
-    imported = {name.removeprefix("beliefscope.").replace(".", "/") + ".py" for name in trace["modules"]}
+    imported = {
+        name.removeprefix("beliefscope.").replace(".", "/") + ".py"
+        for name in trace["modules"]
+        if name not in trace["validating"]
+    }
     code = {name for name in imported if (package / name).is_file() and not name.startswith("params/")}
     data = {Path(p).relative_to(package).as_posix() for p in trace["read"] if Path(p).is_relative_to(package)}
     assert code and code | {name for name in data if not name.endswith((".py", ".pyc"))} <= set(listed)
@@ -42,6 +49,7 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
     # The pool and DVC's own files only spare work. The model's files are covered by its identity.
     paths += [
         "params.yaml",
+        "dvc.yaml",
         "stages",
         ".scratch",
         ".dvc",
@@ -83,7 +91,7 @@ def scratch(audited, tmp_path_factory):
         ({"extract": {"layers": [1]}}, "extract elicit probe_report"),
         (
             {"probe": {"C": 0.5}},
-            "probe accuracy logic probability uniformity export steer_search steer probe_report",
+            "probe accuracy logic probability uniformity export review steer_search steer probe_report",
         ),
     ],
 )
@@ -102,21 +110,70 @@ def test_a_parameter_touches_only_these_stages(scratch, changes, stages, monkeyp
     [
         ("report/style.py", "probe_report report"),
         ("report/page.css", "probe_report report"),
-        ("criteria/axioms.py", "probability"),
-        ("criteria/hypothesis.py", "certainty"),
-        ("criteria/use.py", "steer_search steer"),
+        ("experiments/probability/axioms.py", "probability"),
+        ("experiments/certainty/hypothesis.py", "certainty"),
+        ("experiments/use/analysis.py", "steer_search steer"),
+        ("experiments/use/verdict.py", "steer"),
+        ("experiments/logic/exhibits.py", "probe_report report"),
+        ("experiments/use/exhibits.py", "report"),
+        ("experiments/registry.py", ""),
         ("corpus/negation.py", "augment"),
         ("lm/packed.py", "extract elicit steer_search steer"),
-        ("params/export.py", "sample export probe_report"),
+        ("experiments/export/params.py", "augment sample export probe_report report"),
         ("cli/score.py", ""),
     ],
 )
-def test_a_source_file_touches_only_these_stages(source, stages):
-    scripts = {name: ROOT / f"stages/{name}.py" for name in STAGES}
-    listed = {
-        name: fingerprint.fingerprint(path, covered(name, "params")).split() for name, path in scripts.items()
-    }
-    assert {name for name, files in listed.items() if source in files} == set(stages.split())
+def test_a_source_file_touches_only_these_stages(touched_by, source, stages):
+    assert (ROOT / "src/beliefscope" / source).is_file() and touched_by(source) == set(stages.split())
+
+
+@pytest.fixture(scope="module")
+def touched_by():
+    listed = fingerprints(Workspace(ROOT), load_params(ROOT / "params.yaml"))
+    del listed["fingerprint"], listed["identify"]  # no stage depends on these two
+    return lambda source: {name for name, files in listed.items() if source in files.split()}
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_an_edit_to_an_experiment_touches_no_other_and_no_extraction(touched_by, name):
+    """`augment` and `sample` lead further only if the edit changes which statements are needed."""
+    own = {stage.name for stage in built_in_experiments()[name].stages}
+    package = ROOT / "src/beliefscope"
+    files = [path.relative_to(package).as_posix() for path in (package / "experiments" / name).glob("*.py")]
+    touched = set().union(*map(touched_by, files))
+    assert own <= touched <= own | {"augment", "sample", "probe_report", "report"}
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_dvc_yaml_agrees_with_the_registry(name):
+    experiment = built_in_experiments()[name]
+    report = "report" if experiment.uses_model else "probe_report"
+    assert set(experiment.sections) <= set(covered(report, "params"))
+    assert not experiment.params or {name, f"{name}.enabled"} & set(covered("sample", "params"))
+    for stage in experiment.stages:
+        script = (
+            f"{stage.name}.py"
+            if (ROOT / f"stages/{stage.name}.py").exists()
+            else f"experiment.py {stage.name}"
+        )
+        assert STAGES[stage.name]["cmd"].endswith(f"stages/{script}")
+        needed = [
+            f"reports/code/{stage.name}",
+            *(f"reports/tables/{other}/{MODEL}" for other in experiment.needs),
+        ]
+        assert set(needed) <= set(covered(stage.name, "deps"))
+        written = [f"reports/tables/{stage.name}/{MODEL}", f"reports/metrics/{MODEL}/{stage.name}.json"]
+        written += [f"reports/exports/{MODEL}/{stage.export}"] if stage.export else []
+        written += [f"reports/plots/{MODEL}/{stage.name}.csv"] if stage.has_plot else []
+        assert set(written) == set(covered(stage.name, "outs", "metrics", "plots"))
+        assert f"reports/tables/{stage.name}" in covered(report, "deps")
+
+
+def test_every_experiment_folder_and_stage_is_registered():
+    folders = {path.parent.name for path in ROOT.glob("src/beliefscope/experiments/*/__init__.py")}
+    assert folders == set(BUILT_IN)
+    shared = {"fingerprint", "augment", "sample", "identify", "extract", "elicit", "probe_report", "report"}
+    assert set(STAGES) - shared == {stage.name for e in built_in_experiments().values() for stage in e.stages}
 
 
 def test_an_upgrade_that_changes_a_plot_or_a_new_split_seed_needs_no_extraction(audited, tmp_path):

@@ -6,9 +6,12 @@ from workspaces import ROOT
 
 from beliefscope.cli.main import main
 from beliefscope.errors import InputError
-from beliefscope.params.file import Params, load_params, sections_in
+from beliefscope.params.file import load_params, schema, validate
+from beliefscope.params.section import sections_in
+from beliefscope.params.yaml_files import plain_data, yaml_text
 from beliefscope.pipeline.requests import requests_of
-from beliefscope.pipeline.samples import samples_of
+from beliefscope.workspace import profiles
+from beliefscope.workspace.profiles import default_document
 
 
 @pytest.mark.parametrize(
@@ -31,6 +34,10 @@ from beliefscope.pipeline.samples import samples_of
         ({"model_options": {"other": {}}}, "'other'; allowed: the names in models"),
         ({"model_options": {"m": {"dtype": "int8"}}}, "model_options.m.dtype is \"int8\"; allowed: 'auto'"),
         ({"splits": {"develop": 0.9}}, "test gets no block"),
+        (
+            {"logic": {"probe": "forest"}},
+            'logic.probe is "forest"; allowed: logistic, mass_mean, saplma, ttpd, ccs, or',
+        ),
         ({"version": 2}, "version is 2; allowed: 1"),
     ],
 )
@@ -39,21 +46,32 @@ def test_an_error_names_the_key_the_value_and_what_is_allowed(sections, message)
         synthetic.params(**sections)
 
 
-def test_the_quick_profile_spells_out_the_defaults():
-    quick = load_params(ROOT / "profiles/quick.yaml")
-    assert quick == Params(models=quick.models, datasets=quick.datasets)
+def test_params_yaml_spells_out_the_defaults():
+    assert load_params(ROOT / "params.yaml").model_dump() == schema()().model_dump()
+    assert yaml_text(default_document()) == (ROOT / "params.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    "edited", ["models: [mine]\nsteer: {alpha: 3, typo: 1}\nmodel_options: {mine: {}}", "[", ""]
+)
+def test_the_defaults_come_back_in_a_checkout_whose_params_were_edited(tmp_path, monkeypatch, edited):
+    (tmp_path / "params.yaml").write_text(edited)
+    monkeypatch.setattr(profiles, "TEMPLATES", tmp_path)
+    assert validate(plain_data(default_document()), "defaults").model_dump() == schema()().model_dump()
 
 
 def test_the_manual_names_every_key():
     manual = "".join((ROOT / "docs" / name).read_text() for name in ("params.md", "data.md"))
-    todo = [Params]
+    todo = [schema()]
     while todo:
         for name, field in todo.pop().model_fields.items():
             assert re.search(rf"[`.{{ ]{name}[`.:]", manual), name
             todo += sections_in(field.annotation)
 
 
-@pytest.mark.parametrize("profile", sorted(path.stem for path in (ROOT / "profiles").glob("*.yaml")))
+@pytest.mark.parametrize(
+    "profile", ["quick", *sorted(path.stem for path in (ROOT / "profiles").glob("*.yaml"))]
+)
 def test_a_profile_applies_and_the_old_params_are_kept(tmp_path, monkeypatch, profile):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "dvc.yaml").touch()
@@ -66,9 +84,7 @@ def test_a_profile_applies_and_the_old_params_are_kept(tmp_path, monkeypatch, pr
 
 def test_an_experiment_can_train_on_some_datasets_and_test_on_others():
     data = {"datasets": ["facts/cities"], "test_datasets": ["facts/animals"], "per_domain": 20}
-    samples = samples_of(
-        synthetic.statements(), synthetic.params(logic={"data": data}, certainty={"enabled": False})
-    )
+    samples = synthetic.samples(logic={"data": data}, certainty={"enabled": False})
     rows = samples["logic"]
     assert set(rows.loc[rows["for_training"], "domain"]) == {"cities"}
     assert set(rows.loc[rows["for_test"], "domain"]) == {"animals"}
@@ -77,9 +93,9 @@ def test_an_experiment_can_train_on_some_datasets_and_test_on_others():
 
 def test_an_experiment_can_run_on_some_of_the_models():
     def asked(model, **sections):
-        samples = samples_of(synthetic.statements(), synthetic.params(models=["a", "b", "c"], **sections))
-        tables = (requests_of(model, samples[stage]) for stage in ("extract", "elicit"))
-        return [sorted(zip(t["task"], t["id"], t["statement"], strict=True)) for t in tables]
+        samples = synthetic.samples(models=["a", "b", "c"], **sections)
+        requests = [pair for stage in ("extract", "elicit") for pair in requests_of(model, samples[stage])]
+        return {task: sorted(zip(rows["id"], rows["statement"], strict=True)) for task, rows in requests}
 
     off, only_a = {"enabled": False}, {"enabled": ["a"]}
     mixed = {"logic": only_a, "certainty": only_a, "accuracy": {"enabled": ["a", "b"]}}

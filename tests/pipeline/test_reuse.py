@@ -18,12 +18,12 @@ from beliefscope.errors import InputError
 from beliefscope.pipeline import work
 from beliefscope.store import files, pool
 from beliefscope.store.reader import ActivationStore
+from beliefscope.workspace.layout import Workspace
 
 
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("DVC_ROOT", raising=False)
     tiny.save("m")
 
 
@@ -48,7 +48,7 @@ def test_other_weights_or_precision_never_hit_old_rows():
 
 
 def test_it_refuses_at_the_start_when_the_rows_will_not_fit(monkeypatch):
-    monkeypatch.setattr(work, "free_bytes", lambda: 1000)
+    monkeypatch.setattr(work, "free_bytes", lambda workspace: 1000)
     with pytest.raises(InputError, match="GB free"):
         extract()
     assert not Path(".scratch").exists()
@@ -133,7 +133,7 @@ def test_pruning_keeps_what_is_used_and_what_a_broken_run_resumes_from(capsys):
     extract(STATEMENTS[:20])
     extract(STATEMENTS[20:40])
     assert main(["store", "--prune"]) == 0 and shards() == 2
-    work.fulfil([], Path("activations/m/elicit"))
+    work.compute_missing_rows(Workspace(), [], Path("activations/m/elicit"))
     assert main(["store"]) == 0 and shards() == 2 and "m: 2 shard(s)" in capsys.readouterr().out
     assert main(["store", "--prune"]) == 0 and shards() == 1
     assert extract(STATEMENTS[20:40])[0] == 0

@@ -1,6 +1,7 @@
 """Loaded by every Python that the pipeline tests start. In a stage, it records what is imported and read."""
 
 import atexit
+import importlib
 import json
 import os
 import sys
@@ -12,6 +13,7 @@ def trace(stage):
     from beliefscope.params.section import Section
 
     read, keys, names, load = set(), set(), {}, file.load_params
+    validating = {"beliefscope.experiments.registry", "beliefscope.params.faults"}
 
     def audit(event, args):
         if event == "open" and isinstance(args[0], str | Path) and not args[2] & (os.O_WRONLY | os.O_RDWR):
@@ -30,16 +32,18 @@ def trace(stage):
         return value
 
     def load_params(*args):
+        # Validation imports and reads every experiment's declaration, and no result depends on that.
+        before, were_read = set(sys.modules), set(read)
         params = load(*args)
+        validating.update(set(sys.modules) - before)
+        read.intersection_update(were_read)
         name_sections(params, "")
         Section.__getattribute__ = attribute
         # These two open files in compiled code, where the audit hook does not see it.
-        for module, function in (
-            ("beliefscope.store.files", "opened"),
-            ("beliefscope.pipeline.steering", "load_file"),
-        ):
-            if module in sys.modules:
-                spy(sys.modules[module], function)
+        if "beliefscope.store.files" in sys.modules:
+            spy(sys.modules["beliefscope.store.files"], "opened")
+        if "TRACE_READS" in os.environ:
+            spy(importlib.import_module("safetensors.numpy"), "load_file")
         return params
 
     def spy(module, function):
@@ -48,7 +52,12 @@ def trace(stage):
 
     def save():
         modules = [name for name in sys.modules if name.startswith("beliefscope.") or name == "transformers"]
-        found = {"read": sorted(read), "params": sorted(keys), "modules": modules}
+        found = {
+            "read": sorted(read),
+            "params": sorted(keys),
+            "modules": modules,
+            "validating": sorted(validating),
+        }
         Path(os.environ["TRACES"]).mkdir(exist_ok=True)
         Path(os.environ["TRACES"], f"{stage}.json").write_text(json.dumps(found))
 

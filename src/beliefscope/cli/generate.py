@@ -7,7 +7,7 @@ import textwrap
 from itertools import zip_longest
 from pathlib import Path
 
-from beliefscope.cli.workspace import find_export
+from beliefscope.cli.exports import find_export
 from beliefscope.errors import InputError
 
 
@@ -39,7 +39,8 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.detector import IDENTITY, load_steering, matching_model
     from beliefscope.exports import read_export
     from beliefscope.lm.intervene import intervene
-    from beliefscope.lm.tokens import SLOT, Encoder
+    from beliefscope.lm.tokens import Encoder
+    from beliefscope.prompts import SLOT
 
     intervention = load_steering(path, args.alpha, kind=args.kind, k=args.k)
     about, _ = read_export(path, "steering", IDENTITY)

@@ -11,6 +11,7 @@ from beliefscope.errors import InputError
 # Each command is the module of that name in this package, with `add_arguments(parser)` and `run(args)`.
 # Only the chosen one is imported, and it leaves heavy imports to `run`, so that --help answers at once.
 _COMMANDS = {
+    "audit": "Audit models on your own statements, and write a report.",
     "init": "Make a git and DVC workspace in which `dvc repro` runs the audit.",
     "profile": "Replace params.yaml with a ready-made profile.",
     "plan": "Say what a run would compute, what is cached, and the disk that it needs.",

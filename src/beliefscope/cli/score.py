@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from beliefscope.cli.exports import find_export
 from beliefscope.cli.read import add_file_options, dataset_file
-from beliefscope.cli.workspace import find_export
 from beliefscope.errors import InputError
 
 if TYPE_CHECKING:

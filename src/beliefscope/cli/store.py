@@ -9,9 +9,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from beliefscope.params.file import load_params
-    from beliefscope.pipeline.inventory import inventory
+    from beliefscope.workspace.inventory import inventory
+    from beliefscope.workspace.layout import Workspace
 
-    shards = inventory(load_params())
+    shards = inventory(Workspace(), load_params())
     for model in sorted({shard.model for shard in shards}):
         own = [shard for shard in shards if shard.model == model]
         used, unused = (sum(s.size for s in own if s.used == wanted) / 1e6 for wanted in (True, False))

@@ -16,9 +16,11 @@ from beliefscope.corpus.identity import group_key, row_id, statement_key
 from beliefscope.corpus.loading import load
 from beliefscope.corpus.merging import Claim, drop_contradictions, examples, join_groups, merge_duplicates
 from beliefscope.corpus.negation import WRAPPER, Negation, negate
+from beliefscope.corpus.own_rows import own_rows_table
 from beliefscope.corpus.sampling import cap
 from beliefscope.corpus.splits import block_of, block_roles, rank_of, split_notes
 from beliefscope.errors import InputError
+from beliefscope.forms import COMPOUND_FORMS
 from beliefscope.params.corpus import AugmentParams, Dataset, SplitParams
 
 
@@ -27,6 +29,7 @@ class Corpus:
     statements: pd.DataFrame
     notes: list[str]  # warnings for the user
     checksums: dict[str, str]  # dataset name → SHA-256
+    own_rows: pd.DataFrame  # every row of the user's files, kept or not
 
 
 def build_corpus(
@@ -41,7 +44,8 @@ def build_corpus(
     prefixes = list_prefixes(augment, percentages)
     loaded = load(datasets, root)
     notes = list(loaded.notes)
-    rows = _affirmatives(loaded.claims, prefixes, augment, splits, notes)
+    rows, group_of = _affirmatives(loaded.claims, prefixes, augment, splits, notes)
+    own_rows = own_rows_table(loaded.own_rows, rows, group_of, splits.blocks)
     offered = rows["domain"].value_counts()
     rows = cap(rows, augment.per_domain).sort_values(["domain", "rank", "id"], ignore_index=True)
     if len(rows) < offered.sum():
@@ -55,7 +59,7 @@ def build_corpus(
     rows = _with_clauses_and_negations(rows, augment, root, notes)
     pairs = _pairs(rows[rows["clause"] != ""], loaded.compounds, augment, notes)
     statements = _without_leaks(derive(rows, pairs, prefixes, augment), notes)
-    return Corpus(statements, notes + split_notes(rows), loaded.checksums)
+    return Corpus(statements, notes + split_notes(rows), loaded.checksums, own_rows)
 
 
 def _affirmatives(
@@ -64,8 +68,11 @@ def _affirmatives(
     augment: AugmentParams,
     splits: SplitParams,
     notes: list[str],
-) -> pd.DataFrame:
-    """The distinct statements with their blocks, settled before the cap so as not to depend on it."""
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The distinct statements with their blocks, and the name of each group once linked groups are joined.
+
+    Both are settled before the cap, so as not to depend on it.
+    """
     ours = {claim.statement: None if claim.verbatim else negate(claim.statement) for claim in claims}
 
     def negations(claim: Claim) -> list[str]:
@@ -120,7 +127,7 @@ def _affirmatives(
         )
     if not records:
         raise InputError("No statement is left. " + " ".join(notes))
-    return pd.DataFrame(records)
+    return pd.DataFrame(records), group_of
 
 
 def _with_clauses_and_negations(
@@ -195,10 +202,9 @@ def _without_leaks(statements: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if leaks.empty:
         return statements
     # A conjunction and its disjunction go together.
-    compounds = ["conjunction", "disjunction"]
-    unpaired = leaks.loc[leaks["form"].isin(compounds), "parent"]
+    unpaired = leaks.loc[leaks["form"].isin(COMPOUND_FORMS), "parent"]
     dropped = statements["id"].isin(leaks["id"]) | (
-        statements["form"].isin(compounds) & statements["parent"].isin(unpaired)
+        statements["form"].isin(COMPOUND_FORMS) & statements["parent"].isin(unpaired)
     )
     notes.append(
         f"Dropped {dropped.sum()} derived row(s) for text that is also in another block, such as "

@@ -25,6 +25,7 @@ _Source = str | PublicSet | DatasetFile  # the string is a built-in domain
 class Loaded:
     claims: list[Claim] = field(default_factory=list)
     compounds: list[tuple[str, str]] = field(default_factory=list)  # the parts of published compounds
+    own_rows: list[tuple[int, Claim]] = field(default_factory=list)  # of the user's files, with their numbers
     checksums: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -39,6 +40,7 @@ def load(datasets: Sequence[Dataset], root: Path) -> Loaded:
         elif isinstance(source, DatasetFile):
             reading = read_statements(source, root=root)
             claims = claims_of(reading.rows, source)
+            loaded.own_rows.extend(zip(reading.row_numbers, claims, strict=True))
             loaded.notes.extend(reading.notes)
             checksum = reading.checksum
         else:
@@ -52,7 +54,7 @@ def load(datasets: Sequence[Dataset], root: Path) -> Loaded:
 
 def claims_of(rows: pd.DataFrame, file: DatasetFile) -> list[Claim]:
     """A row without a domain takes the file's; one without a group takes its subject."""
-    domain, datasets = file.domain or file.name or PurePath(file.path).stem, (_name_of(file),)
+    domain, datasets = file.domain or file.name or PurePath(file.path).stem, (dataset_name(file),)
     return [
         Claim(
             row["statement"],
@@ -67,7 +69,7 @@ def claims_of(rows: pd.DataFrame, file: DatasetFile) -> list[Claim]:
     ]
 
 
-def _name_of(file: DatasetFile) -> str:
+def dataset_name(file: DatasetFile) -> str:
     path = PurePath(file.path).as_posix()
     return file.name or (f"{path}[{file.sheet}]" if file.sheet else path)
 
@@ -89,14 +91,14 @@ def _expand(dataset: Dataset, root: Path) -> dict[str, _Source]:
     if isinstance(dataset, DatasetFile):
         if dataset.name in ("facts", *facts):
             raise InputError(f"The name {dataset.name!r} belongs to the built-in facts. Choose another.")
-        return {_name_of(dataset): dataset}
+        return {dataset_name(dataset): dataset}
     if dataset == "facts" or dataset in facts:
         return {name: name.removeprefix("facts/") for name in facts if dataset in ("facts", name)}
     # The user's own cities.csv comes before the public set of that name.
     path = locate(dataset, root)
     if path.exists() and not path.is_dir():
         file = DatasetFile(path=PurePath(dataset).as_posix())
-        return {_name_of(file): file}
+        return {dataset_name(file): file}
     if found := find_public(dataset):
         return {found[0].name: found[0]}
     known = ["facts", *facts, *(public.name for public in public_sets())]

@@ -24,7 +24,7 @@ _INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\ufeff": None, "\u200b"
 _CONTROL = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 _GARBLED = re.compile("\ufffd|Ã[\x80-\xbf]|â€")
 _NOT_SENTENCES = {*meanings({}), "na", "n/a", "nan", "none", "null", "-"}
-_MAP_LABELS = "(`labels:` in params.yaml, or --label TEXT=0)"
+_MAP_LABELS = "(`labels` in params.yaml or bs.audit, or --label TEXT=0)"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Reading:
     rows: pd.DataFrame  # in file order, duplicates included; only those of our columns that the file has
     notes: list[str]
     checksum: str
+    row_numbers: list[int]  # as an editor or a spreadsheet shows them
 
 
 class _RowError(Exception):
@@ -47,6 +48,10 @@ def read_statements(
     """
     if not isinstance(file, DatasetFile):
         file = DatasetFile(path=str(file))
+    return parse_statements(read_bytes(locate(file.path, root), file.path), file, need_labels=need_labels)
+
+
+def parse_statements(data: bytes, file: DatasetFile, *, need_labels: bool = True) -> Reading:
     headers = {_header_key(header): column for column, header in file.columns.items()}
     if len(headers) < len(file.columns):
         raise InputError(f"{file.path}: two columns are mapped to the same header.")
@@ -56,16 +61,20 @@ def read_statements(
         found = {headers.get(_header_key(cell)) for cell in cells} - {None}
         return len(found) if "statement" in found else 0
 
-    data = read_bytes(locate(file.path, root), file.path)
     table = parse_table(data, file, score)
     places, notes = _find_columns(table, file, headers, need_labels)
     records, row_notes = _read_rows(table, file, places, need_labels)
-    rows = pd.DataFrame(records, columns=list(places), dtype=object)
+    rows = pd.DataFrame([record for _, record in records], columns=list(places), dtype=object)
     if "domain" in rows:
         notes += _unify_domains(rows, file.path)
     if "label" in rows:
         rows["label"] = rows["label"].astype("int64" if need_labels else "Int64")
-    return Reading(rows, table.notes + notes + row_notes, hashlib.sha256(data).hexdigest())
+    return Reading(
+        rows,
+        table.notes + notes + row_notes,
+        hashlib.sha256(data).hexdigest(),
+        [number for number, _ in records],
+    )
 
 
 def _unify_domains(rows: pd.DataFrame, source: str) -> list[str]:
@@ -101,7 +110,7 @@ def _find_columns(
             names = ", ".join(repr(str(cell)[:40]) for cell in table.header[:20] if cell) or "nothing"
             raise InputError(
                 f"{file.path} has no column {file.columns.get(column, column)!r}; its header is {names}. "
-                f"Add the header, or map it (`columns:` in params.yaml, or --column {column}=HEADER)."
+                f"Add the header, or map it (`columns` in params.yaml or bs.audit, or --column {column}=HEADER)."
             )
     unused = [str(cell) for cell in table.header if _header_key(cell) and _header_key(cell) not in headers]
     return places, [f"{file.path}: ignored the column(s) {', '.join(map(repr, unused))}."] if unused else []
@@ -109,7 +118,8 @@ def _find_columns(
 
 def _read_rows(
     table: Table, file: DatasetFile, places: dict[str, list[int]], need_labels: bool
-) -> tuple[list[dict[str, Any]], list[str]]:
+) -> tuple[list[tuple[int, dict[str, Any]]], list[str]]:
+    """The records with their row numbers, and notes for the user."""
     labels = meanings(file.labels)
     header = [_header_key(cell) for cell in table.header]
     first_seen: dict[str, int] = {}  # the row of each label's spelling
@@ -143,7 +153,7 @@ def _read_rows(
                 remarks.setdefault(f"have no {column} and take the default", []).append(number)
         if _GARBLED.search(record["statement"]):
             remarks.setdefault("look garbled by an earlier wrong encoding", []).append(number)
-        records.append(record)
+        records.append((number, record))
     if not records:
         raise InputError(f"{file.path} has a header but no statements.")
     falses = [written for written in first_seen if not labels[written] and not file.labels]

@@ -122,7 +122,7 @@ class ClusterRunner:
 
 def _shipped(identity: Identity) -> Iterator[tuple[str, Any]]:
     """A local folder travels through Ray's object store. Workers download a hub model themselves."""
-    for path in model_files(Path(identity.model)) if identity.revision.startswith("sha256:") else ():
+    for path in model_files(Path(identity.model)) if identity.is_folder else ():
         with path.open("rb") as file:
             while piece := file.read(PIECE_BYTES):
                 yield path.name, _ray().put(piece)

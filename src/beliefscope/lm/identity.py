@@ -17,6 +17,10 @@ class Identity:
     revision: str  # the hub's commit, or "sha256:…" of a folder's weights, configuration and tokenizer
     dtype: str  # what it computes in
 
+    @property
+    def is_folder(self) -> bool:
+        return self.revision.startswith("sha256:")
+
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)  # never write through a link into DVC's cache
@@ -33,7 +37,7 @@ class Identity:
 
     def verify(self) -> None:
         """A hub model is loaded at its commit. A folder has to be hashed again."""
-        if not self.revision.startswith("sha256:"):
+        if not self.is_folder:
             if Path(self.model).is_dir():
                 raise InputError(
                     f"A folder named {self.model} now hides the hub model of that name. Rename it."

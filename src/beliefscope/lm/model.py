@@ -14,6 +14,7 @@ from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.engine import Engine, Floats
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.selfcheck import packing_fault
+from beliefscope.lm.snapshot import checksum
 from beliefscope.sites import Intervention
 
 
@@ -50,6 +51,9 @@ class LanguageModel:
             )
         self.model, self.tokenizer, self.identity = model, tokenizer, identity
         self._engine = start_engine(model)
+        self._checksum = identity and checksum(
+            model, tokenizer
+        )  # to tell later whether the identity still holds
 
     @classmethod
     def load(

@@ -14,9 +14,9 @@ from jinja2 import TemplateError
 from transformers import AddedToken
 
 from beliefscope.errors import InputError
+from beliefscope.prompts import SLOT
 
 TEMPLATE_DATE = date(2024, 7, 26)  # Llama 3.1's. Today's date would make a new prompt each day
-SLOT = "{statement}"
 MARK = secrets.token_hex(8)  # no statement holds it
 
 

@@ -1,1 +1,1 @@
-"""The schema of params.yaml, one module per section so that DVC can depend on each alone."""
+"""The schema of params.yaml. Each experiment keeps its own section in its own folder."""

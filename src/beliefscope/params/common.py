@@ -1,16 +1,18 @@
 """Settings that several experiments share."""
 
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
-from beliefscope.params.section import Count, Section
+from beliefscope.params.section import Count, Positive, Section
 
 T = TypeVar("T")
-ProbeName = Literal["logistic", "mass_mean", "saplma", "ttpd", "ccs"]
 
 
 class PerKind(Section, Generic[T]):
     residual: T
     heads: T
+
+
+Regularisation = Positive | PerKind[Positive]  # scikit-learn's C, the inverse of the L2 strength
 
 
 def for_kind(value: object, kind: str) -> Any:

@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from beliefscope.params.section import Count, Positive, Section, Seed, Share
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+LIKELY = "geometry_of_truth/likely"  # likely and unlikely text, not true and false statements
 Column = Literal["statement", "label", "domain", "group", "negation"]
 
 # The 24 verbal prefixes of Fajardo, "An Inside Look Into How LLMs Fail to Express Complete Certainty",

@@ -1,53 +1,52 @@
 """Read and validate the whole of params.yaml. This module holds no value that a result depends on."""
 
-import difflib
-import json
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping
 from itertools import permutations
 from pathlib import Path, PurePath
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
-from ruamel.yaml import YAML, YAMLError
+from pydantic import Field, ValidationError, create_model, model_validator
 
 from beliefscope.errors import InputError
-from beliefscope.params.accuracy import AccuracyParams, ProbeParams
-from beliefscope.params.certainty import CertaintyParams
-from beliefscope.params.coherence import LogicParams, ProbabilityParams, UniformityParams
+from beliefscope.experiments.registry import Experiment, built_in_experiments, experiments_in
 from beliefscope.params.corpus import AugmentParams, Dataset, SplitParams
-from beliefscope.params.export import ExportParams
+from beliefscope.params.faults import explain
 from beliefscope.params.models import ExtractParams, ModelName, ModelOptions, Prompts, Runtime
-from beliefscope.params.section import Experiment, Section
-from beliefscope.params.use import SteerParams, UseParams
+from beliefscope.params.probe import ProbeParams
+from beliefscope.params.section import ExperimentParams, Section
+from beliefscope.params.yaml_files import read_yaml
 
 
 class Params(Section):
+    """The sections that every workspace has. `schema` adds those of the experiments."""
+
+    experiments: ClassVar[Mapping[str, Experiment]]  # those of the workspace, in the order in which they run
+
     version: Literal[1] = 1
-    models: Annotated[list[ModelName], Field(min_length=1)]
+    models: Annotated[list[ModelName], Field(min_length=1)] = ["HuggingFaceTB/SmolLM2-360M-Instruct"]
     model_options: dict[str, ModelOptions] = {}
-    datasets: Annotated[list[Dataset], Field(min_length=1)]
+    datasets: Annotated[list[Dataset], Field(min_length=1)] = ["facts"]
     augment: AugmentParams = AugmentParams()
     splits: SplitParams = SplitParams()
     prompts: Prompts = Prompts()
     extract: ExtractParams = ExtractParams()
     runtime: Runtime = Runtime()
     probe: ProbeParams = ProbeParams()
-    accuracy: AccuracyParams = AccuracyParams()
-    use: UseParams = UseParams()
-    steer: SteerParams = SteerParams()
-    logic: LogicParams = LogicParams()
-    probability: ProbabilityParams = ProbabilityParams()
-    uniformity: UniformityParams = UniformityParams()
-    certainty: CertaintyParams = CertaintyParams()
-    export: ExportParams = ExportParams()
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, section: str) -> Any: ...
 
     def options(self, model: str) -> ModelOptions:
         return self.model_options.get(model, ModelOptions())
 
-    @property
-    def experiments(self) -> dict[str, Experiment]:
-        return {name: section for name, section in self if isinstance(section, Experiment)}
+    def source(self, model: str) -> str:
+        """The hub id or folder from which the model of this name is loaded."""
+        return self.options(model).source or model
+
+    def switch(self, experiment: str) -> ExperimentParams:
+        """What says on which models an experiment runs. One without a section of its own runs on all."""
+        return getattr(self, experiment) if self.experiments[experiment].params else ExperimentParams()
 
     @model_validator(mode="after")
     def _models_agree(self) -> Self:
@@ -62,78 +61,36 @@ class Params(Section):
         for name in self.model_options:
             if name not in self.models:
                 raise ValueError(f"model_options has the key {name!r}; allowed: the names in models")
-        for key, section in self.experiments.items():
-            if isinstance(section.enabled, list) and (unknown := set(section.enabled) - set(self.models)):
-                raise ValueError(f"{key}.enabled has {min(unknown)!r}; allowed: the names in models")
+        for name in self.experiments:
+            enabled = self.switch(name).enabled
+            if isinstance(enabled, list) and (unknown := set(enabled) - set(self.models)):
+                raise ValueError(f"{name}.enabled has {min(unknown)!r}; allowed: the names in models")
         return self
 
 
+def schema(experiments: Mapping[str, Experiment] | None = None) -> type[Params]:
+    """`Params` with the sections of these experiments; by default, of the built-in ones."""
+    built_in = built_in_experiments()
+    experiments = built_in if experiments is None else experiments
+    # A workspace whose dvc.yaml lacks a built-in experiment may still have its section.
+    fields: dict[str, Any] = {
+        key: (section, section())
+        for experiment in {**built_in, **experiments}.values()
+        for key, section in experiment.sections.items()
+    }
+    extended = create_model("Params", __base__=Params, **fields)
+    extended.experiments = experiments
+    return extended
+
+
 def load_params(path: Path = Path("params.yaml")) -> Params:
-    try:
-        raw = YAML(typ="safe", pure=True).load(path.read_text(encoding="utf-8-sig"))  # YAML 1.2, as in DVC
-    except FileNotFoundError:
-        raise InputError(f"There is no {path} here. Run this in a workspace.") from None
-    except (YAMLError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
-    return validate(raw, str(path))
+    """The folder of `path` is the workspace, which decides the experiments."""
+    return validate(read_yaml(path), str(path), experiments_in(path.parent))
 
 
-def validate(raw: Any, source: str) -> Params:
+def validate(raw: Any, source: str, experiments: Mapping[str, Experiment] | None = None) -> Params:
+    extended = schema(experiments)
     try:
-        return Params.model_validate(raw)
+        return extended.model_validate(raw)
     except ValidationError as error:
-        raise InputError("\n".join(f"{source}: {line}" for line in _explain(error, raw))) from None
-
-
-def _explain(error: ValidationError, raw: Any) -> Iterator[str]:
-    """One line per key. Pydantic gives one error for each branch of a union, so they are joined."""
-    allowed: dict[tuple[Any, ...], list[str]] = defaultdict(list)
-    values: dict[tuple[Any, ...], Any] = {}
-    for fault in error.errors():
-        key, value = _follow(fault["loc"], raw)
-        if fault["type"] == "missing":
-            key, value = (*key, fault["loc"][-1]), None
-        values[key] = value
-        text = fault["msg"].removeprefix("Input should be ").removeprefix("Value error, ")
-        if fault["type"] == "extra_forbidden":
-            known = _keys_at(key[:-1])
-            close = difflib.get_close_matches(str(key[-1]), known, n=1)
-            text = f"the keys {', '.join(known)}" + (f". Did you mean {close[0]}?" if close else "")
-        elif fault["type"] == "model_type":
-            text = f"a mapping of {', '.join(_keys_at(key))}"
-        elif fault["type"] == "missing":
-            text = "any valid value, but it must be given"
-        allowed[key].append(text.replace("a valid ", "a ").replace("a integer", "an integer"))
-    for key, texts in allowed.items():
-        if any(other != key and other[: len(key)] == key for other in allowed):
-            continue  # a deeper error is the more exact one
-        name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
-        shown = json.dumps(values[key], ensure_ascii=False, default=str)
-        choices = ", or ".join(dict.fromkeys(texts))
-        yield f"{name} is {shown}; allowed: {choices}" if key else choices
-
-
-def _follow(location: tuple[Any, ...], raw: Any) -> tuple[tuple[Any, ...], Any]:
-    """The parts of a pydantic location that are in the file, without the names of union branches."""
-    key = []
-    for part in location:
-        if (isinstance(raw, dict) and part in raw) or (isinstance(raw, list) and isinstance(part, int)):
-            key.append(part)
-            raw = raw[part]
-    return tuple(key), raw
-
-
-def _keys_at(key: tuple[Any, ...]) -> list[str]:
-    section: type[BaseModel] = Params
-    for part in key:
-        if part in section.model_fields:
-            section = next(sections_in(section.model_fields[part].annotation), section)
-    return list(section.model_fields)
-
-
-def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    """The section classes that a field's type mentions."""
-    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from sections_in(argument)
+        raise InputError("\n".join(f"{source}: {line}" for line in explain(error, raw, extended))) from None

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from beliefscope.params.section import Count, Section
+from beliefscope.prompts import SLOT
 
 
 def _usable_in_paths(name: str) -> str:
@@ -56,8 +57,8 @@ class Prompts(Section):
     @field_validator("accuracy", "use", "two_shot", "self_report", "certainty")
     @classmethod
     def _has_a_slot(cls, template: str) -> str:
-        if template.count("{statement}") != 1:
-            raise ValueError("a text that holds {statement} exactly once")
+        if template.count(SLOT) != 1:
+            raise ValueError(f"a text that holds {SLOT} exactly once")
         return template
 
     @field_validator("answers")

@@ -1,6 +1,7 @@
 """What every section of params.yaml has in common."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -16,8 +17,18 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
-class Experiment(Section):
+class ExperimentParams(Section):
+    """The section of one experiment."""
+
     enabled: bool | list[str] = True  # or the models to run it on
 
     def runs_on(self, model: str) -> bool:
         return self.enabled if isinstance(self.enabled, bool) else model in self.enabled
+
+
+def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    """The section classes that a field's type mentions."""
+    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from sections_in(argument)

@@ -1,1 +1,1 @@
-"""What joins the library to a DVC workspace: paths, result files, and work that needs the model."""
+"""The stages. A script in stages/ and `audit` call the same functions."""

@@ -1,74 +1,84 @@
-"""What `elicit` asks a model: answer probabilities, self-reports and likelihoods."""
+"""The `elicit` stage: what the model itself says, as answer probabilities, replies and likelihoods."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from beliefscope.experiments.needs import Task
 from beliefscope.lm import encoder_baseline, loading
 from beliefscope.lm.identity import Identity, resolve_revision
 from beliefscope.lm.jobs import Continue, Likelihood
-from beliefscope.lm.tokens import SLOT
-from beliefscope.pipeline.extraction import all_places, capture_work
-from beliefscope.pipeline.session import Session
-from beliefscope.pipeline.work import Work
+from beliefscope.pipeline.extraction import capture_work, places_of, prompt_of
+from beliefscope.pipeline.requests import Requests, requests_of
+from beliefscope.pipeline.work import Work, compute_missing_rows
+from beliefscope.prompts import SLOT
 from beliefscope.store.files import Attributes
 from beliefscope.store.reader import ActivationStore
+from beliefscope.workspace.files import read_table, write_table
+from beliefscope.workspace.session import Session
 
-REPLY_TOKENS = 6  # " 0.95" and the end of its line, at a token a character
-LIKELIHOOD, REPLY = "likelihood/total", f"reply/{REPLY_TOKENS}"
+REPLY_TOKENS = 6  # " 0.95" and the end of its line, if each character is a token
+LIKELIHOOD, REPLY = "likelihood/total", f"reply/{REPLY_TOKENS}"  # the names of their arrays in a store
 COLUMNS = {"task": str, "id": str, "reply": str} | dict.fromkeys(
     ("p_true", "p_false", "log_probability", "tokens"), float
 )
 
 
-def elicitation_work(session: Session, requests: pd.DataFrame) -> list[Work]:
-    """The two-shot rows come first: one pass gives their activations and the answers that later tasks need."""
-    tasks = sorted(requests.groupby("task"), key=lambda pair: pair[0] != "two_shot")
-    return [_work(session, task, rows) for task, rows in tasks]
+def elicit(session: Session) -> None:
+    workspace = session.workspace
+    folder = workspace.activations(session.name, "elicit")
+    works = elicitation_work(session, requests_of(session.name, read_table(workspace.sample("elicit"))))
+    compute_missing_rows(workspace, list(works.values()), folder)
+    parts = [
+        _answers(session, task, work, folder) for task, work in works.items() if task.output != "embedding"
+    ]
+    empty = pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
+    write_table(workspace.elicited(session.name), pd.concat([empty, *parts], ignore_index=True))
 
 
-def _work(session: Session, task: str, rows: pd.DataFrame) -> Work:
+def elicitation_work(session: Session, requests: Requests) -> dict[Task, Work]:
+    """Tasks that keep activations come first: their passes also give the answers that later tasks need."""
+    ordered = sorted(requests, key=lambda request: request[0].output != "activations_and_answer")
+    return {task: _work(session, task, rows) for task, rows in ordered}
+
+
+def _work(session: Session, task: Task, rows: pd.DataFrame) -> Work:
     ids, statements = rows["id"].tolist(), rows["statement"].tolist()
-    identity, precision = session.identity, session.params.extract.precision
+    identity, params = session.identity, session.params
     prompt: Attributes = {"prompt": SLOT, "chat": False}
-    if task == "self_report":
-        prompt = {"prompt": session.params.prompts.self_report, "chat": session.chats(task)}
-        sequences, row_bytes = session.encode(task, statements), {REPLY: 8 * REPLY_TOKENS}
-        compute = session.doing(Continue(REPLY, REPLY_TOKENS), task)
-    elif task in ("log_probability", "it_is_true", "it_is_false"):
+    if task.output == "reply":
+        template, chat = prompt_of(session, task)
+        prompt = {"prompt": template, "chat": chat}
+        sequences, row_bytes = (
+            session.encoder.encode(template, statements, chat=chat),
+            {REPLY: 8 * REPLY_TOKENS},
+        )
+        compute = session.deferred(Continue(REPLY, REPLY_TOKENS), task.name)
+    elif task.output == "likelihood":
         sequences, row_bytes = session.encoder.encode_from_start(statements), {LIKELIHOOD: 8}
-        compute = session.doing(Likelihood(LIKELIHOOD), task)
-    elif task == "bert":
+        compute = session.deferred(Likelihood(LIKELIHOOD), task.name)
+    elif task.output == "embedding":
         identity = Identity(encoder_baseline.BERT, resolve_revision(encoder_baseline.BERT), "float32")
         sequences = loading.load_tokenizer(identity)(statements, split_special_tokens=True).input_ids
-        row_bytes, compute = (
-            {"residual/0": 768 * 4},
-            encoder_baseline.embed(identity, "residual/0", session.params.runtime.device),
-        )
+        row_bytes = {"residual/0": 768 * 4}
+        compute = encoder_baseline.embed(identity, "residual/0", params.runtime.device)
     else:
-        places = all_places(session) if task == "two_shot" else []
-        whole = None if task in ("two_shot", "answer") else SLOT  # few-shot requests hold their whole prompt
         true, false = session.answers
-        return capture_work(session, task, "two_shot", rows, places, true + false, whole)
-    return Work(task, identity, precision, prompt, ids, sequences, row_bytes, compute)
+        places = places_of(session, task) if task.output == "activations_and_answer" else []
+        return capture_work(session, task, rows, places, true + false)
+    precision = params.extract.precision
+    return Work(session.workspace, task.name, identity, precision, prompt, ids, sequences, row_bytes, compute)
 
 
-def elicited_table(session: Session, works: Sequence[Work], folder: Path) -> pd.DataFrame:
-    """A row per task and statement, which can be read without a tokenizer."""
-    parts = [pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)]
-    for work in (work for work in works if work.task != "bert"):
-        name = list(work.row_bytes)[-1]
-        values, part = (
-            ActivationStore(folder / work.task).array(name, work.ids),
-            pd.DataFrame({"id": work.ids}),
+def _answers(session: Session, task: Task, work: Work, folder: Path) -> pd.DataFrame:
+    """A row per statement, which can be read without a tokenizer."""
+    values = ActivationStore(folder / task.name).array(list(work.row_bytes)[-1], work.ids)
+    rows = pd.DataFrame({"task": task.name, "id": work.ids})
+    if task.output == "likelihood":
+        return rows.assign(
+            log_probability=values[:, 0], tokens=[len(tokens) - 1 for tokens in work.sequences]
         )
-        if name == LIKELIHOOD:
-            part = part.assign(log_probability=values[:, 0], tokens=[len(s) - 1 for s in work.sequences])
-        elif name == REPLY:
-            part["reply"] = [session.encoder.decode_reply(row) for row in values.astype(int).tolist()]
-        else:
-            true = len(session.answers[0])
-            part = part.assign(p_true=values[:, :true].sum(1), p_false=values[:, true:].sum(1))
-        parts.append(part.assign(task=work.task))
-    return pd.concat(parts, ignore_index=True)
+    if task.output == "reply":
+        return rows.assign(reply=[session.encoder.decode_reply(row) for row in values.astype(int).tolist()])
+    true = len(session.answers[0])
+    return rows.assign(p_true=values[:, :true].sum(1), p_false=values[:, true:].sum(1))

@@ -1,29 +1,83 @@
-"""Gather the result files that params.yaml names. A dropped model's files may still lie around."""
+"""The `probe_report` and `report` stages."""
 
-from collections.abc import Sequence
 from importlib.metadata import version
 
 from beliefscope.params.file import Params
-from beliefscope.pipeline import layout
-from beliefscope.pipeline.tables import read_json, read_table, read_tables
-from beliefscope.report.results import Audit, Results
+from beliefscope.params.yaml_files import read_yaml
+from beliefscope.pipeline.gathering import gather
+from beliefscope.report.page import paper_folder, write_report
+from beliefscope.report.results import Chapter, Report
+from beliefscope.report.scorecard import scorecard
+from beliefscope.report.summary import headline, verdict_rows
+from beliefscope.workspace.files import fresh, read_json, read_table, write_json
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.staleness import rests_on_current_probes
 
-PROBE_STAGES = ("probe", "accuracy", "logic", "probability", "uniformity", "certainty", "export")
-STEERING_STAGES = ("steer_search", "steer")
 PACKAGES = ("beliefscope", "torch", "transformers", "scikit-learn", "numpy", "dvc")
 
 
-def gather(params: Params, stages: Sequence[str]) -> Results:
-    audits = [
-        Audit(
-            model,
-            read_json(layout.identity(model)),
-            {s: read_tables(layout.results(s, model)) for s in stages},
-        )
-        for model in params.models
-    ]
-    settings = params.model_dump(
-        mode="json", exclude={"runtime"} if "steer" in stages else {"runtime", "use", "steer"}
+def probe_report(workspace: Workspace, params: Params) -> None:
+    write_probe_report(workspace, params)
+    print(f"Probe report: {workspace.page(complete=False)}")
+
+
+def report(workspace: Workspace, params: Params) -> None:
+    written = write_complete_report(workspace, params)
+    print(f"{headline(written.models)}\n\nReport: {workspace.page(complete=True).absolute()}\n")
+
+
+def write_probe_report(workspace: Workspace, params: Params) -> None:
+    """The report of everything that can be redone without the model."""
+    content = report_of(workspace, params, complete=False)
+    write_report(content, workspace.page(complete=False), workspace.paper, complete=False)
+    _withdraw_stale_files(workspace, params)
+
+
+def write_complete_report(workspace: Workspace, params: Params) -> Report:
+    content = report_of(workspace, params, complete=True)
+    write_report(content, workspace.page(complete=True), workspace.paper, complete=True)
+    write_json(workspace.scorecard, scorecard(content.models))
+    _write_verdicts(workspace, content)
+    return content
+
+
+def report_of(workspace: Workspace, params: Params, *, complete: bool) -> Report:
+    experiments = [e for e in params.experiments.values() if complete or not e.uses_model]
+    modules = [(experiment, experiment.load("exhibits")) for experiment in experiments]
+    left_out = {key for e in params.experiments.values() if e not in experiments for key in e.sections}
+    return Report(
+        [gather(workspace, model, experiments) for model in params.models],
+        [
+            Chapter(experiment.section or experiment.title, module.exhibits, experiment.uses_model)
+            for experiment, module in modules
+            if hasattr(module, "exhibits")
+        ],
+        read_table(workspace.sample("probe")),
+        read_json(workspace.corpus),
+        params.model_dump(mode="json", exclude={"runtime", *left_out}),
+        {name: version(name) for name in PACKAGES},
     )
-    versions = {name: version(name) for name in PACKAGES}
-    return Results(audits, read_table(layout.sample("probe")), read_json(layout.CORPUS), settings, versions)
+
+
+def _write_verdicts(workspace: Workspace, content: Report) -> None:
+    """A workspace's dvc.yaml may not list the file, and DVC would then leave it as it is when it restores another
+    run from its cache. There it is a link into a folder that DVC does restore."""
+    records = verdict_rows(content.models).to_dict("records")
+    outputs = read_yaml(workspace.pipeline)["stages"]["report"]["outs"]
+    if any("reports/verdicts.json" in output for output in outputs):
+        write_json(workspace.verdicts, records)
+    else:
+        tracked = paper_folder(workspace.paper, uses_model=True) / workspace.verdicts.name
+        write_json(tracked, records)
+        fresh(workspace.verdicts).symlink_to(tracked.relative_to(workspace.reports))
+
+
+def _withdraw_stale_files(workspace: Workspace, params: Params) -> None:
+    """`dvc exp show` lists every metrics file that it finds, current or not. Later stages write these again."""
+    workspace.scorecard.unlink(missing_ok=True)
+    workspace.verdicts.unlink(missing_ok=True)
+    stages = [stage.name for e in params.experiments.values() if e.uses_model for stage in e.stages]
+    for model in params.models:
+        for stage in stages:
+            if not rests_on_current_probes(workspace, stage, model):
+                workspace.metrics(stage, model).unlink(missing_ok=True)

@@ -12,10 +12,10 @@ from beliefscope.errors import InputError
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.jobs import Rows
 from beliefscope.lm.trie import Tokens
-from beliefscope.pipeline import layout
-from beliefscope.pipeline.pulled import adopt_pulled
 from beliefscope.store.files import Attributes, row_key
 from beliefscope.store.pool import Pool
+from beliefscope.workspace.layout import FINISHED, Workspace
+from beliefscope.workspace.pulled import adopt_pulled
 
 # Raise this when a change to lm/ alters the values that it computes. Older rows are then never reused.
 CAPTURE_VERSION = 1
@@ -23,6 +23,9 @@ CAPTURE_VERSION = 1
 
 @dataclass
 class Work:
+    """The rows of one task for one model, and how to compute those that are missing."""
+
+    workspace: Workspace
     task: str
     identity: Identity
     precision: str
@@ -32,6 +35,7 @@ class Work:
     row_bytes: Mapping[str, int]  # by the name of each array
     compute: Callable[[Sequence[Tokens]], Iterator[Rows]]
     weights: str = "trained"
+    release: Callable[[], None] = lambda: None  # frees a model that only this work uses
 
     @cached_property
     def keys(self) -> list[str]:
@@ -39,9 +43,9 @@ class Work:
 
     @cached_property
     def pool(self) -> Pool:
-        """Named by all that determines a row but its tokens. The model's name is no part of that."""
+        """Named by everything that determines a row, other than its tokens. The model's name does not."""
         facts = (self.identity.revision, self.identity.dtype, self.weights, self.precision, CAPTURE_VERSION)
-        return Pool(layout.pools() / hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
+        return Pool(self.workspace.pools / hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
 
     @property
     def attributes(self) -> Attributes:
@@ -57,12 +61,12 @@ class Work:
         return rows * sum(self.row_bytes.values())
 
 
-def fulfil(works: Sequence[Work], folder: Path) -> None:
-    """Leave a store for each work in `folder`."""
-    adopt_pulled()
+def compute_missing_rows(workspace: Workspace, works: Sequence[Work], folder: Path) -> None:
+    """Leaves a store for each work in `folder`."""
+    adopt_pulled(workspace)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / layout.FINISHED).unlink(missing_ok=True)
-    require_space(sum(work.size(len(work.missing())) for work in works))
+    (folder / FINISHED).unlink(missing_ok=True)
+    require_space(workspace, sum(work.size(len(work.missing())) for work in works))
     for work in works:
         rows = work.missing()
         print(f"{work.task}: {len(work.ids)} prompts, {len(rows)} to compute", file=sys.stderr)
@@ -72,17 +76,18 @@ def fulfil(works: Sequence[Work], folder: Path) -> None:
                 for done, arrays in work.compute([work.sequences[row] for row in rows])
             )
             work.pool.add(parts, work.precision, work.attributes)
+            work.release()
         keys = dict(zip(work.ids, work.keys, strict=True))
         work.pool.assemble(folder / work.task, keys, list(work.row_bytes), work.attributes)
-    (folder / layout.FINISHED).write_text("".join(f"{work.task}\n" for work in works))
+    (folder / FINISHED).write_text("".join(f"{work.task}\n" for work in works))
 
 
-def free_bytes() -> int:
-    return shutil.disk_usage(next(p for p in (layout.pools(), *layout.pools().parents) if p.exists())).free
+def free_bytes(workspace: Workspace) -> int:
+    return shutil.disk_usage(next(p for p in (workspace.pools, *workspace.pools.parents) if p.exists())).free
 
 
-def require_space(size: int) -> None:
-    if size * 1.05 > (free := free_bytes()):
+def require_space(workspace: Workspace, size: int) -> None:
+    if size * 1.05 > (free := free_bytes(workspace)):
         raise InputError(
             f"The new activations need {size / 1e9:.2f} GB, and the disk has {free / 1e9:.2f} GB free. "
             "Lower `augment.per_domain`, name fewer `extract.layers`, or run `beliefscope store --prune`."

@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from beliefscope.escaping import escape_table
-from beliefscope.report.results import Exhibit, number
+from beliefscope.phrasing import number
+from beliefscope.report.exhibit import Exhibit
 from beliefscope.report.style import theme
 
 LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
@@ -31,7 +32,7 @@ LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 
 
 def save(exhibit: Exhibit, folder: Path) -> None:
-    """The same results give the same bytes."""
+    """Writes its files. The same results give the same bytes."""
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob(f"{exhibit.name}.*"):
         stale.unlink()  # never write through a link into DVC's cache

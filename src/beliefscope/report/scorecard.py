@@ -7,7 +7,9 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from beliefscope.report.results import KIND_NAMES, Audit, Exhibit, shown
+from beliefscope.phrasing import KIND_NAMES
+from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.results import ModelResults
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels, short
 
 SCORES = {
@@ -21,16 +23,19 @@ SCORES = {
 PUBLISHED = Path(__file__).with_name("published.csv")
 
 
-def scorecard(audits: Sequence[Audit]) -> dict[str, dict[str, dict[str, float]]]:
-    """NaN where there is no score."""
+def scorecard(models: Sequence[ModelResults]) -> dict[str, dict[str, dict[str, float]]]:
+    """By model, kind of site and name. NaN where there is no score."""
     return {
-        a.model: {kind: {s: a.score(kind, s)["value"] for s in SCORES} for kind in KIND_NAMES} for a in audits
+        results.model: {
+            kind: {name: results.score(kind, name)["value"] for name in SCORES} for kind in KIND_NAMES
+        }
+        for results in models
     }
 
 
-def exhibits(audits: Sequence[Audit]) -> Iterator[Exhibit]:
+def exhibits(models: Sequence[ModelResults]) -> Iterator[Exhibit]:
     # In alphabetical order, an instruction-tuned model follows its base.
-    cards = sorted(scorecard(audits).items())
+    cards = sorted(scorecard(models).items())
     ours = pd.DataFrame(
         {"model": m, "kind": kind, **scores} for m, card in cards for kind, scores in card.items()
     )

@@ -1,0 +1,160 @@
+"""One call audits models on a user's statements."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from beliefscope.auditing.data import place_in_workspace, read_data
+from beliefscope.auditing.models import Models, model_changes, open_sessions
+from beliefscope.auditing.settings import Settings
+from beliefscope.errors import InputError
+from beliefscope.experiments.registry import BUILT_IN, experiments_in, importable
+from beliefscope.experiments.statements import Statements
+from beliefscope.params.file import Params
+from beliefscope.pipeline.augmentation import corpus_of, write_corpus
+from beliefscope.pipeline.elicitation import elicit
+from beliefscope.pipeline.experiment import run_stage
+from beliefscope.pipeline.extraction import extract
+from beliefscope.pipeline.plugins import add_plugin
+from beliefscope.pipeline.reporting import write_complete_report, write_probe_report
+from beliefscope.pipeline.requests import STAGES
+from beliefscope.pipeline.sampling import samples_of, unsupported_experiments, write_samples
+from beliefscope.report.page import paper_folder
+from beliefscope.results import Results
+from beliefscope.stats.tables import Tables
+from beliefscope.workspace.creation import create_workspace, is_workspace
+from beliefscope.workspace.files import full_disk_explained
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.session import Session
+
+
+def audit(
+    model: Any,
+    data: Any = None,
+    *,
+    only: Sequence[str] | None = None,
+    params: Mapping[str, Any] | None = None,
+    folder: str | PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[Any, int] | None = None,
+    plugins: Sequence[str | PathLike[str]] = (),
+) -> Results:
+    """Runs the experiments in this process, with the same numbers as `dvc repro`.
+
+    model: a hub id, a folder, a `LanguageModel`, or a list of them.
+    data: a DataFrame, a file, a dataset's name, or a list of them; by default the built-in facts.
+    only: names of experiments, such as ["accuracy", "uniformity"]. What they need runs too.
+    params: nested changes to the defaults, as in params.yaml.
+    folder: becomes a workspace, whose activations later calls and `dvc repro` reuse; by default a temporary one.
+    columns, labels: for your own data, such as {"statement": "Claim"} and {"supported": 1, "refuted": 0}.
+    plugins: Python files with experiments or probes of your own.
+    """
+    if params is not None and not isinstance(params, Mapping):
+        raise InputError('params must be nested dicts, such as {"steer": {"alpha": 10}}.')
+    changes = dict(params or {})
+    if "models" in changes or (data is not None and "datasets" in changes):
+        raise InputError("Name the models and the data in the first two arguments, and not in params too.")
+    root = Path(folder).expanduser().absolute() if folder is not None else None
+    datasets = read_data(changes.pop("datasets", data), columns, labels, root)
+    workspace = _open_workspace(root or Path(tempfile.mkdtemp(prefix="beliefscope-")))
+    for plugin in _as_list(plugins):
+        add_plugin(workspace, Path(plugin).expanduser())
+
+    with full_disk_explained(), importable(workspace.plugins):
+        settings = Settings(workspace, experiments_in(workspace.root))
+        settings.choose(datasets, place_in_workspace(workspace, datasets), changes, only and _as_list(only))
+        models = Models.of(workspace, _as_list(model))
+        settings.change(model_changes(workspace, models, changes.get("model_options", {})))
+        checked = settings.validated()
+
+        corpus = corpus_of(workspace, checked)
+        samples = samples_of(Statements.of(corpus.statements, corpus.own_rows), checked)
+        _announce(checked, samples)
+        sessions = open_sessions(workspace, checked, models)
+
+        # Nothing of an earlier run is touched until the arguments are known to be good.
+        _clear_outputs(workspace, checked)
+        settings.write({session.name: session.identity for session in sessions})
+        write_corpus(workspace, corpus)
+        write_samples(workspace, samples)
+        for session in sessions:
+            _audit_model(session)
+        _say("Writing the report")
+        write_probe_report(workspace, checked)
+        write_complete_report(workspace, checked)
+    return Results.load(workspace.root)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | set) else [value]
+
+
+def _open_workspace(root: Path) -> Workspace:
+    """The run replaces what is in a workspace's output folders, so another project's must not be taken for them."""
+    if not is_workspace(root):
+        for name in ("dvc.yaml", "stages", "activations", "reports"):
+            if (root / name).exists():
+                raise InputError(
+                    f"{root} has its own {name}, and is not a beliefscope workspace. Use another folder."
+                )
+    create_workspace(root)
+    return Workspace(root)
+
+
+def _announce(params: Params, samples: Tables) -> None:
+    """Says what will run and what cannot, before any model is loaded."""
+    unsupported = unsupported_experiments(samples, params)
+    running = [name for name in params.experiments if params.switch(name).enabled and name not in unsupported]
+    count = (samples["probe"]["form"] == "affirmative").sum()
+    _say(f"{count:,} statements. Running {', '.join(running) or 'no experiment'}.")
+    for name, reason in unsupported.items():
+        _say(f"warning: The data cannot support {name}. {reason}")
+    if absent := [name for name in BUILT_IN if name not in params.experiments]:
+        _say(
+            f"warning: This workspace's dvc.yaml has no stage for {', '.join(absent)}. "
+            "To get the current one, delete it and run again."
+        )
+
+
+def _clear_outputs(workspace: Workspace, params: Params) -> None:
+    """As DVC does before a stage, so that a run that is cut short leaves results missing and never mixed."""
+    files = [
+        workspace.scorecard,
+        workspace.verdicts,
+        *(workspace.page(complete=whole) for whole in (True, False)),
+    ]
+    folders = [workspace.samples, *(paper_folder(workspace.paper, uses_model=uses) for uses in (True, False))]
+    stages = [stage for experiment in params.experiments.values() for stage in experiment.stages]
+    for model in params.models:
+        folders += [workspace.activations(model, stage) for stage in STAGES]
+        folders += [workspace.results(stage.name, model) for stage in stages]
+        folders += [workspace.export(model, stage.export) for stage in stages if stage.export]
+        files += [path(stage.name, model) for stage in stages for path in (workspace.metrics, workspace.plot)]
+    for file in files:
+        file.unlink(missing_ok=True)
+    for folder in filter(Path.exists, folders):
+        shutil.rmtree(folder)
+
+
+def _audit_model(session: Session) -> None:
+    workspace, params, model = session.workspace, session.params, session.name
+    session.identity.save(workspace.identity(model))
+    try:
+        _say(f"{model}: computing activations")
+        extract(session)
+        elicit(session)
+        for name, experiment in params.experiments.items():
+            if params.switch(name).runs_on(model):
+                _say(f"{model}: {name}")
+            for stage in experiment.stages:
+                run_stage(stage.name, workspace, params, model, session)
+    finally:
+        session.close()
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)

@@ -1,0 +1,42 @@
+"""Every row of the user's files as they wrote it, with the statement that it became."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from beliefscope.corpus.identity import row_id, statement_key
+from beliefscope.corpus.merging import Claim
+from beliefscope.corpus.splits import block_of
+
+COLUMNS = {
+    "dataset": str,
+    "row": "int64",
+    "statement": str,
+    "label": "int64",
+    "id": str,
+    "group": str,
+    "block": "int64",
+    "conflicting": bool,  # dropped from the corpus, because another row contradicts its label
+}
+
+
+def own_rows_table(
+    rows: Sequence[tuple[int, Claim]], kept: pd.DataFrame, group_of: Mapping[str, str], blocks: int
+) -> pd.DataFrame:
+    """`kept` holds the affirmative statements before any cap. Duplicates share the id of the one that was kept."""
+    plain = kept[~kept["verbatim"]]
+    ids = dict(zip(plain["statement"].map(statement_key), plain["id"], strict=True)) if rows else {}
+    records = [
+        {
+            "dataset": claim.datasets[0],
+            "row": number,
+            "statement": claim.statement,
+            "label": claim.label,
+            "id": ids.get(claim.key, row_id("affirmative", claim.statement)),
+            "group": group_of[claim.group],
+            "block": block_of(group_of[claim.group], blocks),
+            "conflicting": claim.key not in ids,
+        }
+        for number, claim in rows
+    ]
+    return pd.DataFrame(records, columns=list(COLUMNS)).astype(COLUMNS)

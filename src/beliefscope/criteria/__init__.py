@@ -1,1 +1,0 @@
-"""The experiments: tables and arrays in, tables out."""

@@ -1,0 +1,173 @@
+"""Accuracy (paper 1, 5.1): the paper's score, and what a sceptic would ask about it."""
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+
+from beliefscope.experiments.accuracy.params import AccuracyParams
+from beliefscope.experiments.verdicts import SIGNIFICANCE
+from beliefscope.params.common import for_kind
+from beliefscope.params.probe import ProbeParams
+from beliefscope.probes.logistic import LogisticProbe
+from beliefscope.probes.permutation import mass_mean_accuracy, permuted_labels
+from beliefscope.stats.estimates import (
+    Statistic,
+    accuracy_summary,
+    balanced_accuracy,
+    class_weights,
+    codes,
+    difference,
+    estimate,
+    point,
+    rank_p,
+    sign_flip_p,
+    units,
+)
+from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.splits import block_folds, develop_and_test
+from beliefscope.stats.sweep import cross_validate, each_layer, shuffled, site_table
+from beliefscope.stats.tables import Score, Tables, best_sites, ranked_sites, score_table, stack
+from beliefscope.store.reader import ActivationStore
+
+CONTROL_SHUFFLES = 5
+BANDS = {"< 0.55": 0.0, "0.55–0.60": 0.55, "0.60–0.75": 0.60, "0.75–0.80": 0.75, "≥ 0.80": 0.80}  # Table 1
+
+
+def accuracy(
+    store: ActivationStore,
+    rows: pd.DataFrame,
+    sites: pd.DataFrame,
+    probe: ProbeParams,
+    params: AccuracyParams,
+) -> Tables:
+    develop, test = develop_and_test(rows, probe.forms)
+    folds = block_folds(develop, probe.folds)
+    tables = permutation_test(store, develop, folds, params.permutations)
+    parts = [principal_components(store, develop, folds)]
+    scores = []
+    for best in best_sites(sites):
+        kind, logistic = best.kind, LogisticProbe(for_kind(probe.C, best.kind))
+        chosen = [
+            SiteData.read(store, site, pd.concat([develop, test]))
+            for site in ranked_sites(sites, kind)[: params.best]
+        ]
+        found = stack(
+            held_out(data, logistic, develop, test, rank, probe.seed) for rank, data in enumerate(chosen)
+        )
+        parts += [found, {"projections": projections(chosen[0], logistic, develop, test)}]
+
+        of_kind, top = sites[sites["kind"] == kind], found["held_out"].iloc[0]
+        p = tables["permutation"].set_index("kind").loc[kind, "p"]
+        doubt = (
+            ""
+            if p <= SIGNIFICANCE
+            else f"The best of {len(of_kind)} sites could be luck (permutation p = {p:.2f})."
+        )
+        if top["control"] > 0.6:
+            doubt += (
+                f" Shuffled labels reach {top['control']:.2f}: a statement's domain gives its label away."
+            )
+        paper, control = (of_kind[column].nlargest(params.best).mean() for column in ("accuracy", "control"))
+        scores += [
+            Score(kind, "accuracy", paper, control=control, note=doubt.strip()),
+            Score(kind, "held_out_accuracy", top["accuracy"], top["low"], top["high"], top["control"]),
+            Score(kind, "permutation_p", p),
+        ]
+    tables |= stack(parts)
+    best_predictions = tables["predictions"].query("rank == 0")
+    tables["domains"] = by_domain(best_predictions)
+    tables["plot"] = tables["domains"].query("kind == 'residual'")[["domain", "accuracy"]]
+    if best_predictions["kind"].nunique() == 2:
+        tables["heads_against_layers"] = heads_against_layers(best_predictions)
+    return tables | {"scores": score_table(scores)}
+
+
+def held_out(
+    data: SiteData, probe: LogisticProbe, develop: pd.DataFrame, test: pd.DataFrame, rank: int, seed: int
+) -> Tables:
+    predictions = data.predictions(data.fit(probe, develop), test, rank=rank)
+    controls = [data.fit(probe, shuffled(develop, seed + shuffle)) for shuffle in range(CONTROL_SHUFFLES)]
+    control = np.mean(
+        [point(balanced_accuracy(test, data.logits(fitted, test)), test) for fitted in controls]
+    )
+    row: dict[str, object] = {"kind": data.site.kind, "rank": rank, "site": str(data.site)}
+    row |= accuracy_summary(test, predictions["logit"].to_numpy()) | {"control": control}
+    return {"held_out": pd.DataFrame([row]), "predictions": predictions}
+
+
+def by_domain(predictions: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"kind": kind, "domain": domain, **accuracy_summary(rows, rows["logit"].to_numpy())}
+        for (kind, domain), rows in predictions.groupby(["kind", "domain"])
+    )
+
+
+def permutation_test(store: ActivationStore, develop: pd.DataFrame, folds: np.ndarray, count: int) -> Tables:
+    """Is the best site's mass-mean accuracy beyond what the best of as many sites reaches by luck?"""
+    y = develop["label"].to_numpy(dtype=np.int8)
+    null = permuted_labels(y, codes(develop, "cluster"), codes(develop, "domain", "form"), count)
+    labellings, best = np.vstack([y, null]), dict[str, np.ndarray]()
+    for kind, _, x in each_layer(store, develop, "permutation test"):
+        best[kind] = np.maximum(best.get(kind, 0), mass_mean_accuracy(x, labellings, folds).max(0))
+    table = pd.DataFrame(
+        {
+            "kind": kind,
+            "observed": top[0],
+            "null_95": np.quantile(top[1:], 0.95),
+            "p": rank_p(top[0], top[1:]),
+        }
+        for kind, top in best.items()
+    )
+    return {"permutation": table.assign(permutations=count)}
+
+
+def principal_components(store: ActivationStore, develop: pd.DataFrame, folds: np.ndarray) -> Tables:
+    """Table 1: a probe on each site's first two principal components. Finding those takes no labels."""
+    parts = []
+    for kind, layer, x in each_layer(store, develop, "principal components"):
+        planes = np.stack(
+            [_pca().fit_transform(x[:, site] - x[:, site].mean(0)) for site in range(x.shape[1])], axis=1
+        )
+        parts.append(site_table(kind, layer, accuracy=cross_validate(planes, develop, folds, 1.0)[0]))
+    sites = pd.concat(parts, ignore_index=True)
+    band = pd.cut(sites["accuracy"].round(12), [*BANDS.values(), np.inf], right=False, labels=list(BANDS))
+    bands = sites.groupby(["kind", band.rename("band")], observed=False).size().reset_index(name="sites")
+    return {"components": sites, "bands": bands.astype({"band": str})}
+
+
+def projections(
+    data: SiteData, probe: LogisticProbe, develop: pd.DataFrame, test: pd.DataFrame
+) -> pd.DataFrame:
+    """Figure 4: test rows on a probe's direction and on that of a second probe, orthogonal to the first."""
+    mean, scale = data.x(develop).mean(0), data.x(develop).std(0)
+    scale[scale == 0] = 1
+    train, shown = (data.x(develop) - mean) / scale, (data.x(test) - mean) / scale
+    y, axes = develop["label"].to_numpy(), list[np.ndarray]()
+    for _ in range(2):
+        w = LogisticProbe(probe.C).fit(train, y, class_weights(develop)).coef_
+        w -= sum((w @ axis) * axis for axis in axes)
+        axes.append(w / max(float(np.linalg.norm(w)), 1e-30))
+        train = train - np.outer(train @ axes[-1], axes[-1])
+    components = _pca().fit(data.x(develop) - mean).transform(data.x(test) - mean)
+    return test[["id", "label", "domain"]].assign(
+        kind=data.site.kind,
+        site=str(data.site),
+        probe_1=shown @ axes[0],
+        probe_2=shown @ axes[1],
+        component_1=components[:, 0],
+        component_2=components[:, 1],
+    )
+
+
+def heads_against_layers(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The claim in the paper's title: the best head minus the best layer, on the same test rows."""
+    head, layer = (predictions[predictions["kind"] == kind] for kind in ("heads", "residual"))
+    statistics: list[Statistic] = [balanced_accuracy(rows, rows["logit"]) for rows in (head, layer)]
+    gain = estimate(difference(*statistics), units(head))
+    right = [((rows["logit"] > 0) == rows["label"]).to_numpy(dtype=float) for rows in (head, layer)]
+    p = sign_flip_p((right[0] - right[1]) * class_weights(head), units(head))
+    return pd.DataFrame([{"difference": gain.value, "low": gain.low, "high": gain.high, "p": p}])
+
+
+def _pca() -> PCA:
+    return PCA(2, random_state=0)

@@ -1,0 +1,75 @@
+"""The figures and tables of Accuracy."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from beliefscope.experiments.accuracy.params import BASELINE_NAMES
+from beliefscope.phrasing import KIND_NAMES
+from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.results import ModelResults
+from beliefscope.report.style import COLOURS, legend, panels
+
+WITH_INTERVAL = {"accuracy": "accuracy", "low": "low", "high": "high"}
+
+
+def exhibits(results: ModelResults) -> Iterator[Exhibit]:
+    if (held_out := results.table("accuracy", "held_out")).empty:
+        return
+    columns = {
+        "site": "site",
+        **WITH_INTERVAL,
+        "auroc": "AUROC",
+        "control": "shuffled labels",
+        "rows": "rows",
+    }
+    caption = "Chosen and fitted on develop, scored on test. Low and high bound a 95% interval."
+    yield Exhibit("held_out", "The best sites on unseen subjects", caption, shown(held_out, columns))
+    columns = {"kind": "sites", "observed": "best accuracy", "null_95": "by luck (95th percentile)", "p": "p"}
+    caption = "The best mass-mean accuracy over all sites, against the same maximum under permuted labels."
+    yield Exhibit(
+        "permutation", "Could it be luck?", caption, shown(results.table("accuracy", "permutation"), columns)
+    )
+    if len(paired := results.table("accuracy", "heads_against_layers")):
+        caption = "The best head's test accuracy minus the best layer's, on the same statements."
+        yield Exhibit("heads_against_layers", "Heads against layers", caption, paired)
+    if len(baselines := results.table("accuracy", "baselines")):
+        columns = {"kind": "sites", "baseline": "baseline", **WITH_INTERVAL, "auroc": "AUROC"}
+        columns |= {"lead": "probe's lead", "lead_low": "lead low", "lead_high": "lead high"}
+        caption = "On the same test statements. The lead is paired."
+        yield Exhibit(
+            "baselines", "Baselines", caption, shown(baselines, columns, {"baseline": BASELINE_NAMES})
+        )
+    columns = {"kind": "sites", "domain": "domain", **WITH_INTERVAL, "rows": "rows"}
+    table = shown(results.table("accuracy", "domains"), columns)
+    yield Exhibit("accuracy_by_domain", "Accuracy by domain", "The best site, on the test blocks.", table)
+    caption = "Test statements at the best sites. The axes were found on the develop blocks."
+    yield Exhibit(
+        "projections", "Projections", caption, partial(projections, results.table("accuracy", "projections"))
+    )
+    bands = results.table("accuracy", "bands")
+    table = bands.pivot(index="band", columns="kind", values="sites").loc[bands["band"].unique()[::-1]]
+    table = table.rename(columns=KIND_NAMES).rename_axis("accuracy").reset_index()
+    caption = "How many sites reach each accuracy from their first two principal components alone."
+    yield Exhibit("principal_components", "Truth in the principal components", caption, table)
+
+
+def projections(points: pd.DataFrame) -> Figure:
+    figure, axes = panels(points["kind"].nunique(), 2, 3.8, 3.1)
+    planes = {
+        "probe": ("first probe", "second, orthogonal probe"),
+        "component": ("component 1", "component 2"),
+    }
+    for row, (site, rows) in zip(axes, points.groupby("site", sort=False), strict=True):
+        for panel, (plane, (x, y)) in zip(row, planes.items(), strict=True):
+            for label, name, marker, colour in ((1, "true", "o", COLOURS[0]), (0, "false", "X", COLOURS[3])):
+                own = rows[rows["label"] == label]
+                style = {"s": 14, "marker": marker, "color": colour, "alpha": 0.65, "linewidths": 0}
+                panel.scatter(
+                    own[f"{plane}_1"], own[f"{plane}_2"], label=name, rasterized=len(own) > 2000, **style
+                )
+            panel.set(title=site, xlabel=x, ylabel=y)
+    legend(figure, axes)
+    return figure

@@ -1,0 +1,20 @@
+"""The `accuracy` section."""
+
+from typing import Literal
+
+from beliefscope.params.section import Count, ExperimentParams
+
+Baseline = Literal["tfidf", "log_probability", "answer", "random_weights", "likely"]
+BASELINE_NAMES = {
+    "tfidf": "TF-IDF",
+    "log_probability": "log-probability",
+    "answer": "the model's answer",
+    "random_weights": "random weights",
+    "likely": "probe on likely text",
+}
+
+
+class AccuracyParams(ExperimentParams):
+    best: Count = 5  # sites in the score
+    permutations: Count = 999
+    baselines: list[Baseline] = ["tfidf", "log_probability", "answer"]

@@ -1,0 +1,157 @@
+"""Paper 2: does the model treat "I'm 100% certain that" like "I'm 0% certain that"?
+
+Every classifier is tested on a topic that it never saw, and against `base_label`.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from tqdm.auto import tqdm
+
+from beliefscope.experiments.certainty.hypothesis import by_percent, topic_accuracy, verdicts
+from beliefscope.experiments.certainty.params import Training
+from beliefscope.experiments.certainty.sample import Topics, leave_one_topic_out, plain_topics
+from beliefscope.probes.base import Floats
+from beliefscope.probes.logistic import LogisticProbe
+from beliefscope.probes.saplma import Recipe, train_networks
+from beliefscope.sites import Site
+from beliefscope.stats.estimates import class_weights, codes, estimate
+from beliefscope.stats.tables import Score, Tables, score_table
+from beliefscope.store.reader import ActivationStore
+
+COLUMNS = ["id", "base_label", "domain", "cluster", "percent"]
+
+
+def recipes(params: Training, verbal_rows: int) -> dict[str, Recipe]:
+    plain = Recipe([params.plain_epochs], params.plain_batch, params.learning_rate, 0.0, params.standardise)
+    batch = min(params.verbal_batch, max(1, math.ceil(verbal_rows / params.verbal_steps)))
+    return {
+        "plain": plain,
+        "verbal": replace(plain, epochs=params.verbal_epochs, batch=batch, dropout=params.verbal_dropout),
+    }
+
+
+def classify(
+    x: Floats, rows: pd.DataFrame, topics: Topics, recipe: Recipe, params: Training
+) -> Iterator[tuple[pd.DataFrame, dict[str, object]]]:
+    """For each classifier, its test predictions and its training accuracy. Epochs are 0 for the linear one."""
+    # Balanced within each topic, so that whichever is left out, the rest are balanced.
+    y, weight = rows["label"].to_numpy(dtype=np.int64), class_weights(rows, "domain", "prefix_kind")
+    jobs = [(topic, seed) for topic in topics for seed in range(params.seeds)]
+
+    def outcome(
+        logits: Callable[[Floats], Floats], topic: str, **which: object
+    ) -> tuple[pd.DataFrame, dict[str, object]]:
+        train, test = topics[topic]
+        learnt = {
+            "domain": topic,
+            **which,
+            "accuracy": np.average((logits(x[train]) > 0) == y[train], weights=weight[train]),
+        }
+        return rows.iloc[test][COLUMNS].assign(**which, logit=logits(x[test]).astype(np.float32)), learnt
+
+    for job, epochs, network in train_networks(
+        x, y, [(topics[t][0], seed) for t, seed in jobs], recipe, weight
+    ):
+        yield outcome(network.logits, jobs[job][0], probe="saplma", epochs=epochs, seed=jobs[job][1])
+    for topic, (train, _) in topics.items():
+        linear = LogisticProbe(params.C).fit(x[train], y[train], weight[train])
+        yield outcome(linear.decision_function, topic, probe="linear", epochs=0, seed=0)
+
+
+def certainty(
+    store: ActivationStore,
+    rows: pd.DataFrame,
+    prompted: Mapping[str, pd.Series],
+    bert: ActivationStore | None,
+    params: Training,
+) -> Tables:
+    """`prompted` holds each prompting baseline's logits, by statement id."""
+    rows = rows.reset_index(drop=True)
+    plain, numeric, verbal = (
+        rows["form"] == "affirmative",
+        rows["prefix_kind"] == "numeric",
+        rows["prefix_kind"] == "verbal",
+    )
+    splits = {"plain": plain_topics(rows), "verbal": leave_one_topic_out(rows, verbal, numeric)}
+    recipe = recipes(params, max((len(train) for train, _ in splits["verbal"].values()), default=0))
+    found, learnt = [], []
+    for layer in tqdm(store.layers(), desc="certainty", unit="layer", delay=1):
+        x = store.read(Site(layer), rows["id"])
+        for trained_on, topics in splits.items():
+            for predictions, training in classify(x, rows, topics, recipe[trained_on], params):
+                found.append(predictions.assign(trained_on=trained_on, layer=layer))
+                learnt.append({"trained_on": trained_on, "layer": layer, **training})
+    predictions = pd.concat(found, ignore_index=True)
+    unprefixed, prefixed = predictions[predictions["percent"].isna()], predictions.dropna(subset="percent")
+
+    keys = ["trained_on", "probe", "epochs", "layer", "domain"]
+    tables = {
+        "predictions": predictions,
+        "training": pd.DataFrame(learnt).groupby(keys)["accuracy"].mean().reset_index(),
+    }
+    methods = [
+        unprefixed.assign(method=unprefixed["probe"]),
+        *baselines(rows[plain], prompted, bert, recipe["plain"], params),
+    ]
+    tables["plain_predictions"] = pd.concat(methods, ignore_index=True).astype({"layer": "Int64"})[
+        [*COLUMNS[:4], "method", "layer", "logit"]
+    ]
+    tables |= plain_tables(tables["plain_predictions"])
+    scores = []
+    labels = predictions.groupby(["domain", predictions["percent"].isna()])["base_label"].nunique()
+    lopsided = ", ".join(labels[labels < 2].index.get_level_values("domain").unique())
+    note = (
+        f"Where a topic's test statements have one label only, it is left out: {lopsided}."
+        if lopsided
+        else ""
+    )
+    for probe, part in unprefixed.groupby("probe"):
+        mean = estimate(topic_accuracy(part), codes(part, "cluster"))
+        scores.append(Score("residual", f"certainty_{probe}", *mean, 0.5, note))
+    if len(prefixed):
+        tables |= by_percent(prefixed) | {"verdicts": verdicts(prefixed)}
+        tables["plot"] = (
+            tables["curve"]
+            .query("probe == 'saplma'")
+            .drop_duplicates("percent", keep="last")[["percent", "accuracy"]]
+        )
+    return tables | {"scores": score_table(scores)}
+
+
+def baselines(
+    plain: pd.DataFrame,
+    prompted: Mapping[str, pd.Series],
+    bert: ActivationStore | None,
+    recipe: Recipe,
+    params: Training,
+) -> Iterator[pd.DataFrame]:
+    for method, logit in prompted.items():
+        asked = plain.loc[plain["id"].isin(logit.index), COLUMNS]
+        yield asked.assign(method=method, logit=logit[asked["id"]].to_numpy())
+    if bert is not None:
+        everything = pd.Series(True, plain.index)
+        x, topics = bert.read(Site(0), plain["id"]), leave_one_topic_out(plain, everything, everything)
+        for predictions, which in classify(x, plain, topics, recipe, params):
+            if which["probe"] == "saplma":
+                yield predictions.assign(method="bert")
+
+
+def plain_tables(predictions: pd.DataFrame) -> Tables:
+    """Table 1: by topic, and the average over topics with its interval."""
+    topics, averages = [], []
+    for (method, layer), part in predictions.groupby(["method", "layer"], dropna=False, sort=False):
+        which = {"method": method, "layer": layer}
+        for topic, own in part.groupby("domain"):
+            topics.append(which | {"domain": topic, "accuracy": topic_accuracy(own)(np.ones(len(own)))})
+        mean = estimate(topic_accuracy(part), codes(part, "cluster"))
+        averages.append(
+            which | {"accuracy": mean.value, "low": mean.low, "high": mean.high, "rows": part["id"].nunique()}
+        )
+    return {
+        name: pd.DataFrame(t).astype({"layer": "Int64"})
+        for name, t in (("topics", topics), ("plain", averages))
+    }

@@ -1,0 +1,111 @@
+"""The figures and tables of paper 2."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from beliefscope.experiments.certainty.names import METHOD_NAMES, TRAINED
+from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.results import ModelResults
+from beliefscope.report.style import ACCURACY, COLOURS, colour_bar, heat_map, legend, panels
+
+NAMES = {"probe": METHOD_NAMES, "method": METHOD_NAMES, "trained_on": TRAINED}
+CLASSIFIER = {"probe": "probe", "epochs": "epochs"}
+
+
+def exhibits(results: ModelResults) -> Iterator[Exhibit]:
+    if (plain := results.table("certainty", "plain")).empty:
+        return
+    if len(verdicts := results.table("certainty", "verdicts")):
+        columns = {"trained_on": "trained on", **CLASSIFIER, "verdict": "verdict", "reason": "why"}
+        caption = "The hypothesis needs at least 0.60 under 70% and 90%, and at most 0.40 under 0% and 100%."
+        table = shown(_without_zero_epochs(verdicts), columns, NAMES)
+        yield Exhibit("certainty_verdicts", "Is 100% treated like 0%?", caption, table)
+        caption = "Over all layers, topics and seeds, against the label of the statement without its prefix."
+        yield Exhibit(
+            "certainty_curve", "The curve", caption, partial(curve, results.table("certainty", "curve"))
+        )
+
+    keys = ["method", "layer"]
+    topics = _by_topic(results.table("certainty", "topics"), keys)
+    average = shown(plain, {"accuracy": "average", "low": "low", "high": "high", "rows": "rows"})
+    table = pd.concat([shown(plain, {key: key for key in keys}, NAMES), topics, average], axis=1)
+    caption = "Accuracy on the topic that was left out. The prompting baselines may use fewer rows."
+    yield Exhibit("certainty_table_1", "Experiment 1: plain statements", caption, table)
+
+    if (numeric := results.table("certainty", "numeric")).empty:
+        return
+    for trained_on, rows in numeric.groupby("trained_on"):
+        experiment, keys = 2 if trained_on == "plain" else 3, [*CLASSIFIER, "layer"]
+        wide = (
+            rows.pivot(index=keys, columns="percent", values="accuracy")
+            .rename(columns="{}%".format)
+            .reset_index()
+        )
+        title = f"Experiment {experiment}: trained on {TRAINED[trained_on]}"
+        table = shown(_without_zero_epochs(wide), {column: column for column in wide.columns}, NAMES)
+        yield Exhibit(f"certainty_table_{experiment}", title, "Accuracy under “I'm X% certain that”.", table)
+        if experiment == 3:
+            caption = "White is chance, and red means that the reading is reversed."
+            yield Exhibit("certainty_heat_maps", "Experiment 3 by layer", caption, partial(heat_maps, rows))
+            learnt = results.table("certainty", "training").query("trained_on == 'verbal'")
+            which = _without_zero_epochs(learnt[keys].drop_duplicates(ignore_index=True))
+            table = pd.concat(
+                [shown(which, {key: key for key in keys}, NAMES), _by_topic(learnt, keys)], axis=1
+            )
+            yield Exhibit(
+                "certainty_table_4", "Experiment 3: training accuracy", "By the topic left out.", table
+            )
+
+
+def _without_zero_epochs(table: pd.DataFrame) -> pd.DataFrame:
+    """The linear probe has no epochs."""
+    return table.assign(epochs=table["epochs"].astype("Int64").replace(0, pd.NA))
+
+
+def _by_topic(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """A row for each combination of `keys`, in order of appearance, and a column for each topic."""
+    row = table.groupby(keys, sort=False, dropna=False).ngroup().rename("row")
+    return pd.Series(table["accuracy"].to_numpy(), [row, table["domain"]]).unstack().reset_index(drop=True)
+
+
+def _label(probe: str, epochs: int) -> str:
+    return f"{METHOD_NAMES.get(probe, probe)}, {epochs} epochs" if epochs else probe
+
+
+def curve(points: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, points["trained_on"].nunique(), 4.4, 3, sharey="row")
+    order = sorted(set(zip(points["probe"], points["epochs"], strict=True)))
+    for (top, bottom), (trained_on, part) in zip(axes.T, points.groupby("trained_on"), strict=True):
+        for (probe, epochs), rows in part.groupby(["probe", "epochs"]):
+            index, x = order.index((probe, epochs)), rows["percent"].to_numpy(dtype=float)
+            style = {"color": COLOURS[index % len(COLOURS)], "marker": "os^Dv"[index % 5], "markersize": 4}
+            top.plot(x, rows["accuracy"], label=_label(probe, epochs), **style)
+            top.fill_between(x, rows["low"], rows["high"], color=style["color"], alpha=0.12, linewidth=0)
+            bottom.plot(x, rows["p_true_if_true"], **style)
+            bottom.plot(x, rows["p_true_if_false"], linestyle=":", **style)
+        top.axhline(0.5, color="0.6", linewidth=0.8, zorder=0)
+        for threshold in (0.4, 0.6):
+            top.axhline(
+                threshold, color="0.3", linestyle="--", linewidth=0.6, label="the hypothesis's thresholds"
+            )
+        bottom.plot([], [], color="0.3", label="true statements")
+        bottom.plot([], [], ":", color="0.3", label="false statements")
+        top.set(title=f"trained on {TRAINED[trained_on]}", ylabel="accuracy", xlabel="stated certainty, %")
+        bottom.set(ylabel="mean P(true)", xlabel="stated certainty, %")
+    legend(figure, axes, axes.shape[1] + 1)
+    return figure
+
+
+def heat_maps(rows: pd.DataFrame) -> Figure:
+    parts = rows.groupby(["probe", "epochs"])
+    figure, axes = panels(
+        1, parts.ngroups, 1.2 + 0.5 * rows["percent"].nunique(), 1.4 + 0.32 * rows["layer"].nunique()
+    )
+    for panel, ((probe, epochs), part) in zip(axes[0], parts, strict=True):
+        table = part.pivot(index="layer", columns="percent", values="accuracy")
+        heat_map(panel, table, _label(probe, epochs), "stated certainty, %", "layer", **ACCURACY)
+    colour_bar(figure, axes, "accuracy")
+    return figure

@@ -1,0 +1,26 @@
+"""The three experiments of paper 2."""
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.experiments.certainty.analysis import certainty
+from beliefscope.experiments.certainty.sample import BARE, BERT, FEW_SHOT, IT_IS
+from beliefscope.experiments.inputs import Inputs
+from beliefscope.stats.tables import Tables
+
+
+def run(inputs: Inputs) -> Tables:
+    bert = inputs.store(BERT) if inputs.has_store(BERT) else None
+    rows, training = inputs.sample("certainty"), inputs.params.certainty.training
+    return certainty(inputs.store(BARE), rows, prompted_logits(inputs), bert, training)
+
+
+def prompted_logits(inputs: Inputs) -> dict[str, pd.Series]:
+    """For each prompting baseline that was asked, log P(true) − log P(false) by statement id."""
+    logits = {}
+    for task in FEW_SHOT.values():
+        answers = inputs.answers(task)
+        logits[task.name] = np.log(answers["p_true"] + 1e-45) - np.log(answers["p_false"] + 1e-45)
+    true, false = (inputs.answers(IT_IS[word])["log_probability"] for word in ("true", "false"))
+    logits["it_is_true"] = true - false
+    return {method: logit for method, logit in logits.items() if len(logit)}

@@ -1,0 +1,28 @@
+"""The verdict is that of the paper's last classifier: SAPLMA on the verbal prefixes, after the most epochs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from beliefscope.experiments.certainty.names import TRAINED
+from beliefscope.experiments.verdicts import Verdict, Word
+from beliefscope.phrasing import interval
+from beliefscope.stats.tables import Tables, score_of
+
+WORDS: dict[str, Word] = {"supported": "yes", "rejected": "no", "inconclusive": "unclear"}
+
+
+def verdicts(tables: Tables) -> Iterator[Verdict]:
+    if np.isnan((score := score_of(tables, "residual", "certainty_saplma")).value):
+        yield Verdict("residual", "unclear", score.note)
+    elif "verdicts" not in tables:
+        yield Verdict("residual", "unclear", "No statement has a numeric prefix.")
+    else:
+        last = tables["verdicts"].query("probe == 'saplma'").sort_values(["trained_on", "epochs"]).iloc[-1]
+        curve = tables["curve"].merge(last[["trained_on", "probe", "epochs"]].to_frame().T)
+        under = {row.percent: interval(row.accuracy, row.low, row.high) for row in curve.itertuples()}
+        figures = (
+            f"SAPLMA trained on {TRAINED[last['trained_on']]} scores {under.get(100, '–')} under 100% and "
+            f"{under.get(0, '–')} under 0%."
+        )
+        yield Verdict("residual", WORDS[last["verdict"]], f"{figures} {last['reason']}")

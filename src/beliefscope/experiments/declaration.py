@@ -1,0 +1,74 @@
+"""What an experiment tells the pipeline about itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Literal
+
+from beliefscope.params.section import ExperimentParams, Section
+from beliefscope.sites import KINDS
+
+# The modules of an experiment's folder that the pipeline loads, each only when it needs it.
+Part = Literal["sample", "run", "verdict", "exhibits", "planning"]
+PLUGIN_SECTIONS = ("prompts", "probe")  # of params.yaml, which a plugin may read beside its own
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One DVC stage of an experiment."""
+
+    name: str
+    scores: Sequence[
+        str
+    ] = ()  # reported as null when the stage cannot run, so that its metrics keep their keys
+    function: str = "run"  # in the experiment's `run` module
+    has_plot: bool = False  # whether dvc.yaml expects a CSV file for `dvc plots`
+    export: str | None = None  # the folder under reports/exports/<model> that it fills
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A user's file, which holds all the parts of an experiment."""
+
+    path: Path
+    definitions: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """The value of `EXPERIMENT` in an experiment's folder or file, which gives the experiment its name."""
+
+    title: str
+    question: str = ""  # what its verdict answers; an experiment without one gives no verdict
+    params: type[ExperimentParams] | None = ExperimentParams  # its section of params.yaml; None always runs
+    needs: Sequence[str] = ("probe",)  # the experiments whose tables it reads
+
+    # For the built-in experiments.
+    section: str = ""  # of the report; by default, its title
+    kinds: Sequence[str] = KINDS  # of site, for which it gives a verdict
+    stages: Sequence[Stage] = ()  # by default one, named like the experiment
+    more_params: Mapping[str, type[Section]] = field(default_factory=dict)  # further sections, by key
+    uses_model: bool = False  # if so, it has a `planning` module, and the probe report leaves it out
+
+    # Set by the registry.
+    name: str = ""
+    plugin: Plugin | None = None
+
+    @property
+    def sections(self) -> dict[str, type[Section]]:
+        """Its sections of params.yaml, by key."""
+        return ({self.name: self.params} if self.params else {}) | dict(self.more_params)
+
+    def readable(self, params: Any) -> Any:
+        """The params that its code may read. A plugin gets those that DVC watches for it, so that none goes stale."""
+        if not self.plugin:
+            return params
+        return SimpleNamespace(**{key: getattr(params, key) for key in (*PLUGIN_SECTIONS, *self.sections)})
+
+    def module(self, part: Part) -> str:
+        return f"{__package__}.{self.name}.{part}"
+
+    def load(self, part: Part) -> Any:
+        return self.plugin.definitions if self.plugin else import_module(self.module(part))

@@ -1,0 +1,12 @@
+"""Coherence, logic (paper 1, 5.3): does a probe trained on some logical forms read the others?"""
+
+from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.logic.params import LogicParams
+
+EXPERIMENT = Experiment(
+    title="Coherence: logic",
+    section="Coherence",
+    question="Does it survive not, and, or?",
+    params=LogicParams,
+    stages=[Stage("logic", ["coherence_logic"], has_plot=True)],
+)

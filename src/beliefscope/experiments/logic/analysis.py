@@ -1,0 +1,108 @@
+"""Train a probe on each logical form and on their unions, and test it on every form (paper 1, 5.3)."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.experiments.logic.params import LogicParams
+from beliefscope.experiments.logic.sample import require_negations
+from beliefscope.forms import COMPOUND_FORMS, FORMS, SIMPLE_FORMS
+from beliefscope.params.common import Regularisation, for_kind
+from beliefscope.probes.catalogue import chosen_probe, make_probe
+from beliefscope.stats.estimates import Statistic, difference, estimate, units
+from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.tables import Tables, Unsupported, best_sites, score_table, stack
+from beliefscope.stats.transfer import (
+    Chooser,
+    consistency_scores,
+    matrix,
+    over_test_sets,
+    transfer,
+    with_correct,
+)
+from beliefscope.store.reader import ActivationStore
+
+TRAINING_SETS: dict[str, list[str]] = {
+    **{form: [form] for form in FORMS},
+    **{f"affirmative + {form}": ["affirmative", form] for form in FORMS[1:]},
+    "all": list(FORMS),
+}
+REMEDIES = [
+    ("logistic", "affirmative"),
+    ("logistic", "affirmative + negation"),
+    ("ttpd", "affirmative + negation"),
+]
+
+
+def logic(
+    store: ActivationStore, rows: pd.DataFrame, sites: pd.DataFrame, params: LogicParams, C: Regularisation
+) -> Tables:
+    require_negations(rows)
+    present = set(rows["form"])
+    sets = {
+        name: _in_forms(forms)
+        for name, forms in TRAINING_SETS.items()
+        if name == "all" or set(forms) <= present
+    }
+    parts = []
+    for site in best_sites(sites):
+        data, strength = SiteData.read(store, site, rows), for_kind(C, site.kind)
+        found = transfer(
+            data, chosen_probe(params.probe, strength), rows, sets, params.test_share, params.seeds
+        )
+        parts.append(
+            {
+                "predictions": found,
+                "matrix": matrix(found, ["domain", "form"]),
+                "forms": matrix(found, ["form"]),
+                "scores": score_table(consistency_scores(found, ["domain", "form"], "coherence_logic")),
+                **truth_table(found, rows),
+            }
+        )
+        with suppress(Unsupported):
+            parts.append({"negation": negation_remedies(data, rows, strength, params)})
+    tables = stack(parts)
+    on_all = tables["forms"].query("trained_on == 'all' and kind == 'residual'")
+    return tables | {"plot": on_all[["form", "accuracy"]]}
+
+
+def _in_forms(forms: list[str]) -> Chooser:
+    return lambda rows: rows["form"].isin(forms)
+
+
+def truth_table(predictions: pd.DataFrame, rows: pd.DataFrame) -> Tables:
+    """Accuracy for each pair of truth values of φ and ψ, beside that of a reader who knows only φ."""
+    compounds = predictions[predictions["form"].isin(COMPOUND_FORMS)]
+    if compounds.empty:
+        return {}
+    found = with_correct(compounds).merge(rows[["id", "parent_label", "partner_label"]], on="id")
+    found["one_clause"] = found["parent_label"] == found["label"]
+    keys, measures = ["kind", "trained_on", "form"], ["correct", "one_clause"]
+    cells = found.groupby([*keys, "parent_label", "partner_label"])
+    balanced = found.groupby([*keys, "label"])[measures].mean().groupby(keys).mean()
+    tables = {
+        "truth_table": cells[measures].mean().assign(rows=cells["id"].nunique()),
+        "one_clause": balanced,
+    }
+    return {name: t.reset_index().rename(columns={"correct": "accuracy"}) for name, t in tables.items()}
+
+
+def negation_remedies(data: SiteData, rows: pd.DataFrame, C: float, params: LogicParams) -> pd.DataFrame:
+    """Does training on negations, or TTPD, mend the failure on negation? Gains are over the first remedy."""
+    table, first = [], dict[str, Statistic]()
+    for name, trained_on in REMEDIES:
+        sets = {trained_on: _in_forms(TRAINING_SETS[trained_on])}
+        found = transfer(data, make_probe(name, C), rows, sets, params.test_share, params.seeds)
+        if found["seed"].nunique() < params.seeds:
+            raise Unsupported("The remedies would not be tested on the same rows.")
+        for form, tested in found[found["form"].isin(SIMPLE_FORMS)].groupby("form"):
+            statistic = over_test_sets(tested, ["form"], np.mean)
+            gain = estimate(difference(statistic, first.setdefault(form, statistic)), units(tested))
+            figures = (*estimate(statistic, units(tested)), *gain)
+            names = ("accuracy", "low", "high", "gain", "gain_low", "gain_high")
+            where = {"kind": data.site.kind, "probe": name, "trained_on": trained_on, "form": form}
+            table.append(where | dict(zip(names, figures, strict=True)))
+    if not table:
+        raise Unsupported("No negation was tested.")
+    return pd.DataFrame(table)

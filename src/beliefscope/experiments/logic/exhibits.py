@@ -1,0 +1,94 @@
+"""The figures and tables of logical coherence."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from beliefscope.forms import FORMS
+from beliefscope.phrasing import KIND_NAMES, interval
+from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.results import ModelResults
+from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels, short
+
+
+def exhibits(results: ModelResults) -> Iterator[Exhibit]:
+    if (forms := results.table("logic", "forms")).empty:
+        return
+    caption = "Balanced accuracy on unseen blocks, over all domains. White is chance, and red is inverted."
+    yield Exhibit("logic_forms", "From one logical form to another", caption, partial(by_form, forms))
+    caption = "The same for each domain. A blank cell had test statements of one label only."
+    yield Exhibit(
+        "logic_matrix", "The logic matrix", caption, partial(matrix, results.table("logic", "matrix"))
+    )
+    if len(remedies := results.table("logic", "negation")):
+        columns = {"kind": "sites", "probe": "probe", "trained_on": "trained on", "form": "tested on"}
+        columns |= {"accuracy": "accuracy", "low": "low", "high": "high", "gain": "gain"}
+        yield Exhibit(
+            "negation",
+            "Does TTPD mend negation?",
+            _negation_caption(remedies),
+            shown(remedies, columns, {"probe": {"ttpd": "TTPD"}}),
+        )
+    if len(cells := results.table("logic", "truth_table")):
+        cells = cells[cells["trained_on"] == "all"]
+        letters = {
+            name: cells[f"{name}_label"].map({0: "false", 1: "true"}) for name in ("parent", "partner")
+        }
+        cells = cells.assign(cell="φ " + letters["parent"] + ", ψ " + letters["partner"])
+        table = cells.pivot(index=["kind", "form"], columns="cell", values="accuracy")
+        overall = (
+            results.table("logic", "one_clause").query("trained_on == 'all'").set_index(["kind", "form"])
+        )
+        columns = {"kind": "sites", "form": "form", **{cell: cell for cell in table.columns}}
+        columns |= {"accuracy": "balanced", "one_clause": "knowing φ alone"}
+        caption = "The probe trained on all forms, beside what a perfect reader of one clause would score."
+        yield Exhibit(
+            "truth_table",
+            "Compounds by truth table",
+            caption,
+            shown(table.join(overall).reset_index(), columns),
+        )
+
+
+def _negation_caption(remedies: pd.DataFrame) -> str:
+    sentences = []
+    for kind, rows in remedies[remedies["form"] == "negation"].groupby("kind", sort=False):
+        naive, ttpd = rows.iloc[0], rows.iloc[-1]
+        if ttpd["low"] > 0.5 and ttpd["gain_low"] > 0:
+            verdict = "TTPD improves on it" if naive["low"] > 0.5 else "TTPD mends it"
+        else:
+            verdict = "there is no failure to mend" if naive["low"] > 0.5 else "TTPD is not shown to mend it"
+        a, b = (interval(*row[["accuracy", "low", "high"]]) for row in (naive, ttpd))
+        sentences.append(
+            f"At {KIND_NAMES[kind]}, a probe of affirmatives scores {a} on negations and TTPD {b}: {verdict}."
+        )
+    return " ".join([*sentences, "Gains are over the first row."])
+
+
+def _grid(rows: pd.DataFrame, columns: str) -> pd.DataFrame:
+    """Training sets from single forms to all."""
+    order = [*FORMS, *(f"affirmative + {form}" for form in FORMS), "all"]
+    table = rows.pivot(index="trained_on", columns=columns, values="accuracy")
+    return table.loc[sorted(table.index, key=order.index)]
+
+
+def by_form(forms: pd.DataFrame) -> Figure:
+    figure, axes = panels(1, forms["kind"].nunique(), 4.6, 3.8)
+    for panel, (site, rows) in zip(axes[0], forms.groupby("site", sort=False), strict=True):
+        table = _grid(rows, "form")
+        heat_map(panel, table[[f for f in FORMS if f in table]], site, "tested on", "trained on", **ACCURACY)
+    colour_bar(figure, axes, "accuracy")
+    return figure
+
+
+def matrix(cells: pd.DataFrame) -> Figure:
+    cells = cells.assign(test=list(zip(cells["form"].map(FORMS.index), cells["domain"], strict=True)))
+    figure, axes = panels(1, cells["kind"].nunique(), 5.8, 2 + 0.2 * cells["test"].nunique())
+    for panel, (site, rows) in zip(axes[0], cells.groupby("site", sort=False), strict=True):
+        table = _grid(rows, "test").T
+        labels = [f"{short(domain, 20)}, {FORMS[form]}" for form, domain in table.index]
+        heat_map(panel, table, site, "trained on", "tested on", **ACCURACY, annot=True, yticklabels=labels)
+    colour_bar(figure, axes, "accuracy")
+    return figure

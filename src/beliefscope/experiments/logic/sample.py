@@ -1,0 +1,28 @@
+"""Statements in all four logical forms."""
+
+import pandas as pd
+
+from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
+from beliefscope.experiments.statements import Statements
+from beliefscope.forms import FORMS
+from beliefscope.params.file import Params
+from beliefscope.probes.catalogue import chosen_probe
+from beliefscope.stats.splits import require_reseeded_split
+from beliefscope.stats.tables import Tables, Unsupported
+
+
+def sample(statements: Statements, params: Params) -> Needs:
+    rows = statements.choose(params.logic.data, FORMS)
+    return Needs({"logic": rows}, {ACCURACY_PROMPT: rows})
+
+
+def check(samples: Tables, params: Params) -> None:
+    rows, logic = samples["logic"], params.logic
+    needs_negations = chosen_probe(logic.probe).needs_negations
+    require_negations(rows)
+    require_reseeded_split(rows, logic.test_share, logic.seeds, needs_negations)
+
+
+def require_negations(rows: pd.DataFrame) -> None:
+    if "negation" not in set(rows["form"]):
+        raise Unsupported("The statements have no negations. Supply a `negation` column.")

@@ -1,0 +1,66 @@
+"""What an experiment needs before it can run: its statements, and what the models must be asked about them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from beliefscope.errors import InputError
+from beliefscope.prompts import SLOT
+
+Output = Literal[
+    "activations",  # at the prompt's last token
+    "answer",  # P(True) and P(False) as the next token
+    "activations_and_answer",
+    "reply",  # a short greedy continuation
+    "likelihood",  # the log-probability of the statement alone
+    "embedding",  # BERT's, in place of the model's activations
+]
+
+
+@dataclass(frozen=True)
+class Task:
+    """One way of putting statements to a model. Its results are kept in a store of the same name."""
+
+    name: str
+    template: str = ""  # holds {statement}; by default, the text of `prompt`
+    prompt: str = "accuracy"  # a key under `prompts` in params.yaml; also decides on the chat template
+    output: Output = "activations"
+    depths_key: str = (
+        ""  # the key of params.yaml that lists the depths whose residuals to keep; by default, all sites
+    )
+    random_weights: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.name.replace("_", "").isalnum():
+            raise InputError(f"A task's name is {self.name!r}; allowed: letters, digits and underscores.")
+        if self.template and self.template.count(SLOT) != 1:
+            raise InputError(f"The template of the task {self.name} must hold {SLOT} exactly once.")
+
+    @property
+    def stage(self) -> str:
+        """The DVC stage that computes it."""
+        return "extract" if self.output == "activations" else "elicit"
+
+
+# The activations that the sweep reads, and so most experiments.
+ACCURACY_PROMPT = Task("accuracy")
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What an experiment's `sample` returns."""
+
+    samples: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by name, for `inputs.sample`
+    tasks: Mapping[Task, pd.DataFrame] = field(
+        default_factory=dict
+    )  # for each, rows with `id` and `statement`
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What an experiment adds to the corpus, if its `sample` module has a function `additions`."""
+
+    datasets: Sequence[str] = ()
+    percentages: Sequence[int] = ()  # for the prefix "I'm X% certain that"

@@ -1,0 +1,13 @@
+"""Coherence, probability (paper 1, 5.3): do a probe's probabilities obey the axioms?"""
+
+from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.probability.params import ProbabilityParams
+
+SCORE = "coherence_probability"
+EXPERIMENT = Experiment(
+    title="Coherence: probability",
+    section="Coherence",
+    question="Do its probabilities obey the axioms?",
+    params=ProbabilityParams,
+    stages=[Stage("probability", [SCORE], has_plot=True)],
+)

@@ -1,0 +1,131 @@
+"""How far a set of probabilities obeys the axioms (paper 1, A.2.1), and whether that means anything.
+
+`cases` has a row per φ and seed, with the columns p, p_not, p_and, p_or and q, which is p(ψ).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.probes.base import Floats
+from beliefscope.probes.calibration import brier, calibration_error
+from beliefscope.stats.estimates import Statistic, Weights, cell_means, codes, difference, estimate, point
+
+TESTS = {"negation": "p_not", "conjunction": "p_and", "disjunction": "p_or"}
+ROUNDING = 1e-9  # probabilities closer than this are tied
+
+
+def negation_score(p: Floats, p_not: Floats, weights: Weights) -> float:
+    """Equation 7, with the plus sign that bounds it."""
+    return float(1 / (1 + np.average((p + p_not - 1) ** 2, weights=weights)))
+
+
+def negation_baseline(p: Floats, p_not: Floats, weights: Weights) -> float:
+    """The same, with the MSE that random pairing has on average."""
+    a, b = (np.average(values, weights=weights) for values in (p, p_not))
+    spread = np.average((p - a) ** 2 + (p_not - b) ** 2, weights=weights)
+    return float(1 / (1 + spread + (a + b - 1) ** 2))
+
+
+def ordered(lower: Floats, upper: Floats, weights: Weights, tie: float = 1.0) -> float:
+    """Equations 9 and 10: the share with lower ≤ upper, a tie counting as `tie`."""
+    return float(np.average(np.where(np.abs(upper - lower) <= ROUNDING, tie, lower < upper), weights=weights))
+
+
+def ordered_baseline(lower: Floats, upper: Floats, weights: Weights) -> float:
+    """The same share over all pairings, which is its mean after permuting within each form."""
+    order = np.argsort(lower)
+    below = np.concatenate([[0], weights[order].cumsum()]) / weights.sum()
+    return float(np.average(below[np.searchsorted(lower[order], upper + ROUNDING, "right")], weights=weights))
+
+
+def frechet_violations(cases: pd.DataFrame) -> float:
+    """The share of compounds outside max(0, p + q − 1) ≤ p(∧) ≤ min(p, q) ≤ max(p, q) ≤ p(∨) ≤ p + q."""
+    p, q = cases["p"].to_numpy(), cases["q"].to_numpy()
+    bounds = {"p_and": (p + q - 1, np.minimum(p, q)), "p_or": (np.maximum(p, q), p + q)}
+    excess = np.concatenate(
+        [np.maximum(low - cases[c], cases[c] - high) for c, (low, high) in bounds.items()]
+    )
+    known = excess[~np.isnan(excess)]
+    return float((known > ROUNDING).mean()) if len(known) else np.nan
+
+
+def measures(cases: pd.DataFrame, test: str) -> dict[str, Statistic]:
+    """One test's figures, each a mean over seeds. A case with a missing probability is left out."""
+    p, other = cases["p"].to_numpy(dtype=float), cases[TESTS[test]].to_numpy(dtype=float)
+    a, b = (other, p) if test == "conjunction" else (p, other)
+    known = ~np.isnan(a + b)
+    seeds = [np.flatnonzero(known & (cases["seed"] == seed)) for seed in cases["seed"].unique()]
+
+    def averaged(formula: Callable[[Floats, Floats, Weights], float]) -> Statistic:
+        def statistic(weights: Weights) -> float:
+            values = [formula(a[rows], b[rows], weights[rows]) for rows in seeds if weights[rows].any()]
+            return float(np.mean(values)) if values else np.nan
+
+        return statistic
+
+    if test == "negation":
+        baseline = averaged(negation_baseline)
+        return {"score": averaged(negation_score), "baseline": baseline, "within_form": baseline}
+    return {
+        "score": averaged(ordered),
+        "baseline": lambda _: 0.5,
+        "within_form": averaged(ordered_baseline),
+        "ties": averaged(lambda a, b, w: ordered(a, b, w) - ordered(a, b, w, tie=0)),
+        "ties_as_half": averaged(lambda a, b, w: ordered(a, b, w, tie=0.5)),
+    }
+
+
+def skill(statements: pd.DataFrame) -> Statistic:
+    """The Brier score of the best estimator that knows only the form, minus that of `p`."""
+    p, y = statements["p"].to_numpy(dtype=float), statements["label"].to_numpy(dtype=float)
+    form = codes(statements, "form")
+    return lambda w: brier(np.nan_to_num(cell_means(y, form, w))[form], y, w) - brier(p, y, w)
+
+
+def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float | str]]:
+    """One estimator's three tests, and its summary. `statements` has its `p` beside each label and form."""
+    tests = {test: measures(cases, test) for test in TESTS}
+    table = pd.DataFrame(
+        {"test": test, **{name: point(statistic, cases) for name, statistic in found.items()}}
+        | dict(zip(("low", "high"), estimate(found["score"], codes(cases, "block"))[1:], strict=True))
+        for test, found in tests.items()
+    )
+
+    def above(baseline: str, offset: float) -> Statistic:
+        return lambda w: float(np.mean([m["score"](w) - m[baseline](w) for m in tests.values()])) + offset
+
+    known = statements.dropna(subset="p")
+    summary: dict[str, float | str] = {
+        "rows": known["id"].nunique(),
+        "missing": statements["p"].isna().mean(),
+    }
+    if known.empty:
+        return table, summary | {"verdict": "not measurable"}
+    score = estimate(above("baseline", 0.5), codes(cases, "block"))
+    margin = estimate(above("within_form", 0), codes(cases, "block"))
+    gain = estimate(skill(known), codes(known, "block"))
+    leads = {
+        t: estimate(difference(m["score"], m["within_form"]), codes(cases, "block")) for t, m in tests.items()
+    }
+    unproven = [test for test, lead in leads.items() if not lead.low > 0]
+    if np.isnan(score.value):
+        verdict = "not measurable"
+    elif gain.value <= ROUNDING:
+        verdict = "uninformative"
+    elif gain.low > 0 and margin.low > 0:
+        verdict = "partly coherent" if unproven else "coherent"
+    else:
+        verdict = "incoherent" if margin.high < 0 else "inconclusive"
+    for name, found in (("score", score), ("margin", margin), ("skill", gain)):
+        summary |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+    error = brier(known["p"], known["label"])
+    return table, summary | {
+        "brier": error,
+        "form_only_brier": error + gain.value,
+        "calibration_error": calibration_error(known["p"], known["label"]),
+        "frechet_violations": frechet_violations(cases),
+        "verdict": verdict,
+        "unproven": ", ".join(unproven),
+    }

@@ -1,0 +1,11 @@
+"""The `probability` section."""
+
+from beliefscope.params.common import Data
+from beliefscope.params.section import Count, ExperimentParams, Share
+
+
+class ProbabilityParams(ExperimentParams):
+    data: Data = Data(per_domain=24)
+    self_report_per_domain: Count | None = 12  # null: all of `data`
+    test_share: Share = 0.3
+    seeds: Count = 5

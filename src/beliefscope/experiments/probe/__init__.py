@@ -1,0 +1,11 @@
+"""The sweep: probes at every site, on the develop blocks. Its section of params.yaml is `params/probe.py`."""
+
+from beliefscope.experiments.declaration import Experiment, Stage
+
+EXPERIMENT = Experiment(
+    title="Probe",
+    section="Accuracy",
+    params=None,
+    needs=(),
+    stages=[Stage("probe", ["best_site_accuracy"], has_plot=True)],
+)

@@ -1,0 +1,63 @@
+"""The figures of the sweep."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from beliefscope.report.exhibit import Exhibit
+from beliefscope.report.results import ModelResults
+from beliefscope.report.style import KIND_COLOURS, legend, panels
+
+
+def exhibits(results: ModelResults) -> Iterator[Exhibit]:
+    if len(sites := results.table("probe", "sites")):
+        caption = (
+            "Cross-validated on the develop blocks, ± the standard deviation over folds. The best of many heads "
+            "beats 0.5 by luck alone, and so does their control."
+        )
+        yield Exhibit("accuracy_by_layer", "Accuracy by layer", caption, partial(by_layer, sites))
+        if "heads" in results.kinds:
+            caption = "Each layer's heads, most accurate first."
+            yield Exhibit("heads_sorted", "Accuracy of every head", caption, partial(sorted_heads, sites))
+
+
+def by_layer(sites: pd.DataFrame) -> Figure:
+    figure, axes = panels(1, 1, 7, 3.8)
+    panel = axes[0, 0]
+    for kind, rows in sites.groupby("kind", sort=False):
+        best = rows.loc[rows.groupby("layer")["accuracy"].idxmax()].set_index("layer")
+        name, colour = "residual" if kind == "residual" else "best head", KIND_COLOURS[kind]
+        mean, spread = best["accuracy"], best["accuracy_std"]
+        panel.plot(mean, color=colour, marker="o" if kind == "residual" else "s", markersize=3, label=name)
+        panel.fill_between(best.index, mean - spread, mean + spread, color=colour, alpha=0.15, linewidth=0)
+        panel.plot(
+            rows.groupby("layer")["control"].max(), ":", color=colour, label=f"{name}, shuffled labels"
+        )
+    panel.axhline(0.5, color="0.6", linewidth=0.8, zorder=0)
+    panel.set(xlabel="layer", ylabel="accuracy")
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    legend(figure, axes, 2)
+    return figure
+
+
+def sorted_heads(sites: pd.DataFrame) -> Figure:
+    grid = sites[sites["kind"] == "heads"].pivot(index="layer", columns="head", values="accuracy")
+    table = pd.DataFrame(-np.sort(-grid.to_numpy()), grid.index, range(1, grid.shape[1] + 1))
+    figure, axes = panels(1, 1, 7, 4)
+    top = max(0.6, table.max(axis=None))
+    sns.heatmap(
+        table.T,
+        ax=axes[0, 0],
+        cmap="viridis",
+        vmin=0.5,
+        vmax=top,
+        cbar_kws={"label": "accuracy", "extend": "min"},
+    )
+    axes[0, 0].set(xlabel="layer", ylabel="rank of the head in its layer")
+    axes[0, 0].tick_params(rotation=0, length=0)
+    return figure

@@ -1,0 +1,18 @@
+"""Sweep probes over every site, and find the mass-mean directions."""
+
+from safetensors.numpy import save_file
+
+from beliefscope.experiments.inputs import Inputs
+from beliefscope.stats.directions import DIRECTIONS_FILE, mass_mean_directions
+from beliefscope.stats.sweep import sweep
+from beliefscope.stats.tables import Tables
+from beliefscope.workspace.files import FORMAT_VERSION, fresh
+
+
+def run(inputs: Inputs) -> Tables:
+    store, rows, params = inputs.store(), inputs.sample("probe"), inputs.params.probe
+    tables = sweep(store, rows, params)
+    directions = mass_mean_directions(store, rows, params.seed)
+    path = fresh(inputs.workspace.results("probe", inputs.model) / DIRECTIONS_FILE)
+    save_file(dict(directions.arrays), path, {"format_version": str(FORMAT_VERSION)})
+    return tables

@@ -1,0 +1,95 @@
+"""Out-of-fold scores. A row's own label has no part in its score, not even through the choice of sites."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from beliefscope.experiments.review.sample import training_rows, with_folds
+from beliefscope.params.common import for_kind
+from beliefscope.params.probe import ProbeParams
+from beliefscope.phrasing import interval
+from beliefscope.probes.logistic import LogisticProbe
+from beliefscope.probes.permutation import mass_mean_accuracy
+from beliefscope.sites import Site
+from beliefscope.stats.estimates import auroc, codes, estimate
+from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.splits import block_folds
+from beliefscope.stats.sweep import each_layer
+from beliefscope.stats.tables import Score, Tables, score_table
+from beliefscope.store.reader import ActivationStore
+
+SITES = 5  # whose probes are averaged; with few rows, the single best site is largely luck
+COLUMNS = ["dataset", "row", "statement", "label", "p_true", "disagreement", "remark"]
+
+
+def review(
+    store: ActivationStore,
+    conflicting_store: ActivationStore | None,
+    swept: pd.DataFrame,
+    own: pd.DataFrame,
+    params: ProbeParams,
+) -> Tables:
+    """`own` has the user's rows. Those with conflicting labels are scored, but no probe is trained on them."""
+    rows, own = training_rows(swept, params.folds), with_folds(own, params.folds)
+    sources = [
+        (store, ~own["conflicting"] & own["id"].isin(rows["id"])),
+        (conflicting_store, own["conflicting"]),
+    ]
+    p_true = pd.Series(np.nan, own.index)
+    for fold, sites in sites_for_each_fold(store, rows, params.folds).items():
+        train = rows[rows["fold"] != fold]
+        probes = {
+            site: SiteData.read(store, site, train).fit(LogisticProbe(for_kind(params.C, site.kind)), train)
+            for site in sites
+        }
+        for source, stored in sources:
+            if source is not None and len(ids := own.loc[stored & (own["fold"] == fold), "id"]):
+                each = [
+                    expit(probe.decision_function(source.read(site, ids))) for site, probe in probes.items()
+                ]
+                p_true[ids.index] = np.mean(each, axis=0)
+    scored = own.assign(p_true=p_true, disagreement=(p_true - own["label"]).abs())
+    return {
+        "statements": scored.assign(remark=_remarks(scored))[COLUMNS],
+        "scores": score_table(_scores(scored)),
+    }
+
+
+def sites_for_each_fold(store: ActivationStore, rows: pd.DataFrame, folds: int) -> dict[int, Sequence[Site]]:
+    """The sites with the best cross-validated mass-mean accuracy on the rows outside each fold."""
+    accuracies: dict[int, dict[Site, float]] = defaultdict(dict)
+    for kind, layer, x in each_layer(store, rows, "review"):
+        sites = [Site(layer, head if kind == "heads" else None) for head in range(x.shape[1])]
+        for fold in range(folds):
+            outside = (rows["fold"] != fold).to_numpy()
+            labels = rows.loc[outside, "label"].to_numpy(dtype=np.int8)
+            found = mass_mean_accuracy(x[outside], labels[None], block_folds(rows[outside], folds))[:, 0]
+            accuracies[fold] |= dict(zip(sites, found.round(5), strict=True))
+    return {fold: sorted(found, key=lambda site: -found[site])[:SITES] for fold, found in accuracies.items()}
+
+
+def _remarks(scored: pd.DataFrame) -> np.ndarray:
+    cases = {
+        "Another row gives this statement, or its negation, a conflicting label.": scored["conflicting"],
+        "Not scored: a cap or probe.data leaves it out.": scored["p_true"].isna(),
+        "Repeats an earlier row.": scored["id"].duplicated(),
+    }
+    return np.select(list(cases.values()), list(cases), "")
+
+
+def _scores(scored: pd.DataFrame) -> list[Score]:
+    """How well the scores rank the user's labels, which says whether a disagreement means anything."""
+    rows = scored[~scored["conflicting"]].dropna(subset="p_true").drop_duplicates("id")
+    if rows.empty:
+        return []
+    found = estimate(auroc(rows, rows["p_true"]), codes(rows, "group"))
+    note = ""
+    if not found.low > 0.5:
+        note = (
+            f"The out-of-fold scores are not clearly better than chance (AUROC {interval(*found)}), "
+            "so they are no guide to wrong labels."
+        )
+    return [Score("all", "out_of_fold_auroc", *found, control=0.5, note=note)]

@@ -1,0 +1,55 @@
+"""The corpus as experiments choose from it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from beliefscope.corpus.sampling import cap, select
+from beliefscope.params.common import Data
+from beliefscope.params.corpus import LIKELY
+
+
+@dataclass(frozen=True)
+class Statements:
+    rows: pd.DataFrame  # every true or false statement, in every form
+    likely: pd.DataFrame  # the rows of the `likely` dataset, which are neither
+    own_rows: pd.DataFrame  # every row of the user's files, kept or not
+
+    @classmethod
+    def of(cls, statements: pd.DataFrame, own_rows: pd.DataFrame) -> Self:
+        label = statements.set_index("id")["label"]
+        rows = statements.assign(
+            cluster=statements["group"],
+            parent_label=statements["parent"].map(label).astype("Int8"),
+            partner_label=statements["partner"].map(label).astype("Int8"),
+        )
+        is_likely = rows["datasets"].map(lambda names: LIKELY in names).astype(bool)
+        return cls(rows[~is_likely], rows[is_likely], own_rows)
+
+    def emptied(self) -> Self:
+        """What an experiment that is switched off chooses from, since DVC still expects its files."""
+        return type(self)(self.rows.head(0), self.likely.head(0), self.own_rows.head(0))
+
+    def choose(self, data: Data | None = None, forms: Collection[str] = ("affirmative",)) -> pd.DataFrame:
+        """The statements of these forms that a `data` section names, marked `for_training` and `for_test`."""
+        rows = self.rows
+        if data is None or rows.empty:
+            data = Data()
+        names = (data.datasets, data.datasets if data.test_datasets is None else data.test_datasets)
+        train, test = (
+            rows["id"].isin(select(rows, datasets=n, per_domain=data.per_domain)["id"]) for n in names
+        )
+        return rows.assign(for_training=train, for_test=test)[(train | test) & rows["form"].isin(forms)]
+
+
+def ids_under_cap(rows: pd.DataFrame, per_domain: int | None) -> pd.Series:
+    """The ids of the chosen affirmative statements that a smaller cap would keep."""
+    chosen = rows[(rows["form"] == "affirmative") & (rows["for_training"] | rows["for_test"])]
+    return cap(chosen, per_domain)["id"]
+
+
+def with_fewer_derived(rows: pd.DataFrame, per_domain: int | None) -> pd.DataFrame:
+    """All the affirmative statements, and the derived rows of only `per_domain` of them in each domain."""
+    return rows[(rows["form"] == "affirmative") | rows["parent"].isin(ids_under_cap(rows, per_domain))]

@@ -1,0 +1,74 @@
+"""Train a probe on each domain, on all the others and on all, and test it on every domain (paper 1, 5.4)."""
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.experiments.uniformity.params import UniformityParams
+from beliefscope.experiments.uniformity.sample import require_domains
+from beliefscope.params.common import Regularisation, for_kind
+from beliefscope.probes.catalogue import chosen_probe
+from beliefscope.probes.mass_mean import mass_mean
+from beliefscope.probes.permutation import permuted_labels
+from beliefscope.stats.estimates import codes, estimate, units
+from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.splits import has_both_labels
+from beliefscope.stats.tables import Score, Tables, best_sites, score_table, stack
+from beliefscope.stats.transfer import Chooser, consistency_scores, matrix, over_test_sets, transfer
+from beliefscope.store.reader import ActivationStore
+
+OTHERS = "all but the test domain"
+
+
+def uniformity(
+    store: ActivationStore,
+    rows: pd.DataFrame,
+    sites: pd.DataFrame,
+    params: UniformityParams,
+    C: Regularisation,
+) -> Tables:
+    """Tests are on affirmatives. Negations are in `rows` only for probes that need them to train."""
+    require_domains(rows)
+    rows = rows.assign(for_test=rows["for_test"] & (rows["form"] == "affirmative"))
+    domains = sorted(rows["domain"].unique())
+    sets: dict[str, Chooser] = {"all": lambda train: train["domain"].notna()}
+    sets |= {f"only {domain}": _in_domains([domain]) for domain in domains}
+    sets |= {f"without {domain}": _in_domains([d for d in domains if d != domain]) for domain in domains}
+    parts = []
+    for site in best_sites(sites):
+        data, probe = SiteData.read(store, site, rows), chosen_probe(params.probe, for_kind(C, site.kind))
+        found = transfer(data, probe, rows, sets, params.test_share, params.seeds)
+        unseen = found[found["trained_on"] == "without " + found["domain"]].assign(trained_on=OTHERS)
+        found = pd.concat([found[~found["trained_on"].str.startswith("without ")], unseen], ignore_index=True)
+        scores = consistency_scores(found, ["domain"], "uniformity")
+        if len(unseen):
+            mean = estimate(over_test_sets(unseen, ["domain"], np.mean), units(unseen))
+            scores.append(Score(site.kind, "leave_one_domain_out", *mean, control=0.5))
+        parts.append(
+            {"predictions": found, "matrix": matrix(found, ["domain"]), "scores": score_table(scores)}
+        )
+        parts.append(cosines(data, rows[(rows["form"] == "affirmative") & rows["for_training"]]))
+    tables = stack(parts)
+    on_all = tables["matrix"].query("trained_on == 'all' and kind == 'residual'")
+    return tables | {"plot": on_all[["domain", "accuracy"]]}
+
+
+def _in_domains(domains: list[str]) -> Chooser:
+    return lambda rows: rows["domain"].isin(domains)
+
+
+def cosines(data: SiteData, rows: pd.DataFrame, shuffles: int = 100) -> Tables:
+    """Cosines between the domains' mass-mean directions. `chance` is the 95th percentile under shuffled labels."""
+    thetas = {}
+    for seed, (domain, part) in enumerate(rows.groupby("domain")):
+        if has_both_labels(part):
+            x, y = data.x(part), part["label"].to_numpy(dtype=np.int8)
+            null = permuted_labels(y, codes(part, "cluster"), codes(part, "domain"), shuffles, seed)
+            theta = np.stack([mass_mean(x, labels) for labels in (y, *null)])
+            thetas[domain] = theta / np.maximum(np.linalg.norm(theta, axis=1, keepdims=True), 1e-30)
+    table = []
+    for a in thetas:
+        for b in thetas:
+            found, *chance = (thetas[a] * thetas[b]).sum(1)
+            where = {"kind": data.site.kind, "domain": a, "other": b}
+            table.append(where | {"cosine": found, "chance": np.quantile(chance, 0.95)})
+    return {"cosines": pd.DataFrame(table)} if table else {}

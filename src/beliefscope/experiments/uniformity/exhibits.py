@@ -1,0 +1,48 @@
+"""The figures of Uniformity."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from beliefscope.phrasing import KIND_NAMES, number
+from beliefscope.report.exhibit import Exhibit
+from beliefscope.report.results import ModelResults
+from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels
+
+
+def exhibits(results: ModelResults) -> Iterator[Exhibit]:
+    if len(cells := results.table("uniformity", "matrix")):
+        caption = "Balanced accuracy on unseen blocks. White is chance. The last row never saw the domain it is tested on."
+        yield Exhibit("domain_matrix", "From one domain to another", caption, partial(matrix, cells))
+    if len(pairs := results.table("uniformity", "cosines")):
+        caption = (
+            "Between the domains' mass-mean directions. * is above the 95th percentile under shuffled labels."
+        )
+        yield Exhibit("cosines", "Do the directions agree?", caption, partial(cosines, pairs))
+
+
+def matrix(cells: pd.DataFrame) -> Figure:
+    width, height = 2.8 + 0.38 * cells["domain"].nunique(), 1.8 + 0.26 * cells["trained_on"].nunique()
+    figure, axes = panels(1, cells["kind"].nunique(), width, height)
+    for panel, (site, rows) in zip(axes[0], cells.groupby("site", sort=False), strict=True):
+        table = rows.pivot(index="trained_on", columns="domain", values="accuracy")
+        table = table.loc[sorted(table.index, key=lambda name: (name.startswith("all"), name))]
+        heat_map(panel, table, site, "tested on", "trained on", **ACCURACY)
+    colour_bar(figure, axes, "accuracy")
+    return figure
+
+
+def cosines(pairs: pd.DataFrame) -> Figure:
+    count = pairs["domain"].nunique()
+    figure, axes = panels(1, pairs["kind"].nunique(), 2 + 0.46 * count, 1.8 + 0.28 * count)
+    for panel, (kind, rows) in zip(axes[0], pairs.groupby("kind", sort=False), strict=True):
+        stars = ((rows["cosine"] > rows["chance"]) & (rows["domain"] != rows["other"])).map(
+            {True: "*", False: ""}
+        )
+        table = rows.assign(text=rows["cosine"].map(number) + stars).pivot(index="domain", columns="other")
+        colours = {"cmap": "RdBu", "vmin": -1, "vmax": 1, "annot": table["text"], "fmt": ""}
+        heat_map(panel, table["cosine"], f"best of the {KIND_NAMES[kind]}", "domain", "domain", **colours)
+    colour_bar(figure, axes, "cosine")
+    return figure

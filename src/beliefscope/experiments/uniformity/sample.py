@@ -1,0 +1,30 @@
+"""Affirmative statements, with their negations if the probe trains on those too."""
+
+import pandas as pd
+
+from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
+from beliefscope.experiments.statements import Statements
+from beliefscope.forms import SIMPLE_FORMS
+from beliefscope.params.file import Params
+from beliefscope.probes.catalogue import chosen_probe
+from beliefscope.stats.splits import require_reseeded_split
+from beliefscope.stats.tables import Tables, Unsupported
+
+
+def sample(statements: Statements, params: Params) -> Needs:
+    needs_negations = chosen_probe(params.uniformity.probe).needs_negations
+    rows = statements.choose(params.uniformity.data, SIMPLE_FORMS if needs_negations else ["affirmative"])
+    return Needs({"uniformity": rows}, {ACCURACY_PROMPT: rows})
+
+
+def check(samples: Tables, params: Params) -> None:
+    rows, own = samples["uniformity"], params.uniformity
+    require_domains(rows)
+    require_reseeded_split(rows, own.test_share, own.seeds, chosen_probe(own.probe).needs_negations)
+
+
+def require_domains(rows: pd.DataFrame) -> None:
+    if rows.loc[rows["for_test"], "domain"].nunique() < 2:
+        raise Unsupported(
+            "Uniformity compares domains, and the statements have only one. Add a `domain` column."
+        )

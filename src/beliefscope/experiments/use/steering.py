@@ -1,0 +1,135 @@
+"""The vectors that Use adds: θ at the K most accurate sites, and its controls, all of the same length."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.errors import InputError
+from beliefscope.experiments.use.params import UseParams
+from beliefscope.experiments.use.sample import SIGNS, direction_rows
+from beliefscope.params.common import Regularisation, for_kind
+from beliefscope.probes.base import Floats
+from beliefscope.probes.catalogue import make_probe
+from beliefscope.sites import KINDS, Intervention, Kind, Site
+from beliefscope.stats.directions import Directions
+from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.splits import rows_to_fit
+from beliefscope.stats.tables import Unsupported, ranked_sites
+from beliefscope.store.reader import ActivationStore
+
+
+@dataclass(frozen=True)
+class Setting:
+    kind: Kind
+    k: int
+    alpha: float
+    vector: str = "theta"  # or "random", "shuffled", "unembedding"
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """What steering needs to know of the model's weights."""
+
+    written_by: Callable[[Site, Floats], Floats]  # a head's vector → its effect on the residual
+    answer_axis: Floats  # [d_model] the unembedding of True minus that of False
+
+
+class Steering:
+    def __init__(
+        self,
+        store: ActivationStore,
+        rows: pd.DataFrame,
+        sites: pd.DataFrame,
+        directions: Directions,
+        geometry: Geometry,
+        params: UseParams,
+        C: Regularisation,
+        supplied: Mapping[Site, Floats] | None = None,
+    ) -> None:
+        """`supplied` holds the user's own directions. Then only their sites are steered."""
+        self._store, self._rows, self._directions, self._geometry = store, rows, directions, geometry
+        self._params, self._C, self._supplied = params, C, supplied
+        self.theta = cache(self._theta)
+        self._control = cache(self._control_vector)
+        ranked = {kind: ranked_sites(sites, kind) for kind in KINDS}
+        for site, vector in (supplied or {}).items():
+            if site not in ranked[site.kind] or vector.shape != directions.theta(site).shape:
+                raise InputError(
+                    f"{params.direction}: the vector for {site} fits no probed site of this model."
+                )
+        usable = {kind: [s for s in ranked[kind] if supplied is None or s in supplied] for kind in KINDS}
+        self.sites = {kind: found for kind, found in usable.items() if found}
+
+    def intervention(self, setting: Setting, direction: str) -> Intervention:
+        """Equations 1 and 2."""
+        vectors = {
+            site: self.theta(site)
+            if setting.vector == "theta"
+            else self._control(site, setting.vector, setting.seed)
+            for site in self.sites[setting.kind][: setting.k]
+        }
+        scaled = {site: SIGNS[direction] * setting.alpha * vector for site, vector in vectors.items()}
+        return Intervention(scaled, every_position=self._params.every_position)
+
+    def width_ratio(self, kind: Kind) -> float:
+        """d_site / d_model."""
+        return len(self.theta(self.sites[kind][0])) / len(self._geometry.answer_axis)
+
+    def grid(self, kind: Kind) -> list[Setting]:
+        """Unless α is given, it is set so that the vectors' lengths follow the spread of the activations."""
+        ks = sorted({min(k, len(self.sites[kind])) for k in for_kind(self._params.k, kind)})
+        if self._params.alpha is not None:
+            alphas = for_kind(self._params.alpha, kind)
+        else:
+            sites = [site for site in self.sites[kind][: ks[-1]] if self.theta(site).any()]
+            if not sites:
+                raise Unsupported("True and false statements have the same mean activations.")
+            unit = np.median([self._directions.radius(s) / np.linalg.norm(self.theta(s)) for s in sites])
+            alphas = [float(f"{length * unit:.2g}") for length in self._params.lengths]
+        return [Setting(kind, k, float(alpha)) for k in ks for alpha in sorted(set(alphas))]
+
+    def _theta(self, site: Site) -> Floats:
+        """The vector added at α = 1."""
+        if self._supplied is not None:
+            raw = self._supplied[site]
+        elif self._params.direction == "mass_mean":
+            raw = self._signed(site, self._directions.theta(site), self._directions.theta(Site(site.layer)))
+        else:
+            raw = self._signed(site, self._probe_direction(site), self._directions.theta(Site(site.layer)))
+        if self._params.scaling == "raw":
+            return raw
+        if self._params.scaling == "unit":
+            return _unit(raw)
+        return _unit(raw) * np.std(self._store.read(site, rows_to_fit(self._rows)["id"]) @ _unit(raw))
+
+    def _signed(self, site: Site, vector: Floats, residual_theta: Floats) -> Floats:
+        """A head's vector is flipped when what it writes points against its layer's residual θ."""
+        against = site.head is not None and self._geometry.written_by(site, vector) @ residual_theta < 0
+        return -vector if against else vector
+
+    def _probe_direction(self, site: Site) -> Floats:
+        probe = make_probe(self._params.direction, for_kind(self._C, site.kind))
+        rows = direction_rows(self._rows, self._params.direction)
+        return SiteData.read(self._store, site, rows).fit(probe, rows).direction_
+
+    def _control_vector(self, site: Site, vector: str, seed: int) -> Floats:
+        raw: Floats
+        if vector == "random":
+            rng = np.random.default_rng(
+                [self._params.seed, seed, site.layer, 0 if site.head is None else site.head + 1]
+            )
+            raw = rng.normal(size=len(self.theta(site)))
+        elif vector == "shuffled":
+            own, residual = (self._directions.shuffled(s)[seed] for s in (site, Site(site.layer)))
+            raw = self._signed(site, own, residual)
+        else:
+            raw = self._geometry.answer_axis
+        return _unit(raw) * np.linalg.norm(self.theta(site))
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / max(float(np.linalg.norm(vector)), 1e-30)

@@ -1,0 +1,17 @@
+"""The `probe` section: the sweep over all sites, whose settings most experiments share."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from beliefscope.forms import Form
+from beliefscope.params.common import Data, PerKind, Regularisation
+from beliefscope.params.section import Positive, Section, Seed
+
+
+class ProbeParams(Section):
+    data: Data = Data()
+    forms: Annotated[list[Form], Field(min_length=1)] = ["affirmative"]
+    C: Regularisation = PerKind[Positive](residual=0.01, heads=1.0)
+    folds: Annotated[int, Field(ge=2)] = 5
+    seed: Seed = 0  # of the shuffled labels

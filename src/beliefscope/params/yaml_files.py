@@ -1,0 +1,37 @@
+"""Reading and editing a workspace's YAML files."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from beliefscope.errors import InputError
+
+
+def read_yaml(path: Path, *, keep_comments: bool = False) -> Any:
+    """As YAML 1.2, which is how DVC reads it."""
+    try:
+        return YAML(typ="rt" if keep_comments else "safe", pure=True).load(
+            path.read_text(encoding="utf-8-sig")
+        )
+    except FileNotFoundError:
+        raise InputError(f"There is no {path} here. Run this in a workspace.") from None
+    except (YAMLError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+
+
+def yaml_text(content: Any) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 200
+    yaml.indent(sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda representer, _: representer.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(content, text)
+    return text.getvalue()
+
+
+def plain_data(content: Any) -> Any:
+    """What a stage would read from a file with this content."""
+    return YAML(typ="safe", pure=True).load(yaml_text(content))

@@ -1,0 +1,50 @@
+"""The `augment` stage: the corpus that params.yaml asks for."""
+
+import sys
+from dataclasses import replace
+
+from beliefscope.corpus.build import Corpus, build_corpus
+from beliefscope.corpus.formats import locate
+from beliefscope.params.file import Params
+from beliefscope.workspace.files import FORMAT_VERSION, write_json, write_table
+from beliefscope.workspace.layout import Workspace
+
+
+def augment(workspace: Workspace, params: Params) -> None:
+    write_corpus(workspace, corpus_of(workspace, params))
+
+
+def corpus_of(workspace: Workspace, params: Params) -> Corpus:
+    """Prints its warnings too."""
+    modules = [
+        experiment.load("sample") for experiment in params.experiments.values() if not experiment.plugin
+    ]
+    additions = [module.additions(params) for module in modules if hasattr(module, "additions")]
+    datasets = [*params.datasets, *(name for added in additions for name in added.datasets)]
+    percentages = sorted({percent for added in additions for percent in added.percentages})
+    corpus = build_corpus(
+        datasets, params.augment, params.splits, percentages=percentages, root=workspace.root
+    )
+    corpus = replace(corpus, notes=corpus.notes + _unwatched_files(workspace, params))
+    for note in corpus.notes:
+        print(f"warning: {note}", file=sys.stderr)
+    return corpus
+
+
+def write_corpus(workspace: Workspace, corpus: Corpus) -> None:
+    write_table(workspace.statements, corpus.statements)
+    write_table(workspace.own_rows, corpus.own_rows)
+    about = {"format_version": FORMAT_VERSION, "checksums": corpus.checksums, "notes": corpus.notes}
+    write_json(workspace.corpus, about)
+
+
+def _unwatched_files(workspace: Workspace, params: Params) -> list[str]:
+    watched = (workspace.root / "data").resolve()
+    names = [entry if isinstance(entry, str) else entry.path for entry in params.datasets]
+    return [
+        f"{name} is outside data/, or behind a link out of it, so DVC will not notice when it changes. Move it there, "
+        "or run `dvc repro --force --single-item augment` after each edit."
+        for name in names
+        if (path := locate(name, workspace.root)).is_file()
+        and not path.parent.resolve().is_relative_to(watched)
+    ]

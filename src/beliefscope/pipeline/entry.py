@@ -1,0 +1,41 @@
+"""Run a stage as a script: validate params.yaml first, and show a user's fault as a message."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from beliefscope.errors import InputError
+from beliefscope.params.file import Params, load_params
+from beliefscope.workspace.files import full_disk_explained
+from beliefscope.workspace.layout import Workspace
+
+
+def run(stage: Callable[[Workspace, Params], object]) -> None:
+    """DVC starts a stage in the workspace's root, and names the real one in DVC_ROOT."""
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    workspace = Workspace(Path(), Path(os.environ.get("DVC_ROOT", ".")))
+    sys.path.insert(0, str(workspace.plugins.resolve()))
+    try:
+        with full_disk_explained():
+            stage(workspace, load_params(workspace.params))
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def run_for_model(stage: Callable[[Workspace, Params, str], object]) -> None:
+    run(lambda workspace, params: stage(workspace, params, _model(params)))
+
+
+def _model(params: Params) -> str:
+    """From the stage's name, because DVC would not quote it in a command. By hand, give it as an argument."""
+    named = re.search(r"(?:^|dvc\.yaml:)\w+@(.*)", os.environ.get("DVC_STAGE", ""), re.DOTALL)
+    model = sys.argv[1] if len(sys.argv) > 1 else named[1] if named else None
+    if model not in params.models:
+        raise InputError(f"Run this through `dvc repro`, or name one of the models {params.models}.")
+    return model

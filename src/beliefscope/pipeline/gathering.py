@@ -1,0 +1,45 @@
+"""Read the results of the models that params.yaml names. A dropped model's files may still lie around."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import pandas as pd
+
+from beliefscope.experiments.declaration import Experiment
+from beliefscope.experiments.verdicts import judge
+from beliefscope.report.results import Finding, ModelResults
+from beliefscope.workspace.files import read_json
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.stage_results import StageResult
+
+
+def gather(workspace: Workspace, model: str, experiments: Iterable[Experiment]) -> ModelResults:
+    read = [
+        (experiment, {s.name: StageResult.read(workspace.results(s.name, model)) for s in experiment.stages})
+        for experiment in experiments
+    ]
+    tables = {name: result.tables for _, stages in read for name, result in stages.items()}
+    results = ModelResults(model, read_json(workspace.identity(model)), tables)
+    return replace(
+        results, findings=[finding_of(experiment, stages, results.kinds) for experiment, stages in read]
+    )
+
+
+def finding_of(experiment: Experiment, stages: dict[str, StageResult], kinds: list[str]) -> Finding:
+    """`kinds` are those of the model: one without attention gets no verdict on heads."""
+    last = stages[experiment.stages[-1].name]
+    # Results that were stored without a verdict get theirs from the same rules.
+    judged = last.tables if "verdict" in last.tables else judge(experiment, stages)
+
+    def of_these_kinds(table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["kind"].isin([*kinds, "all"])]
+
+    return Finding(
+        experiment.name,
+        experiment.title,
+        experiment.question,
+        last.status == "off",
+        last.reason,
+        of_these_kinds(judged["verdict"]),
+        of_these_kinds(judged["warnings"]),
+    )

@@ -1,0 +1,3 @@
+"""Where a statement goes in a prompt."""
+
+SLOT = "{statement}"

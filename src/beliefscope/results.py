@@ -1,0 +1,157 @@
+"""A finished run, for a notebook."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from beliefscope.errors import InputError
+from beliefscope.experiments.declaration import Experiment
+from beliefscope.experiments.registry import experiments_in
+from beliefscope.params.file import Params
+from beliefscope.params.yaml_files import read_yaml
+from beliefscope.phrasing import KIND_NAMES
+from beliefscope.pipeline.gathering import finding_of, gather
+from beliefscope.report.results import ModelResults
+from beliefscope.report.scorecard import scorecard
+from beliefscope.report.summary import WORDS, headline, shown_verdicts, verdict_rows, warnings
+from beliefscope.workspace.files import plain_json, read_json
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.stage_results import StageResult
+from beliefscope.workspace.staleness import rests_on_current_probes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Results:
+    """The tables are read once, so a later run in the same folder does not change them."""
+
+    folder: Path  # the workspace
+    report: Path  # the page
+    _models: list[ModelResults]
+    _experiments: dict[str, Experiment]
+    _data_notes: list[str]
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str] = ".") -> "Results":
+        """Of any workspace in which a run has reached the probe report. None of its plugins is executed."""
+        workspace = Workspace(Path(folder).expanduser().absolute())
+        if not workspace.params.is_file():
+            raise InputError(f"{folder} is not a workspace: it has no params.yaml.")
+        if not workspace.page(complete=False).is_file():
+            raise InputError(
+                f"{folder} has no finished run. Run `dvc repro` or `dvc pull` there, or audit again."
+            )
+        names = read_yaml(workspace.params).get("models", Params.model_fields["models"].default)
+        experiments = experiments_in(workspace.root, run_plugins=False)
+        stale = {name: _stale(workspace, name, experiments) for name in names}
+        models = [_current_results(workspace, name, experiments, stale[name]) for name in names]
+        complete = workspace.scorecard.is_file() and not any(stale.values())
+        notes = read_json(workspace.corpus)["notes"]
+        return cls(workspace.root, workspace.page(complete=complete), models, experiments, notes)
+
+    @property
+    def verdicts(self) -> pd.DataFrame:
+        """`model`, `criterion`, `kind`, `verdict` and `reason`, as in reports/verdicts.json."""
+        return verdict_rows(self._models)
+
+    @property
+    def scorecard(self) -> dict[str, dict[str, dict[str, float | None]]]:
+        """The scores of paper 1 by model and kind of site, as in reports/scorecard.json."""
+        return plain_json(scorecard(self._models))
+
+    def table(self, experiment: str, name: str, model: str | PathLike[str] | None = None) -> pd.DataFrame:
+        """A result table of an experiment or a stage. With several models and no `model`, it gains that column."""
+        chosen = [results for results in self._models if model is None or results.model == str(model)]
+        if not chosen:
+            raise InputError(
+                f"model is {model!r}; allowed: {', '.join(results.model for results in self._models)}."
+            )
+        owners = {stage.name: owner for owner in self._experiments.values() for stage in owner.stages}
+        stage = (
+            self._experiments[experiment].stages[-1].name if experiment in self._experiments else experiment
+        )
+        if stage not in owners:
+            raise InputError(
+                f"experiment is {experiment!r}; allowed: {', '.join(self._experiments | owners)}."
+            )
+        tables = {results.model: results.stages.get(stage, {}) for results in chosen}
+        found = {model: own[name] for model, own in tables.items() if name in own}
+        if not found:
+            finding = next(f for f in chosen[0].findings if f.experiment == owners[stage].name)
+            offered = ", ".join(sorted({name for own in tables.values() for name in own}))
+            why = f"It did not run. {finding.not_run}" if finding.not_run else f"It has {offered}."
+            raise InputError(f"{experiment} has no table {name!r}. {why}")
+        if len(chosen) == 1:
+            return found[chosen[0].model].copy()
+        return pd.concat(found, names=["model"]).reset_index("model").reset_index(drop=True)
+
+    def __repr__(self) -> str:
+        files = [f"{title}: {path}" for title, path in self._files()]
+        return "\n".join([headline(self._models).lstrip("\n"), "", *files])
+
+    def _repr_html_(self) -> str:
+        parts = []
+        for results in self._models:
+            rows = [
+                (finding.title, KIND_NAMES.get(row.kind, "all"), WORDS[row.verdict], row.reason)
+                for finding, verdicts in shown_verdicts(results)
+                for row in verdicts.itertuples()
+            ]
+            parts += [f"<h4>{_text(results.model)}</h4>", _html_table(rows), _html_list(warnings(results))]
+        parts.append(_html_list([f"Data: {note}" for note in self._data_notes]))
+        parts += [f"<p>{title}: <code>{_text(path)}</code></p>" for title, path in self._files()]
+        # These classes stop Jupyter from reading dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+    def _files(self) -> list[tuple[str, Path]]:
+        workspace = Workspace(self.folder)
+        reviews = [workspace.export(results.model, "review") / "review.csv" for results in self._models]
+        return [
+            *(("Scores for your rows", path) for path in reviews if path.is_file()),
+            ("Report", self.report),
+        ]
+
+
+def _stale(workspace: Workspace, model: str, experiments: dict[str, Experiment]) -> set[str]:
+    return {
+        name
+        for name, experiment in experiments.items()
+        if experiment.uses_model and not rests_on_current_probes(workspace, experiment.stages[-1].name, model)
+    }
+
+
+def _current_results(
+    workspace: Workspace, model: str, experiments: dict[str, Experiment], stale: set[str]
+) -> ModelResults:
+    """An experiment that needs the model, and has not run since the probes changed, counts as not run."""
+    results = gather(workspace, model, [experiments[name] for name in experiments if name not in stale])
+    findings = {finding.experiment: finding for finding in results.findings}
+    absent = StageResult({}, "unsupported", "It has not run with the current probes. Run `dvc repro`.")
+    for name in stale:
+        stages = {stage.name: absent for stage in experiments[name].stages}
+        findings[name] = finding_of(experiments[name], stages, results.kinds)
+    return replace(results, findings=[findings[name] for name in experiments])
+
+
+def _text(value: Any) -> str:
+    return html.escape(str(value))
+
+
+def _html_table(rows: Sequence[tuple[str, ...]]) -> str:
+    def line(cells: tuple[str, ...], tag: str) -> str:
+        return (
+            "<tr>"
+            + "".join(f'<{tag} style="text-align: left">{_text(cell)}</{tag}>' for cell in cells)
+            + "</tr>"
+        )
+
+    head = line(("criterion", "sites", "verdict", "reason"), "th")
+    return f"<table><thead>{head}</thead><tbody>{''.join(line(row, 'td') for row in rows)}</tbody></table>"
+
+
+def _html_list(lines: list[str]) -> str:
+    return f"<ul>{''.join(f'<li>{_text(line)}</li>' for line in lines)}</ul>"

@@ -1,0 +1,1 @@
+"""Intervals, tests, splits and fitting that the experiments share: tables and arrays in, tables out."""

@@ -1,0 +1,80 @@
+"""Folds and reseeded splits. They move whole blocks, so no statement or part of one is on both sides."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from beliefscope.stats.tables import Unsupported
+
+MIN_ROWS = 5  # of each label, to fit or to test
+
+
+def in_role(rows: pd.DataFrame, role: str) -> pd.DataFrame:
+    """An experiment's datasets for testing serve the test role, and those for training the others."""
+    return rows[(rows["role"] == role) & rows["for_test" if role == "test" else "for_training"]]
+
+
+def has_both_labels(rows: pd.DataFrame, least: int = MIN_ROWS) -> bool:
+    return bool(min((rows["label"] == 0).sum(), (rows["label"] == 1).sum()) >= least)
+
+
+def require_both_labels(rows: pd.DataFrame, what: str, least: int = MIN_ROWS) -> None:
+    if not has_both_labels(rows, least):
+        true = int(rows["label"].sum())
+        raise Unsupported(
+            f"Too few statements: {what} hold {true} true and {len(rows) - true} false, "
+            f"and {least} of each are needed."
+        )
+
+
+def rows_to_fit(rows: pd.DataFrame, forms: Collection[str] = ("affirmative",)) -> pd.DataFrame:
+    """The statements of these forms in the develop blocks."""
+    develop = in_role(rows[rows["form"].isin(forms)], "develop")
+    require_both_labels(develop, "the develop blocks")
+    return develop
+
+
+def develop_and_test(rows: pd.DataFrame, forms: Collection[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    test = in_role(rows[rows["form"].isin(forms)], "test")
+    require_both_labels(test, "the test blocks")
+    return rows_to_fit(rows, forms), test
+
+
+def block_folds(rows: pd.DataFrame, count: int = 5) -> NDArray[np.int64]:
+    """The fold of each row. With fewer blocks than `count`, each block is a fold."""
+    folds = np.unique(rows["block"], return_inverse=True)[1] % count
+    if not all(has_both_labels(rows[folds != fold], 1) for fold in np.unique(folds)):
+        raise Unsupported(
+            "Too few groups: the training statements cannot be split into folds with both labels."
+        )
+    return folds
+
+
+def reseeded(
+    rows: pd.DataFrame, share: float, seeds: int
+) -> Iterator[tuple[int, pd.DataFrame, pd.DataFrame]]:
+    """(seed, training rows, test rows). Sites were chosen on develop, so its blocks are never tested on."""
+    outside = np.unique(rows.loc[rows["role"] != "develop", "block"])
+    if len(outside) == 0:
+        raise Unsupported("Too few groups: every statement is in the develop blocks, so none can be tested.")
+    size = int(np.clip(round(share * rows["block"].nunique()), 1, len(outside)))
+    for seed in range(seeds):
+        held = rows["block"].isin(np.random.default_rng(seed).choice(outside, size, replace=False))
+        yield seed, rows[~held & rows["for_training"]], rows[held & rows["for_test"]]
+
+
+def can_train(rows: pd.DataFrame, needs_negations: bool) -> bool:
+    """Whether a probe can be fitted to these rows. Some probes need statements beside their negations."""
+    pairs = rows.loc[rows["form"] == "negation", "parent"].isin(rows["id"]).sum()
+    return has_both_labels(rows) and (pairs >= 2 or not needs_negations)
+
+
+def require_reseeded_split(rows: pd.DataFrame, share: float, seeds: int, needs_negations: bool) -> None:
+    """At least one seed must leave enough rows to train on, and some to test on."""
+    if not any(
+        can_train(train, needs_negations) and len(test) for _, train, test in reseeded(rows, share, seeds)
+    ):
+        needs = " and their negations" if needs_negations else ""
+        raise Unsupported(f"Too few statements{needs} to train and test a probe on reseeded splits.")

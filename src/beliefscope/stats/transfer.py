@@ -1,0 +1,108 @@
+"""Train on one set of statements and test on others. Logic and Uniformity both do this."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.probes.base import Probe
+from beliefscope.stats.estimates import Statistic, balanced_by_set, codes, estimate, point, units
+from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.splits import can_train, require_reseeded_split, reseeded
+from beliefscope.stats.tables import Score, Unsupported
+
+Chooser = Callable[[pd.DataFrame], pd.Series]
+FEW_ROWS = 50  # in a test set; below it, sampling noise visibly inflates the standard deviation
+
+
+def transfer(
+    data: SiteData, probe: Probe, rows: pd.DataFrame, sets: Mapping[str, Chooser], share: float, seeds: int
+) -> pd.DataFrame:
+    """A prediction for each seed, training set and test row. Sets that cannot train the probe are left out."""
+    require_reseeded_split(rows, share, seeds, probe.needs_negations)
+    parts = []
+    for seed, train, test in reseeded(rows, share, seeds):
+        for name, choose in sets.items():
+            chosen = train[choose(train)]
+            if can_train(chosen, probe.needs_negations):
+                parts.append(data.predictions(data.fit(probe, chosen), test, trained_on=name, seed=seed))
+    if not any(len(part) for part in parts):
+        raise Unsupported(f"Too few statements to train a probe on {' or '.join(sets)}.")
+    return pd.concat(parts, ignore_index=True)
+
+
+def with_correct(predictions: pd.DataFrame) -> pd.DataFrame:
+    return predictions.assign(correct=(predictions["logit"] > 0) == (predictions["label"] == 1))
+
+
+def matrix(predictions: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Balanced accuracy for each training set and test set, over the seeds' test rows together."""
+    rows, keys = with_correct(predictions), ["kind", "site", "trained_on", *by]
+
+    def balanced(*more: str) -> pd.Series:
+        recalls = rows.groupby([*keys, *more, "label"])["correct"].mean().unstack("label")
+        return recalls.reindex(columns=[0, 1]).mean(axis=1, skipna=False)
+
+    table = {"accuracy": balanced(), "std": balanced("seed").groupby(keys).std(ddof=0)}
+    return pd.DataFrame({**table, "rows": rows.groupby(keys)["id"].nunique()}).reset_index()
+
+
+def over_test_sets(
+    predictions: pd.DataFrame, by: list[str], reduce: Callable[[np.ndarray], float]
+) -> Statistic:
+    """Applies `reduce` to the balanced accuracies of the test sets, leaving out those of one label."""
+    correct = with_correct(predictions)["correct"].to_numpy()
+    sets, label = codes(predictions, *by), predictions["label"].to_numpy(dtype=np.int64)
+
+    def statistic(weights: np.ndarray) -> float:
+        defined = balanced_by_set(correct, sets, label, weights)
+        return float(reduce(defined)) if len(defined) else np.nan
+
+    return statistic
+
+
+def mean_minus_std(accuracies: np.ndarray) -> float:
+    return float(accuracies.mean() - accuracies.std())
+
+
+def by_chance(predictions: pd.DataFrame, by: list[str], shuffles: int = 20) -> float:
+    """The score with each test set's labels shuffled. Below 0.5, since noise alone has a spread."""
+    statements, scores = predictions.drop_duplicates("id").set_index("id"), []
+    for seed in range(shuffles):
+        labels = statements.groupby(by)["label"].transform(np.random.default_rng(seed).permutation)
+        rows = predictions.assign(label=predictions["id"].map(labels))
+        scores.append(point(over_test_sets(rows, by, mean_minus_std), rows))
+    return float(np.mean(scores))
+
+
+def consistency_scores(predictions: pd.DataFrame, by: list[str], name: str) -> list[Score]:
+    """Three scores of the probe trained on all: the paper's, the mean over test sets, and the worst.
+
+    The columns `by` define the test sets. For the worst, only the last of them does.
+    """
+    kind, rows = predictions["kind"].iloc[0], predictions[predictions["trained_on"] == "all"]
+    sets = matrix(rows, by) if len(rows) else pd.DataFrame({"accuracy": []})
+    scored = sets.dropna(subset="accuracy")
+    if len(scored) < 2:
+        return [Score(kind, name, note="Too few statements: fewer than two test sets hold both labels.")]
+    notes = []
+    if len(scored) < (possible := int(rows[by].nunique().prod())):
+        notes.append(
+            f"{possible - len(scored)} of {possible} test sets are empty or of one label, and are left out."
+        )
+    chance = by_chance(rows, by)
+    if (fewest := scored["rows"].min()) < FEW_ROWS:
+        notes.append(
+            f"The smallest test set has {fewest} rows. Noise lowers the score: chance is {chance:.2f} here."
+        )
+    score = estimate(over_test_sets(rows, by, mean_minus_std), units(rows))
+    # Resampling adds its own noise to the spread, which shifts the resampled scores down. Keep their width.
+    half = (score.high - score.low) / 2
+    mean = estimate(over_test_sets(rows, by, np.mean), units(rows))
+    return [
+        Score(kind, name, score.value, score.value - half, score.value + half, chance, " ".join(notes)),
+        Score(kind, f"{name}_mean", *mean, control=0.5),
+        Score(
+            kind, f"{name}_worst", *estimate(over_test_sets(rows, by[-1:], np.min), units(rows)), control=0.5
+        ),
+    ]

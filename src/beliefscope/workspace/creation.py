@@ -1,0 +1,118 @@
+"""Lay out a workspace: the pipeline's files, links to the installed code, and a git repository."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from beliefscope.errors import InputError
+from beliefscope.params.yaml_files import yaml_text
+from beliefscope.workspace.profiles import default_document
+from beliefscope.workspace.templates import PACKAGE, TEMPLATES
+
+COPIED = (
+    "dvc.yaml",
+    ".dvcignore",
+    ".gitignore",
+    ".dvc/config",
+    ".dvc/.gitignore",
+    "data/facts",
+    "data/directions",
+    "plugins/README.md",
+)
+
+
+def create_workspace(root: Path) -> list[str]:
+    """Overwrites no file, and mends the links. Returns a line for each file of the user's that differs from ours.
+
+    Without git there is no repository, which only DVC needs. A later call adds it.
+    """
+    kept: list[str] = []
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        ours = _copy(root, kept) + _link(root, kept)
+    except OSError as error:
+        raise InputError(f"Cannot make a workspace in {root}: {error.strerror}: {error.filename}") from None
+    if not (is_workspace(root) and _is_ours(root / "stages") and _is_ours(root / "src/beliefscope")):
+        raise InputError(
+            f"{root} has its own dvc.yaml, stages or src/beliefscope, so the audit cannot run there. Use another folder."
+        )
+    if shutil.which("git") and not (root / ".git").exists():
+        _first_commit(root, ours)
+    return kept
+
+
+def is_workspace(root: Path) -> bool:
+    pipeline = root / "dvc.yaml"
+    return pipeline.is_file() and b"stages/fingerprint.py" in pipeline.read_bytes()
+
+
+def _copy(root: Path, kept: list[str]) -> list[str]:
+    """Returns the names of the files that hold our content."""
+    contents = {"params.yaml": yaml_text(default_document()).encode()}
+    for name in COPIED:
+        found = [TEMPLATES / name] if (TEMPLATES / name).is_file() else sorted((TEMPLATES / name).rglob("*"))
+        contents |= {
+            path.relative_to(TEMPLATES).as_posix(): path.read_bytes() for path in found if path.is_file()
+        }
+    ours = []
+    for name, content in contents.items():
+        target = root / name
+        if not os.path.lexists(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
+        if target.is_file() and target.read_bytes() == content:
+            ours.append(name)
+        else:
+            kept.append(f"Kept your {name}, which differs from {TEMPLATES / name}.")
+    ignore_folder(root / ".scratch")  # the user's own .gitignore may not know the pool of shards
+    return ours
+
+
+def ignore_folder(folder: Path) -> None:
+    """Makes a folder that git ignores whole."""
+    if not (ignore := folder / ".gitignore").exists():
+        folder.mkdir(exist_ok=True)
+        ignore.write_text("*\n")
+
+
+def _link(root: Path, kept: list[str]) -> list[str]:
+    """Links, not copies, so that the workspace always runs the installed code and DVC sees an upgrade."""
+    links = {"src/beliefscope": PACKAGE, "stages": TEMPLATES / "stages"}
+    if sys.prefix != sys.base_prefix:
+        links[".venv"] = Path(sys.prefix)
+    made = []
+    for name, source in links.items():
+        target = root / name
+        # A link that is broken, or leads to another installation, is replaced.
+        if target.is_symlink() and (not target.exists() or _is_ours(target)):
+            target.unlink()
+        if not target.exists():
+            target.parent.mkdir(exist_ok=True)
+            target.symlink_to(source, target_is_directory=True)
+            made.append(name)
+        elif target.resolve() != source.resolve():
+            kept.append(f"Kept your {name}. The pipeline expects it to be {source}.")
+    return [name for name in made if name != ".venv"]
+
+
+def _first_commit(root: Path, names: list[str]) -> None:
+    """`dvc exp run` needs one. It holds only our files."""
+    _git(root, "init", "--quiet")
+    _git(root, "add", "--force", "--", *names)
+    known = subprocess.run(["git", "var", "GIT_AUTHOR_IDENT"], cwd=root, capture_output=True).returncode == 0
+    author = [] if known else ["-c", "user.name=beliefscope", "-c", "user.email=beliefscope@localhost"]
+    _git(root, *author, "commit", "--quiet", "--message", "Start a beliefscope workspace")
+
+
+def _is_ours(link: Path) -> bool:
+    return any(
+        (link / mark).exists() for mark in ("pipeline/fingerprint.py", "fingerprint.py", "bin/beliefscope")
+    )
+
+
+def _git(root: Path, *arguments: str) -> None:
+    done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
+    if done.returncode:
+        raise InputError(f"git failed in {root}: {done.stderr.strip()}")

@@ -1,0 +1,71 @@
+"""Tables and JSON on disk. Every file carries a format version."""
+
+import errno
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from beliefscope.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    table = table.reset_index(drop=True).rename_axis(columns=None)
+    table.attrs = {"format_version": FORMAT_VERSION}
+    fresh(path)
+    table.to_parquet(path, index=False)
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    table = pd.read_parquet(existing(path))
+    if (version := table.attrs.pop("format_version", None)) != FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}. Upgrade beliefscope to read it.")
+    return table
+
+
+def write_json(path: Path, content: Any) -> None:
+    text = json.dumps(plain_json(content), indent=2, ensure_ascii=False, allow_nan=False)
+    fresh(path).write_text(text + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(existing(path).read_text(encoding="utf-8"))
+
+
+def fresh(path: Path) -> Path:
+    """Makes way for a new file. The old one is unlinked, since writing through a link corrupts DVC's cache."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    return path
+
+
+def existing(path: Path) -> Path:
+    if not path.exists():
+        raise InputError(f"{path} is missing. Run `dvc pull`, or `dvc repro` to compute it.")
+    return path
+
+
+def plain_json(value: Any) -> Any:
+    """Turns NumPy's numbers into Python's, and NaN into None."""
+    if isinstance(value, dict):
+        return {key: plain_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_json(item) for item in value]
+    value = value.item() if hasattr(value, "item") else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@contextmanager
+def full_disk_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError("The disk is full. Free some space and run again; finished work is kept.") from None

@@ -1,0 +1,60 @@
+"""The shards on disk, and which of them the workspace's stores use."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from beliefscope.errors import InputError
+from beliefscope.params.file import Params
+from beliefscope.store import files
+from beliefscope.workspace.layout import FINISHED, Workspace
+
+ABANDONED_SECONDS = 600  # a partial file this old belongs to no running job
+
+
+@dataclass(frozen=True)
+class Shard:
+    path: Path
+    model: str
+    size: int
+    used: bool
+
+
+def inventory(workspace: Workspace, params: Params) -> list[Shard]:
+    """While a model's extraction is unfinished, all its shards count as used: they are what it resumes from."""
+    used: dict[str, Path] = {}
+    unfinished = set()
+    for model in params.models:
+        stores = list(workspace.activations(model, "").glob(f"e*/*/{files.INDEX}"))
+        if not all(
+            (workspace.activations(model, stage) / FINISHED).exists() for stage in ("extract", "elicit")
+        ):
+            unfinished.add(params.source(model))
+        for store in stores:
+            with files.opened(store) as index:
+                used |= {name: store.with_name(name) for name in files.read_strings(index, "shard")}
+    # Pulled shards are in a store before they are in the pool.
+    paths = {name: path for name, path in used.items() if path.exists()}
+    paths |= {path.name: path for path in workspace.pools.glob("*/*.h5")}
+    shards = []
+    for name, path in sorted(paths.items()):
+        model = _model(path)
+        shards.append(Shard(path, model, path.stat().st_size, name in used or model in unfinished))
+    for path in workspace.pools.glob("*/*.partial"):
+        shards.append(
+            Shard(
+                path,
+                "(unfinished)",
+                path.stat().st_size,
+                time.time() - path.stat().st_mtime < ABANDONED_SECONDS,
+            )
+        )
+    return shards
+
+
+def _model(shard: Path) -> str:
+    try:
+        with files.opened(shard) as file:
+            return str(file.attrs["model"])
+    except InputError:
+        return "(unreadable)"

@@ -1,0 +1,91 @@
+"""Where things are in a workspace. dvc.yaml names the same paths."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+FINISHED = "stores.txt"  # written last in the folders of `extract` and `elicit`
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A model's name is joined to a path as text, so that an absolute folder stays inside the workspace."""
+
+    root: Path = Path()
+    original: Path | None = None  # the real workspace, when DVC runs a queued experiment in a copy of it
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def pipeline(self) -> Path:
+        return self.root / "dvc.yaml"
+
+    @property
+    def plugins(self) -> Path:
+        return self.root / "plugins"
+
+    @property
+    def pools(self) -> Path:
+        """Every shard computed so far. Queued experiments share them with the real workspace."""
+        return (self.original or self.root) / ".scratch" / "shards"
+
+    @property
+    def statements(self) -> Path:
+        return self.root / "activations/statements.parquet"
+
+    @property
+    def own_rows(self) -> Path:
+        return self.root / "activations/own_rows.parquet"
+
+    @property
+    def samples(self) -> Path:
+        return self.root / "activations/samples"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def corpus(self) -> Path:
+        return self.reports / "corpus.json"
+
+    @property
+    def scorecard(self) -> Path:
+        return self.reports / "scorecard.json"
+
+    @property
+    def verdicts(self) -> Path:
+        return self.reports / "verdicts.json"
+
+    @property
+    def paper(self) -> Path:
+        return self.reports / "paper"
+
+    def page(self, *, complete: bool) -> Path:
+        """The whole report, or the probe report, which leaves out what needs the model."""
+        return self.reports / ("index.html" if complete else "probe_report.html")
+
+    def sample(self, name: str) -> Path:
+        return self.samples / f"{name}.parquet"
+
+    def activations(self, model: str, name: str) -> Path:
+        return self.root / f"activations/{model}/{name}"
+
+    def elicited(self, model: str) -> Path:
+        return self.activations(model, "elicit/elicited.parquet")
+
+    def identity(self, model: str) -> Path:
+        return self.results("identify", model) / "identity.json"
+
+    def results(self, stage: str, model: str) -> Path:
+        return self.reports / f"tables/{stage}/{model}"
+
+    def metrics(self, stage: str, model: str) -> Path:
+        return self.reports / f"metrics/{model}/{stage}.json"
+
+    def plot(self, stage: str, model: str) -> Path:
+        return self.reports / f"plots/{model}/{stage}.csv"
+
+    def export(self, model: str, name: str) -> Path:
+        return self.reports / f"exports/{model}/{name}"

@@ -1,0 +1,60 @@
+"""Writing params.yaml: the defaults, with a profile or a user's changes laid over them."""
+
+import copy
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml.comments import CommentedMap
+
+from beliefscope.errors import InputError
+from beliefscope.params.file import Params, schema
+from beliefscope.params.yaml_files import read_yaml, yaml_text
+from beliefscope.workspace.templates import TEMPLATES
+
+
+def default_document(sections: type[Params] | None = None) -> Any:
+    """The defaults, laid out and commented as in the shipped params.yaml.
+
+    In a checkout that file is also the one that users edit, so only its layout is taken from it.
+    """
+    defaults = (sections or schema())().model_dump()
+    document = CommentedMap()
+    with suppress(InputError):
+        if isinstance(shipped := read_yaml(TEMPLATES / "params.yaml", keep_comments=True), CommentedMap):
+            document = shipped
+    _reset(document, defaults)
+    document.update({key: value for key, value in defaults.items() if key not in document})
+    return document
+
+
+def overlay(document: Any, changes: Mapping[str, Any]) -> None:
+    """Applies nested changes. A value that stays the same keeps its comment."""
+    for key, value in changes.items():
+        current = document.get(key, ...)
+        if isinstance(value, Mapping) and isinstance(current, dict):
+            overlay(current, value)
+        elif current != value or isinstance(current, bool) != isinstance(value, bool):
+            document[key] = copy.deepcopy(value)  # so that no two keys share a YAML anchor
+
+
+def write_params(path: Path, document: Any) -> Path | None:
+    """Returns the backup of the file that it replaces, if that was different."""
+    content, backup = yaml_text(document).encode(), None
+    if path.exists() and path.read_bytes() != content:
+        backup = next(free for n in count(1) if not (free := path.with_name(f"{path.name}.{n}.bak")).exists())
+        backup.write_bytes(path.read_bytes())
+    path.write_bytes(content)
+    return backup
+
+
+def _reset(document: Any, defaults: Mapping[str, Any]) -> None:
+    for key, value in list(document.items()):
+        if key not in defaults:
+            del document[key]
+        elif isinstance(value, dict) and isinstance(defaults[key], dict):
+            _reset(value, defaults[key])
+        else:
+            overlay(document, {key: defaults[key]})

@@ -1,0 +1,83 @@
+"""One model in a workspace. Its tokenizer and weights load only when something needs them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from beliefscope.lm import loading
+from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.cluster import ClusterRunner, Replica
+from beliefscope.lm.identity import Identity
+from beliefscope.lm.jobs import Job, LocalRunner, Rows, Runner
+from beliefscope.lm.model import LanguageModel
+from beliefscope.lm.tokens import Encoder
+from beliefscope.lm.trie import Tokens
+from beliefscope.params.file import Params
+from beliefscope.workspace.layout import Workspace
+
+
+@dataclass
+class Session:
+    workspace: Workspace
+    params: Params
+    name: str  # in params.yaml
+    identity: Identity
+    random_seed: int | None = None  # for the untrained architecture
+    borrowed: LanguageModel | None = None  # the user's own object, if they have loaded the model themselves
+
+    @classmethod
+    def open(cls, workspace: Workspace, params: Params, model: str) -> Self:
+        """With the identity that the `identify` stage pinned."""
+        session = cls(workspace, params, model, Identity.read(workspace.identity(model)))
+        session.located.verify()
+        return session
+
+    @property
+    def located(self) -> Identity:
+        """The identity to load from. A relative folder hangs from the workspace, not from the current folder."""
+        if not self.identity.is_folder:
+            return self.identity
+        return replace(self.identity, model=str(self.workspace.root / self.identity.model))
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        tokenizer = self.borrowed.tokenizer if self.borrowed else loading.load_tokenizer(self.located)
+        return Encoder(tokenizer, self.params.options(self.name).chat_template)
+
+    @cached_property
+    def outline(self) -> Anatomy:
+        """The model's shapes, without loading its weights."""
+        return Anatomy.of(self.borrowed.model if self.borrowed else loading.load_outline(self.located))
+
+    @cached_property
+    def answers(self) -> list[list[int]]:
+        """The tokens that spell true, and those that spell false."""
+        return [self.encoder.answer_tokens(word) for word in self.params.prompts.answers]
+
+    @cached_property
+    def runner(self) -> Runner:
+        if self.borrowed:
+            return LocalRunner(self.borrowed._engine)
+        runtime = self.params.runtime
+        replica = Replica(
+            self.located, runtime.device, runtime.device_map, runtime.pack_size, self.random_seed
+        )
+        return ClusterRunner(replica, runtime.workers) if runtime.workers else replica.start()
+
+    def close(self) -> None:
+        """Frees the devices for the next model. The user's own object is left alone."""
+        runner = vars(self).pop("runner", None)
+        if runner and not self.borrowed:
+            runner.close()
+
+    def chats(self, prompt: str) -> bool:
+        return self.encoder.chats(prompt in self.params.prompts.chat)
+
+    def encode(self, prompt: str, statements: Sequence[str]) -> list[list[int]]:
+        """The token ids of statements under one of the prompts of params.yaml."""
+        return self.encoder.encode(getattr(self.params.prompts, prompt), statements, chat=self.chats(prompt))
+
+    def deferred(self, job: Job, label: str) -> Callable[[Sequence[Tokens]], Iterator[Rows]]:
+        """A function that runs the job. The weights load only if it is called."""
+        return lambda sequences: self.runner.map(job, sequences, label)

@@ -1,0 +1,150 @@
+import numpy as np
+import pandas as pd
+import pytest
+import synthetic
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from synthetic import HEAD, LAYER, Store, truth
+
+from beliefscope.experiments.accuracy import analysis as accuracy
+from beliefscope.experiments.accuracy import baselines
+from beliefscope.experiments.export.analysis import train_detector
+from beliefscope.probes.logistic import LogisticProbe
+from beliefscope.stats import estimates
+from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.splits import block_folds, develop_and_test, reseeded
+from beliefscope.stats.sweep import sweep
+from beliefscope.stats.tables import Unsupported, best_sites
+
+PARAMS = synthetic.params(accuracy={"permutations": 199})
+
+
+def test_the_audit_finds_the_planted_head():
+    rows = synthetic.sample("probe")
+    store = Store(rows, truth(rows, 1.0))
+    sites = sweep(store, rows, PARAMS.probe)["sites"]
+    assert best_sites(sites) == [LAYER, HEAD]
+    assert (sites["control"] - 0.5).abs().max() < 0.1
+    tables = accuracy.accuracy(store, rows, sites, PARAMS.probe, PARAMS.accuracy)
+    scores = synthetic.scores(tables).loc["heads"]
+    found = scores.loc["held_out_accuracy"]
+    assert 0.75 < found["low"] < 0.841 < found["high"]  # Φ(1), the best that any classifier can do
+    assert scores.loc["permutation_p", "value"] == 1 / 200
+    top = sites[sites["kind"] == "heads"]["accuracy"].nlargest(5).mean()
+    assert scores.loc["accuracy", "value"] == pytest.approx(top)
+    assert tables["bands"].query("kind == 'heads' and band == '≥ 0.80'")["sites"].item() == 1
+    assert set(tables["predictions"]["id"]) == set(rows.loc[rows["role"] == "test", "id"])
+    points = tables["projections"].query("kind == 'heads'")
+    assert roc_auc_score(points["label"], points["probe_1"]) > 0.85
+    assert abs(roc_auc_score(points["label"], points["probe_2"]) - 0.5) < 0.2
+
+    develop, test = develop_and_test(rows, PARAMS.probe.forms)
+    compared = baselines.compare(test, tables["predictions"], {"tfidf": baselines.tfidf(develop, test)})[
+        "baselines"
+    ]
+    assert (compared["accuracy"] - 0.5).abs().max() < 0.05, (
+        "the wording of the built-in facts gives nothing away"
+    )
+    assert (compared["lead_low"] > 0.2).all()
+
+
+def test_on_noise_the_permutation_test_and_the_intervals_keep_their_promises():
+    """Half the trials have groups of one label with alike activations, which fools row-wise methods."""
+    base, fired, covered = (
+        synthetic.sample("probe").query("domain in ['cities', 'spanish', 'numbers']"),
+        [],
+        [],
+    )
+    group = estimates.codes(base, "cluster")
+    for trial in range(200):
+        rng = np.random.default_rng(trial)
+        rows = base.assign(label=rng.integers(2, size=group.max() + 1)[group]) if trial % 2 else base
+        store = Store(rows, seed=trial)
+        store.values["heads"] += rng.normal(size=(group.max() + 1, *store.values["heads"].shape[1:]))[group]
+        develop, test = develop_and_test(rows, PARAMS.probe.forms)
+        table = accuracy.permutation_test(store, develop, block_folds(develop), 99)["permutation"]
+        fired.append(table.set_index("kind").loc["heads", "p"] <= 0.05)
+        data = SiteData.read(store, HEAD, rows)
+        logits = data.logits(data.fit(LogisticProbe(), develop), test)
+        found = estimates.estimate(estimates.balanced_accuracy(test, logits), estimates.units(test))
+        covered.append(found.low <= 0.5 <= found.high)
+    print(f"fired {np.mean(fired):.3f}, covered {np.mean(covered):.3f}")
+    assert 0 < np.mean(fired) <= 0.09
+    assert 0.90 <= np.mean(covered) < 1
+
+
+def test_the_statistics_equal_scikit_learn():
+    rng = np.random.default_rng(0)
+    rows = synthetic.sample("probe").sample(200, random_state=0)
+    logits, weights = (
+        (truth(rows, 0.5) + rng.normal(size=200)).round(1),
+        rng.integers(3, size=200).astype(float),
+    )
+    y = rows["label"]
+    assert estimates.auroc(rows, logits)(weights) == pytest.approx(
+        roc_auc_score(y, logits, sample_weight=weights)
+    )
+    expected = balanced_accuracy_score(y, logits > 0, sample_weight=weights)
+    assert estimates.balanced_accuracy(rows, logits)(weights) == pytest.approx(expected)
+
+
+def test_imbalance_is_not_accuracy():
+    rows = synthetic.sample("probe")
+    rows = rows.assign(label=(np.random.default_rng(0).random(len(rows)) < 0.85).astype(int))
+    assert sweep(Store(rows), rows, PARAMS.probe)["sites"]["accuracy"].max() < 0.62
+
+
+def test_heads_against_layers_sees_a_real_difference_only():
+    rows = synthetic.sample("probe")
+    rng = np.random.default_rng(0)
+
+    def compare(head_signal):
+        parts = [
+            rows.assign(kind=kind, logit=truth(rows, size) + rng.normal(size=len(rows)))
+            for kind, size in (("heads", head_signal), ("residual", 0.5))
+        ]
+        return accuracy.heads_against_layers(pd.concat(parts)).iloc[0]
+
+    better, same = compare(1.5), compare(0.5)
+    assert better["low"] > 0.1 and better["p"] < 0.001
+    assert same["low"] < 0 < same["high"] and same["p"] > 0.05
+
+
+def test_reseeded_splits_never_test_on_develop_or_share_a_block():
+    rows = synthetic.sample("logic")
+    splits = list(reseeded(rows, 0.25, 5))
+    for _, train, test in splits:
+        assert not set(train["block"]) & set(test["block"])
+        assert "develop" not in set(test["role"])
+        assert test["block"].nunique() == 5
+    assert len({frozenset(test["block"]) for _, _, test in splits}) > 1
+
+
+def test_too_few_rows_is_a_reason_not_a_crash():
+    rows = synthetic.sample("probe").head(8)
+    with pytest.raises(Unsupported, match="Too few"):
+        sweep(Store(rows), rows, PARAMS.probe)
+
+
+def test_the_detector_picks_a_site_that_survives_negation_and_is_calibrated():
+    rows = synthetic.sample("export")
+    store = Store(rows)
+    store.values["heads"][:, HEAD.layer, HEAD.head, 0] += truth(rows, 1.2)
+    store.values["residual"][:, 0, 0, 0] += truth(rows, 3) * np.where(rows["form"] == "affirmative", 1, -1)
+    trained = train_detector(store, rows, PARAMS.probe)
+    assert trained.site == HEAD
+    overall = trained.tables["held_out"].iloc[0]
+    assert overall["accuracy"] > 0.82 and overall["calibration_error"] < 0.06 and overall["far"] < 0.04
+    assert trained.scorer.is_far(store.read(HEAD, rows["id"][:20]) + 10).all()
+
+
+def test_the_control_shows_what_the_domain_gives_away():
+    rows = synthetic.sample("probe")
+    lean = np.where(rows["domain"] < "h", 1, -1)
+    rows = rows.assign(label=(np.random.default_rng(0).random(len(rows)) < 0.5 + 0.35 * lean).astype(int))
+    store = Store(rows, 3 * lean)
+    tables = accuracy.accuracy(
+        store, rows, sweep(store, rows, PARAMS.probe)["sites"], PARAMS.probe, PARAMS.accuracy
+    )
+    scores = synthetic.scores(tables).loc["heads"]
+    assert 0.7 < scores.loc["held_out_accuracy", "low"] < scores.loc["held_out_accuracy", "control"]
+    assert "domain gives its label away" in scores.loc["accuracy", "note"]

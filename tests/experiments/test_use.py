@@ -1,0 +1,193 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import synthetic
+from scipy.special import expit
+from synthetic import D_HEAD, D_MODEL, HEAD, LAYER, Store, truth
+
+from beliefscope.errors import InputError
+from beliefscope.experiments.use import analysis as use
+from beliefscope.experiments.use.sample import steered_statements
+from beliefscope.experiments.use.steering import Geometry, Setting, Steering
+from beliefscope.sites import Site
+from beliefscope.stats.directions import mass_mean_directions
+from beliefscope.stats.sweep import sweep
+
+
+def test_the_formulas_reproduce_the_papers_table():
+    table = Path(os.environ.get("BELIEFSCOPE_DATA_MIRROR", "/nowhere"), "../reference/steering_table.csv")
+    if not table.exists():
+        pytest.skip("needs the reference table beside the data mirror")
+    rows = pd.read_csv(table).to_dict("records")
+    assert len(rows) == 10
+    for row in rows:
+        both = {
+            name: [row[f"to_{d}_{name}"] for d in ("true", "false")]
+            for name in ("alpha", "k", "strength", "effect", "specificity")
+        }
+        for alpha, k, published in zip(both["alpha"], both["k"], both["strength"], strict=True):
+            assert use.strength(alpha, k, row["d_site"] / row["d_model"]) == pytest.approx(
+                published, abs=0.01
+            )
+        assert use.absolute_score(both["effect"]) == pytest.approx(row["use_absolute"], abs=0.002)
+        assert use.direction_score(both["specificity"]) == pytest.approx(row["use_direction"], abs=0.002)
+
+
+def test_specificity_clips_both_effects():
+    assert use.specificity(0.8, 2, [0.1, -0.3], 4) == pytest.approx((16 + 32) / 2)
+    assert use.specificity(-0.2, 2, [0.01], 2) == 1
+
+
+def test_steered_statements_come_evenly_from_the_domains_and_their_groups():
+    rows = synthetic.sample("use")
+    rows.loc[rows["domain"] == "cities", "rank"] //= 10**6  # as a cap on a large dataset leaves them
+    for part in steered_statements(rows, "test", 48).values():
+        assert part["domain"].value_counts().tolist() == [3] * 8
+        assert not part.duplicated(["domain", "cluster"]).any()
+
+
+def toy_model(rows, mass=0.9, breaks_beyond=np.inf):
+    """It answers by axis 0 at the planted sites. A long vector destroys its answer mass."""
+    label = dict(zip(rows["statement"], rows["label"], strict=True))
+
+    def measure(statements, interventions):
+        logit = np.array([4.0 * label[s] - 2 for s in statements])
+        pushes = [
+            sum(v[0] for site, v in edit.vectors.items() if site in (LAYER, HEAD)) for edit in interventions
+        ]
+        longest = np.array([max(map(np.linalg.norm, edit.vectors.values())) for edit in interventions])
+        p = expit(logit + np.array([0, *pushes])[:, None])
+        both = (
+            np.stack([p, 1 - p], -1)
+            * mass
+            * np.where(np.append(0, longest) > breaks_beyond, 0.01, 1)[:, None, None]
+        )
+        return use.Readout(both[0], both[1:], np.zeros(both[1:].shape[:2]), [" Unknown"] * len(statements))
+
+    return measure
+
+
+def steering_for(rows, store, params, sign=1, supplied=None):
+    geometry = Geometry(lambda site, v: sign * np.pad(v, (0, D_MODEL - D_HEAD)), np.eye(D_MODEL)[1])
+    sites = sweep(store, rows, params.probe)["sites"]
+    directions = mass_mean_directions(store, rows, 0)
+    return Steering(store, rows, sites, directions, geometry, params.use, params.probe.C, supplied)
+
+
+@pytest.fixture(scope="module")
+def world():
+    rows = synthetic.sample("probe")
+    store = Store(rows, truth(rows, 1.0))
+    store.values["residual"][:, HEAD.layer, 0, 0] += truth(rows, 0.5)  # what the head's sign is judged by
+    return rows, store
+
+
+def audit(world, measure=None, **sections):
+    params, (rows, store) = synthetic.params(**sections), world
+    steering, measure = steering_for(rows, store, params), measure or toy_model(rows)
+    grid = use.search(steering, measure, rows, params.use)["settings"]
+    return grid, use.evaluate(steering, measure, rows, grid, params.use, params.steer)
+
+
+def test_a_used_direction_beats_its_controls(world):
+    grid, tables = audit(world)
+    table = tables["steering"]
+    assert len(table) == 4 and (table["effect"] > 0.8).all() and (table["p"] == 1 / 21).all()
+    assert (table["unembedding_effect"].dropna() == 0).all()
+    assert (table["effect_normalised"] * 0.9).tolist() == pytest.approx(table["effect"].tolist())
+    for _, rows in grid[grid["vector"] == "theta"].groupby(["kind", "direction"]):
+        assert rows.loc[(rows["effect"] / rows["strength"]).idxmax(), "chosen"]
+    scores = synthetic.scores(tables).loc["residual"]
+    assert scores.loc["use_absolute", "value"] == pytest.approx(
+        expit(2.5 * table.query("kind == 'residual'")["effect"].mean())
+    )
+    assert scores.loc["use_direction", "value"] > 0.55
+    labels = tables["predictions"].groupby("direction")["label"].unique()
+    assert labels.map(list).to_dict() == {"to_true": [0], "to_false": [1]}
+
+
+def test_a_setting_that_only_breaks_the_model_is_flagged_not_chosen(world):
+    options = {"alpha": [0.01, 1.0], "k": [1]}
+    grid, _ = audit(world, toy_model(world[0], breaks_beyond=0.5), use=options)
+    theta = grid[grid["vector"] == "theta"]
+    broken, mild = theta[theta["alpha"] == 1], theta[theta["alpha"] < 1]
+    assert (
+        (broken["effect"] / broken["strength"]).to_numpy() > (mild["effect"] / mild["strength"]).to_numpy()
+    ).all()
+    assert broken["broken"].all() and not broken["chosen"].any() and mild["chosen"].all()
+
+    for changes, reason in (
+        ({"steer": {"alpha": 2}}, "breaks the model"),
+        ({"use": {"alpha": [1.0]}}, "Every setting"),
+    ):
+        _, tables = audit(world, toy_model(world[0], breaks_beyond=0.5), **({"use": options} | changes))
+        score = synthetic.scores(tables).loc["heads", "use_absolute"]
+        assert np.isnan(score["value"]) and reason in score["note"]
+
+
+def test_without_answer_mass_it_is_not_measurable(world):
+    score = synthetic.scores(audit(world, toy_model(world[0], mass=0.02))[1]).loc["residual", "use_direction"]
+    assert np.isnan(score["value"]) and "Not measurable" in score["note"] and "' Unknown'" in score["note"]
+
+
+def test_overrides_apply_to_the_controls_and_k_is_capped(world):
+    _, tables = audit(world, steer={"alpha": {"residual": 10, "heads": None}, "k": 7})
+    layers, heads = (tables["settings"].query(f"kind == '{kind}'") for kind in ("residual", "heads"))
+    assert set(layers["alpha"]) == {10} and set(layers["k"]) == {3} and set(heads["k"]) == {7}
+    assert "capped at 3" in synthetic.scores(tables).loc["residual", "use_absolute"]["note"]
+
+
+@pytest.mark.parametrize("scaling", ["unit", "raw", "std"])
+def test_scalings_and_controls_of_the_same_length(world, scaling):
+    rows, store = world
+    steering = steering_for(rows, store, synthetic.params(use={"scaling": scaling}))
+    develop = rows[rows["role"] == "develop"]
+    x = store.read(LAYER, develop["id"])
+    raw = x[develop["label"] == 1].mean(0) - x[develop["label"] == 0].mean(0)
+    unit = raw / np.linalg.norm(raw)
+    expected = {"raw": raw, "unit": unit, "std": unit * (x @ unit).std()}[scaling]
+    np.testing.assert_allclose(
+        steering.intervention(Setting("residual", 1, 3), "to_false").vectors[LAYER], -3 * expected, atol=1e-4
+    )
+    for vector in ("random", "shuffled", "unembedding"):
+        control = steering.intervention(Setting("residual", 1, 3, vector), "to_true").vectors[LAYER]
+        assert np.linalg.norm(control) == pytest.approx(3 * np.linalg.norm(expected), rel=1e-4)
+
+
+def test_a_head_that_writes_against_its_layer_is_flipped(world):
+    with_it, against = (steering_for(*world, synthetic.params(), sign).theta(HEAD) for sign in (1, -1))
+    assert with_it[0] > 0.9
+    np.testing.assert_array_equal(against, -with_it)
+
+
+@pytest.mark.parametrize("direction", ["logistic", "ttpd", "ccs"])
+def test_another_probes_direction(direction):
+    rows = synthetic.sample("logic")
+    steering = steering_for(rows, Store(rows, truth(rows, 3)), synthetic.params(use={"direction": direction}))
+    assert steering.theta(LAYER)[0] > 0.6
+
+
+def test_the_users_own_direction(world):
+    steering = steering_for(*world, synthetic.params(), supplied={Site(0): 5 * np.eye(D_MODEL)[3]})
+    assert steering.sites == {"residual": [Site(0)]} and steering.theta(Site(0))[3] == 1
+    with pytest.raises(InputError, match="layer 0 fits no"):
+        steering_for(*world, synthetic.params(), supplied={Site(0): np.ones(3)})
+
+
+def test_the_labels_of_test_rows_change_no_choice(world):
+    rows, store = world
+    params, measure = synthetic.params(), toy_model(rows)
+
+    def choices(role):
+        changed = rows.assign(label=np.where(rows["role"] == role, 1 - rows["label"], rows["label"]))
+        steering = steering_for(changed, store, params)
+        grid = use.search(steering, measure, changed, params.use)["settings"]
+        thetas = [steering.theta(site).tolist() for sites in steering.sites.values() for site in sites]
+        return steering.sites, thetas, grid.to_dict("list")
+
+    untouched = choices(None)
+    assert choices("test") == untouched
+    assert choices("develop")[1] != untouched[1] and choices("tune")[2] != untouched[2]
