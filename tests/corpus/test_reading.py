@@ -42,6 +42,8 @@ SAVED = {
     "clean": CSV,
     **{name: CSV.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")},
     "crlf": CSV.replace("\n", "\r\n"),
+    "dos end-of-file mark": CSV + "\x1a",
+    "utf-32": CSV.encode("utf-32"),
     "cr": CSV.replace("\n", "\r"),
     "semicolons": "sep=;\n" + TABLE.to_csv(index=False, sep=";"),
     "tabs": TABLE.to_csv(index=False, sep="\t"),
@@ -82,6 +84,7 @@ FAULTS = {
     "row 2: the negation is the same": "statement,label,negation\nIt is.,1,it is\n",
     "row 2: the negation is 'TRUE'": "statement,label,negation\nIt is.,1,TRUE\n",
     "Save the file as UTF-8, or name its encoding": (HEAD + "Москва большая,1\n").encode("cp1251"),
+    "row 3: a NUL byte": HEAD + "A,1\nB\0,0\n",
     "no column 'statement'; its header is 'claim', 'label'": "claim,label\nA,1\n",
     "no column 'label'": "statement\nA\n",
     "no statements": HEAD,
@@ -124,6 +127,56 @@ def test_a_named_sheet_and_a_named_encoding(read):
     book = workbook(a=[["statement", "label"], ["A", 1]], b=[["statement", "label"], ["B", 0]])
     assert list(read(book, sheet="b").rows["statement"]) == ["B"]
     assert list(read((HEAD + "Москва,1").encode("cp1251"), encoding="cp1251").rows["statement"]) == ["Москва"]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "é",
+        "Москва большая.",
+        "北京是中国的首都。",
+        "👍👍👍",
+        "Москва 北京 Αθήνα café 🍎",
+        "A café costs €5 or £4.",
+        "!!! ??? ... ;;; — é",
+        "<b>é</b><br/><i>&amp;</i>",
+        "<meta charset=windows-1252> is a café tag.",
+        "NÃ®mes is in France.",
+    ],
+)
+def test_utf_8_is_read_as_utf_8(read, statement):
+    reading = read(f"{HEAD}{statement},1\n")
+    assert list(reading.rows["statement"]) == [statement]
+    assert not any("Windows-1252" in note for note in reading.notes)
+
+
+def test_windows_1252_comes_with_a_note_unless_it_is_named(read):
+    assert "read as Windows-1252" in read(SAVED["cp1252"]).notes[0]
+    assert not any("Windows-1252" in note for note in read(SAVED["cp1252"], encoding="cp1252").notes)
+
+
+def test_a_mix_of_utf_8_and_windows_1252_is_not_read_silently(read):
+    notes = " ".join(read((HEAD + "é,1\n").encode() + "è,0\n".encode("cp1252")).notes)
+    assert "read as Windows-1252" in notes
+    assert "look garbled" in notes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_named_encoding_allows_a_byte_order_mark_and_any_line_end(read, encoding):
+    data = ("\ufeff" + CSV.replace("\n", "\r\n", 2).replace("1\n", "1\r")).encode(encoding)
+    assert read(data, encoding=encoding).rows.to_numpy().tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [
+        ("klingon", "mine: there is no encoding 'klingon'"),
+        ("utf-8", "mine, row 2: the text is not valid utf-8"),
+    ],
+)
+def test_a_wrongly_named_encoding_is_an_error(read, encoding, message):
+    with pytest.raises(InputError, match=message):
+        read(SAVED["cp1252"], encoding=encoding)
 
 
 def test_labels_can_be_optional(read):

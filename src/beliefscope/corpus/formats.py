@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from beliefscope.corpus.decoding import decode
+import charset_normalizer
+
 from beliefscope.errors import InputError
 from beliefscope.escaping import unescape
 from beliefscope.params.corpus import DatasetFile
@@ -19,6 +20,10 @@ from beliefscope.params.corpus import DatasetFile
 MAX_BYTES = 200_000_000
 MAX_ROWS = 2_000_000
 _HEADER_WITHIN = 100  # rows
+
+# ASCII is listed because charset-normalizer accepts clean UTF-8 outright only once it has tried ASCII.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODING_REMEDY = "Save the file as UTF-8, or name its encoding (`encoding:` in params.yaml, or --encoding)."
 
 # How many of the wanted columns a row names. The row that names the most is the header.
 HeaderScore = Callable[[Sequence[Any]], int]
@@ -56,7 +61,7 @@ def parse_table(data: bytes, file: DatasetFile, score: HeaderScore) -> Table:
         return _parquet(data, source)
     if data.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise InputError(f"{source} is an xls, encrypted or compressed file. Save it as plain xlsx or CSV.")
-    text, notes = decode(data, file.encoding, source)
+    text, notes = _decode(data, file.encoding, source)
     if not text.strip():
         raise InputError(f"{source} is empty.")
     named_json = Path(source).suffix.lower() in (".json", ".jsonl", ".ndjson")
@@ -64,6 +69,44 @@ def parse_table(data: bytes, file: DatasetFile, score: HeaderScore) -> Table:
     table = _json(text, source) if is_json else _delimited(text, source, score)
     _check_rows(len(table.rows), source)
     return Table(table.header, table.rows, notes + table.notes, table.delimiter)
+
+
+def _decode(data: bytes, encoding: str | None, source: str) -> tuple[str, list[str]]:
+    """The text, with "\\n" for line ends, and a note if it was taken to be Windows-1252."""
+    notes = []
+    if encoding:
+        try:
+            text = data.decode(encoding)
+        except LookupError:
+            raise InputError(
+                f"{source}: there is no encoding {encoding!r}. Try one such as cp1251."
+            ) from None
+        except UnicodeDecodeError as error:
+            row = data[: error.start].decode(encoding, "replace").count("\n") + 1
+            raise InputError(
+                f"{source}, row {row}: the text is not valid {encoding}. {_ENCODING_REMEDY}"
+            ) from None
+    else:
+        # The default threshold, 0.2, takes more short UTF-8 files for Windows-1252. Preemptive behaviour
+        # would treat "charset=…" inside a statement as a declaration of the file's encoding.
+        match = charset_normalizer.from_bytes(
+            data, cp_isolation=_ENCODINGS, threshold=0.1, preemptive_behaviour=False
+        ).best()
+        if match is None:
+            raise InputError(f"{source}: the encoding was not recognised. {_ENCODING_REMEDY}")
+        text = str(match)
+        if match.encoding == "cp1252":
+            notes.append(
+                f"{source} was read as Windows-1252. Check its accented letters. If they are wrong, "
+                "name its encoding (`encoding:` in params.yaml, or --encoding)."
+            )
+    # A byte-order mark may open the text, and the end-of-file mark of DOS may close it.
+    text = text.lstrip("\ufeff").removesuffix("\x1a")
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    if "\0" in text:
+        row = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{source}, row {row}: a NUL byte, so this is not a text file. {_ENCODING_REMEDY}")
+    return text, notes
 
 
 def _check_size(size: int, source: str) -> None:
