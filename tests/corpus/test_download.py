@@ -32,8 +32,8 @@ def host(serve, monkeypatch, tmp_path):
     return start
 
 
-def test_bad_answers_are_retried_and_the_good_one_is_cached(host):
-    paths = host(CUT_OFF, WRONG, GOOD)
+def test_a_busy_server_is_asked_again_and_the_file_is_cached(host):
+    paths = host(BUSY, BUSY, GOOD)
     assert download.fetch(SET) == download.fetch(SET) == BODY
     assert paths == ["/who/what/abc/d/tin.csv"] * 3
 
