@@ -16,7 +16,7 @@ def mirror():
 
 @pytest.fixture
 def serve(monkeypatch):
-    """Start a loopback server. `answer(request)` gives (status, body) or (status, body, claimed length)."""
+    """Start a loopback server. `answer(request)` gives (status, body), (status, body, headers), or None to hang up."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     servers = []
 
@@ -24,9 +24,12 @@ def serve(monkeypatch):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                status, body, *length = answer(self)
+                if (reply := answer(self)) is None:
+                    return
+                status, body, *headers = reply
                 self.send_response(status)
-                self.send_header("Content-Length", str(length[0] if length else len(body)))
+                for name, value in {"Content-Length": len(body), **dict(*headers)}.items():
+                    self.send_header(name, str(value))
                 self.end_headers()
                 self.wfile.write(body)
 

@@ -1,4 +1,5 @@
 import hashlib
+import time
 
 import pytest
 
@@ -10,7 +11,8 @@ BODY = b"statement,label\nTin is a metal.,1\n"
 SET = PublicSet(
     "ours/tin", "tin", "ours/tin.csv", "who/what", "abc", "d/tin.csv", hashlib.sha256(BODY).hexdigest()
 )
-GOOD, CUT_OFF, WRONG, BUSY = (200, BODY), (200, BODY[:9], len(BODY)), (200, BODY.upper()), (503, b"")
+GOOD, WRONG, BUSY, HANG_UP = (200, BODY), (200, BODY.upper()), (503, b""), None
+CUT_OFF = (200, BODY[:9], {"Content-Length": len(BODY)})
 
 
 @pytest.fixture
@@ -27,7 +29,7 @@ def host(serve, monkeypatch, tmp_path):
         return paths
 
     monkeypatch.delenv("BELIEFSCOPE_DATA_MIRROR", raising=False)
-    monkeypatch.setattr(download, "_WAITS", (0, 0, 0))
+    monkeypatch.setattr(download, "_BACKOFF_FACTOR", 0)
     monkeypatch.setattr(download.platformdirs, "user_cache_path", lambda name: tmp_path / "cache")
     return start
 
@@ -44,6 +46,13 @@ def test_failure_says_how_to_get_the_file_and_caches_nothing(host, tmp_path, ans
     with pytest.raises(InputError, match=f"{cause}.*FOLDER/ours/tin.csv.*BELIEFSCOPE_DATA_MIRROR"):
         download.fetch(SET)
     assert not (tmp_path / "cache").exists()
+
+
+def test_a_lost_connection_is_retried_and_retry_after_is_honoured(host):
+    host(HANG_UP, (429, b"", {"Retry-After": 1}), GOOD)
+    start = time.monotonic()
+    assert download.fetch(SET) == BODY
+    assert time.monotonic() - start >= 1
 
 
 def test_a_damaged_cache_is_replaced(host, tmp_path):

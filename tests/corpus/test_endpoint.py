@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -12,7 +13,7 @@ ANSWERS = {"All swans are white.": '"Not all swans are white."', "Some fish walk
 
 @pytest.fixture
 def negations(tmp_path, monkeypatch):
-    monkeypatch.setattr(endpoint, "_WAITS", (0, 0, 0))
+    monkeypatch.setattr(endpoint, "_BACKOFF_FACTOR", 0)
     monkeypatch.setenv("BELIEFSCOPE_API_KEY", "made-up-key")
     rows = [f"{text},1," for text in (*ANSWERS, "Wien ist groß.")] + ["The door is open.,1,The door is shut."]
     (tmp_path / "mine.csv").write_text("\n".join(["statement,label,negation", *rows]), encoding="utf-8")
@@ -54,6 +55,49 @@ def test_a_failing_server_stops_the_run(serve, negations, status, cause):
     with pytest.raises(InputError, match=cause) as error:
         negations(serve(lambda request: (status, b"<html>")))
     assert "made-up-key" not in str(error.value)
+
+
+@pytest.fixture
+def ask(serve, monkeypatch, tmp_path):
+    """Ask for one negation from a server that gives these replies in turn. `ask.times` holds its requests' times."""
+
+    def ask(*replies, delay=0, timeout=60):
+        def answer(request):
+            ask.times.append(time.monotonic())
+            time.sleep(delay)
+            return replies[len(ask.times) - 1]
+
+        server = NegationEndpoint(url=serve(answer), model="tiny", timeout=timeout)
+        return endpoint.write_negations(["Tin is a metal."], server, tmp_path)
+
+    ask.times = []
+    monkeypatch.setattr(endpoint, "_BACKOFF_FACTOR", 0)
+    return ask
+
+
+def test_a_lost_connection_is_retried_and_retry_after_is_honoured(ask):
+    good = json.dumps({"choices": [{"message": {"content": "Tin is not a metal."}}]}).encode()
+    assert ask(None, (429, b"", {"Retry-After": 1}), (200, good)) == ["Tin is not a metal."]
+    assert ask.times[2] - ask.times[1] >= 1
+
+
+@pytest.mark.parametrize(("status", "attempts"), [(307, 1), (401, 1), (429, 3), (502, 3)])
+def test_only_temporary_failures_are_retried_and_no_redirect_is_followed(ask, status, attempts):
+    with pytest.raises(InputError, match=f"HTTP {status}"):
+        ask(*[(status, b"", {"Location": "/elsewhere"})] * 3)
+    assert len(ask.times) == attempts
+
+
+def test_a_timeout_is_named(ask):
+    with pytest.raises(InputError, match="ReadTimeout"):
+        ask(None, None, None, delay=0.2, timeout=0.05)
+
+
+def test_a_malformed_key_is_not_quoted(ask, monkeypatch):
+    monkeypatch.setenv("BELIEFSCOPE_API_KEY", "made-up\nkey")
+    with pytest.raises(InputError, match="InvalidHeader") as error:
+        ask()
+    assert "made-up" not in str(error.value)
 
 
 @pytest.mark.parametrize(

@@ -4,18 +4,18 @@ import contextlib
 import hashlib
 import os
 import tempfile
-import time
 from pathlib import Path
 
 import platformdirs
 import requests
 
 from beliefscope.corpus.catalogue import PublicSet
+from beliefscope.corpus.retries import retrying_session
 from beliefscope.errors import InputError
 
 _MIRROR = "BELIEFSCOPE_DATA_MIRROR"
 _HOST = "https://raw.githubusercontent.com"
-_WAITS = (0.0, 1.0, 3.0)  # seconds before each attempt
+_BACKOFF_FACTOR = 2.0  # seconds
 _MAX_BYTES = 50_000_000
 
 
@@ -56,27 +56,28 @@ def _is_intact(data: bytes, public: PublicSet) -> bool:
 
 
 def _download(url: str, public: PublicSet) -> bytes:
-    for wait in _WAITS:
-        time.sleep(wait)
-        try:
-            with requests.get(url, stream=True, timeout=(10, 30)) as response:
-                response.raise_for_status()
-                data = b""
-                for chunk in response.iter_content(1 << 20):
-                    data += chunk
-                    if len(data) > _MAX_BYTES:
-                        break
-        except requests.HTTPError:
-            cause = f"HTTP {response.status_code}"
-        except requests.exceptions.ChunkedEncodingError:
-            cause = "the transfer was cut off"
-        except requests.RequestException:
-            cause = "no connection"
-        else:
-            if _is_intact(data, public):
-                return data
-            cause = "the file does not have the pinned SHA-256"
+    try:
+        with (
+            retrying_session(_BACKOFF_FACTOR) as session,
+            session.get(url, stream=True, timeout=(10, 30)) as response,
+        ):
+            response.raise_for_status()
+            data = b""
+            for chunk in response.iter_content(1 << 20):
+                data += chunk
+                if len(data) > _MAX_BYTES:
+                    break
+    except requests.HTTPError:
+        cause = f"HTTP {response.status_code}"
+    except requests.exceptions.ChunkedEncodingError:
+        cause = "the transfer was cut off"
+    except requests.RequestException:
+        cause = "no connection"
+    else:
+        if _is_intact(data, public):
+            return data
+        cause = "the file does not have the pinned SHA-256"
     raise InputError(
-        f"Could not download {public.name} in {len(_WAITS)} attempts: {cause}. On a machine with a network, "
+        f"Could not download {public.name}: {cause}. Try again. Or, on a machine with a network, "
         f"save {url} as FOLDER/{public.file}, then set {_MIRROR}=FOLDER."
     )

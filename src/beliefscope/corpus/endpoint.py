@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +16,7 @@ from beliefscope.corpus.download import write_atomically
 from beliefscope.corpus.grammar import possible_verbs
 from beliefscope.corpus.identity import statement_key
 from beliefscope.corpus.negation import negate, takes_scope
+from beliefscope.corpus.retries import retrying_session
 from beliefscope.corpus.words import CONJUNCTIONS, SUBORDINATORS, Word, lemmas_of, split_words, word_set
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import NegationEndpoint
@@ -26,7 +26,7 @@ _INSTRUCTION = (
     "statement is false. Change as few words as you can, and do not correct the facts. "
     "Reply with that sentence alone."
 )
-_WAITS = (0.0, 2.0, 10.0)  # seconds before each attempt
+_BACKOFF_FACTOR = 6.0  # seconds
 _NEGATIVES = word_set("not no never cannot")
 _SUPPORT = word_set("do does did a an any")
 _OPPOSITES = ({"some", "no"}, {"sometimes", "never"})
@@ -111,23 +111,23 @@ def _cached_answer(statement: str, endpoint: NegationEndpoint, cache: Path) -> s
 def _ask(url: str, request: dict[str, Any], endpoint: NegationEndpoint) -> str:
     key = os.environ.get(endpoint.key_variable, "").strip()
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    for wait in _WAITS:
-        time.sleep(wait)
-        try:
-            response = requests.post(
+    try:
+        with retrying_session(_BACKOFF_FACTOR) as session:
+            response = session.post(
                 url, json=request, headers=headers, timeout=endpoint.timeout, allow_redirects=False
             )
-        except requests.RequestException as error:
-            cause = f"no answer ({type(error).__name__})"  # the message could quote the key
-            continue
+    except requests.RequestException as error:
+        # After the last attempt, urllib3 keeps the underlying error, such as a timeout, as `reason`.
+        # Only its type is shown, because its message could quote the API key.
+        reason = getattr(error.args[0], "reason", error) if error.args else error
+        cause = f"no answer ({type(reason).__name__})"
+    else:
         cause = f"HTTP {response.status_code}"
         if response.status_code == 200:
             try:
                 return str(response.json()["choices"][0]["message"]["content"] or "")
             except (ValueError, LookupError, TypeError):
                 cause = "the answer is not a chat completion"
-        if response.status_code != 429 and response.status_code < 500:
-            break
     raise InputError(
         f"The negation endpoint {url} failed: {cause}. Check its `url` and `model`, and the key in "
         f"{endpoint.key_variable}; or set augment.negation_endpoint to null. Answers so far are cached."
