@@ -16,10 +16,10 @@ from beliefscope.errors import InputError
 from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.edits import Edits
 from beliefscope.lm.forward import Resume, run
+from beliefscope.lm.host_copy import HostCopy, prefetch_one
 from beliefscope.lm.packed import Pack, packs
 from beliefscope.lm.padded import PaddedBatch, padded_batches
 from beliefscope.lm.patches import wide_matmuls
-from beliefscope.lm.transfer import Transfer, one_behind
 from beliefscope.lm.trie import Ints, Tokens
 from beliefscope.sites import Intervention
 
@@ -55,15 +55,15 @@ class Engine:
     ) -> Iterator[Captured]:
         """Streams last-token activations. Without `token_ids` it stops at the deepest wanted layer."""
 
-        def work(batch: Batch) -> Transfer:
+        def work(batch: Batch) -> HostCopy:
             reading = run(self.anatomy, batch.first(), read=places, predict=len(token_ids) > 0)
             answers = (
                 reading.log_probs[:, list(token_ids)].exp() if token_ids else torch.zeros(len(batch.rows), 0)
             )
-            return Transfer([*(reading.activations[place] for place in places), answers])
+            return HostCopy([*(reading.activations[place] for place in places), answers])
 
-        for rows, transfer in one_behind(self._each(sequences, work, label)):
-            *values, answers = transfer.wait()
+        for rows, host_copy in prefetch_one(self._each(sequences, work, label)):
+            *values, answers = host_copy.wait()
             shapes = {"residual": (len(rows), -1), "heads": (len(rows), self.anatomy.n_heads, -1)}
             yield Captured(
                 rows, {p: v.reshape(shapes[p[0]]) for p, v in zip(places, values, strict=True)}, answers

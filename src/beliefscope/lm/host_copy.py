@@ -1,4 +1,4 @@
-"""Copy results to the host without stopping a GPU."""
+"""Copy results from the device to host memory while the GPU goes on computing."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -11,8 +11,8 @@ from torch import Tensor
 T = TypeVar("T")
 
 
-class Transfer:
-    """On CUDA the copies are queued into pinned memory, and `wait` is the only place that blocks."""
+class HostCopy:
+    """A copy of tensors to the CPU. On CUDA it is asynchronous, into pinned memory, until `wait` is called."""
 
     def __init__(self, tensors: Sequence[Tensor]) -> None:
         self._copies = [tensor.to("cpu", non_blocking=tensor.is_cuda) for tensor in tensors]
@@ -25,8 +25,8 @@ class Transfer:
         return [copy.float().numpy() for copy in self._copies]
 
 
-def one_behind(items: Iterable[T]) -> Iterator[T]:
-    """Hands over each item once the next has been started, so that the device has work meanwhile."""
+def prefetch_one(items: Iterable[T]) -> Iterator[T]:
+    """Yield each item only after the next has been started, so that the device works while the caller does."""
     held: list[T] = []
     for item in items:
         yield from held
