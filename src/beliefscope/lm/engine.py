@@ -56,7 +56,7 @@ class Engine:
         """Streams last-token activations. Without `token_ids` it stops at the deepest wanted layer."""
 
         def work(batch: Batch) -> HostCopy:
-            reading = run(self.anatomy, batch.first(), read=places, predict=len(token_ids) > 0)
+            reading = run(self.anatomy, batch.prefill(), read=places, predict=len(token_ids) > 0)
             answers = (
                 reading.log_probs[:, list(token_ids)].exp() if token_ids else torch.zeros(len(batch.rows), 0)
             )
@@ -90,23 +90,23 @@ class Engine:
         order = np.argsort(edits.first_block, kind="stable")
 
         def work(batch: Batch) -> None:
-            base = run(self.anatomy, batch.first(), read=entrances, predict=True)
+            base = run(self.anatomy, batch.prefill(), read=entrances, predict=True)
             result.before[batch.rows] = _numpy(base.log_probs[:, ids].exp())
             result.favourite[batch.rows] = base.log_probs.argmax(-1).cpu().numpy()
             settings = np.repeat(order, len(batch.rows))
             prompts = np.tile(np.arange(len(batch.rows)), len(order))
             # A chunk starts at its lowest steered block, so smaller ones skip more.
-            chunk = (self.size + 1) // 2 if batch.has_leaves else len(batch.rows)
+            chunk = (self.size + 1) // 2 if batch.caches_prefixes else len(batch.rows)
             for start in range(0, len(settings), chunk):
                 setting, prompt = settings[start : start + chunk], prompts[start : start + chunk]
                 resume, block = None, int(edits.first_block[setting[0]])
-                if batch.has_leaves and block > 0:
+                if batch.caches_prefixes and block > 0:
                     resume = Resume(
                         block, base.activations["residual", block - 1][prompt][None], base.returns_tuple
                     )
                 after = run(
                     self.anatomy,
-                    batch.again(prompt),
+                    batch.branch_last_tokens(prompt),
                     predict=True,
                     add={place: rows[setting] for place, rows in edits.rows.items()},
                     everywhere=bool(everywhere[setting[0]]),
@@ -133,7 +133,7 @@ class Engine:
         totals = np.zeros(len(sequences))
 
         def work(batch: Batch) -> None:
-            log_probs = run(self.anatomy, batch.first(), predict=True).log_probs
+            log_probs = run(self.anatomy, batch.prefill(), predict=True).log_probs
             prompt, index, token = np.array(
                 [(prompt, *follower) for prompt, row in enumerate(batch.rows) for follower in wanted[row]]
             ).T
@@ -151,7 +151,7 @@ class Engine:
         def work(batch: Batch) -> Ints:
             tokens: list[Ints] = []
             for _ in range(length):
-                step = batch.then(tokens[-1]) if tokens else batch.first()
+                step = batch.decode_step(tokens[-1]) if tokens else batch.prefill()
                 tokens.append(run(self.anatomy, step, predict=True).log_probs.argmax(-1).cpu().numpy())
             return np.stack(tokens, axis=1)
 

@@ -18,7 +18,7 @@ from beliefscope.lm.tiles import tiled_attention
 class Step:
     inputs: dict[str, Any]  # keyword arguments for the model
     last: Tensor  # [prompt] where its last token is, with batch and sequence flattened
-    trim: bool = False  # whether the final block's MLP may skip all other tokens
+    last_tokens_only: bool = False  # whether the final block's MLP may skip all other tokens
 
 
 @dataclass
@@ -81,7 +81,7 @@ def run(
             known = (resume.hidden, None) if resume.returns_tuple else resume.hidden
             for block in anatomy.blocks[: resume.block]:
                 stack.enter_context(replaced_forward(block, lambda *_, **__: known))
-        if step.trim and (mlp := getattr(anatomy.blocks[final], "mlp", None)) is not None:
+        if step.last_tokens_only and (mlp := getattr(anatomy.blocks[final], "mlp", None)) is not None:
             stack.enter_context(on_input(mlp, lambda x: gather(x)[None]))
             stack.enter_context(on_output(mlp, partial(_scatter, step)))
         # Going through the model's own forward keeps what follows the head, such as Gemma 2's soft cap.

@@ -22,7 +22,7 @@ Past = dict[int, tuple[Tensor, Tensor]]  # layer -> keys and values, each [1, he
 
 
 def may_pack(anatomy: Anatomy) -> bool:
-    """False where the architecture takes order from an index or a recurrence, not from positions."""
+    """Whether the model takes token order from position ids alone, not from sequence indices or a recurrence."""
     config = anatomy.config
     return (
         {"position_ids", "cache"} <= set(inspect.signature(anatomy.model.forward).parameters)
@@ -34,7 +34,7 @@ def may_pack(anatomy: Anatomy) -> bool:
 
 
 class _Cache(DynamicCache):
-    """Puts `past` before the new keys and values. With `remember`, the new ones join it."""
+    """A key-value cache that puts `past` before the new entries. With `remember`, it adds them to `past`."""
 
     def __init__(self, past: Past, *, remember: bool) -> None:
         super().__init__()
@@ -50,7 +50,13 @@ class _Cache(DynamicCache):
 
 
 class Pack:
-    has_leaves = True
+    """Consecutive nodes of a trie that go through the model in one forward pass.
+
+    `nodes` are computed in this pass. `keys` are the nodes that they may attend to: their cached ancestors,
+    followed by `nodes`. `ends` is the slice of `trie.order` for the prompts that end in this pack.
+    """
+
+    caches_prefixes = True
 
     def __init__(
         self, anatomy: Anatomy, trie: Trie, past: Past, keys: Ints, nodes: Ints, ends: slice
@@ -59,33 +65,48 @@ class Pack:
         self._anatomy, self._past = anatomy, past
         self._tokens, self._positions = trie.token[nodes], trie.position[nodes]
         self._key_positions = trie.position[keys]
-        self._sees = trie.sees(nodes, keys)  # [query, key]; the queries are the final keys
+        self._visible = trie.sees(nodes, keys)  # [query, key]; the last keys are the queries themselves
         self._last = trie.last[ends] - nodes[0]
 
-    def first(self) -> Step:
-        inputs = self._inputs(self._tokens, self._positions, self._sees, self._key_positions, remember=True)
-        return Step(inputs, self._on_device(self._last), trim=True)
+    def prefill(self) -> Step:
+        """The pass that computes every node of the pack, and caches their keys and values."""
+        inputs = self._inputs(
+            self._tokens, self._positions, self._visible, self._key_positions, remember=True
+        )
+        return Step(inputs, self._on_device(self._last), last_tokens_only=True)
 
-    def again(self, prompts: Ints) -> Step:
-        """The last tokens of `prompts` once more, as leaves that nothing else sees."""
+    def branch_last_tokens(self, prompts: Ints) -> Step:
+        """A pass that recomputes only the last token of each of `prompts`, against the cached prefixes.
+
+        Each copy is a new leaf of the trie that no other token attends to, so it can be steered by itself.
+        """
         last = self._last[prompts]
-        sees = self._sees[last]
-        sees[np.arange(len(last)), len(self._key_positions) - len(self._tokens) + last] = False
-        sees = np.hstack([sees, np.eye(len(last), dtype=bool)])
+        visible = self._visible[last]
+        # A copy attends to itself in place of the cached token that it repeats.
+        visible[np.arange(len(last)), len(self._key_positions) - len(self._tokens) + last] = False
+        visible = np.hstack([visible, np.eye(len(last), dtype=bool)])
         key_positions = np.concatenate([self._key_positions, self._positions[last]])
-        inputs = self._inputs(self._tokens[last], self._positions[last], sees, key_positions, remember=False)
+        inputs = self._inputs(
+            self._tokens[last], self._positions[last], visible, key_positions, remember=False
+        )
         return Step(inputs, self._on_device(np.arange(len(last))))
 
-    def then(self, tokens: Ints) -> Step:
-        """One more token for every prompt."""
+    def decode_step(self, tokens: Ints) -> Step:
+        """A pass that appends one of `tokens` to each prompt, and computes only the new tokens."""
         self._tokens, self._positions = tokens, self._positions[self._last] + 1
-        self._sees = np.hstack([self._sees[self._last], np.eye(len(tokens), dtype=bool)])
+        self._visible = np.hstack([self._visible[self._last], np.eye(len(tokens), dtype=bool)])
         self._key_positions = np.concatenate([self._key_positions, self._positions])
         self._last = np.arange(len(tokens))
-        return self.first()
+        return self.prefill()
 
     def _inputs(
-        self, tokens: Ints, positions: Ints, sees: NDArray[np.bool_], key_positions: Ints, *, remember: bool
+        self,
+        tokens: Ints,
+        positions: Ints,
+        visible: NDArray[np.bool_],
+        key_positions: Ints,
+        *,
+        remember: bool,
     ) -> dict[str, Any]:
         config = self._anatomy.config
         window = getattr(config, "sliding_window", None) or 0
@@ -93,7 +114,9 @@ class Pack:
         # A 4D mask bypasses the model's own sliding window, so the window has to be in the mask.
         masks = {
             kind: self._mask(
-                sees if kind == "full_attention" else sees & (key_positions > positions[:, None] - window)
+                visible
+                if kind == "full_attention"
+                else visible & (key_positions > positions[:, None] - window)
             )
             for kind in set(types)
         }
@@ -105,15 +128,15 @@ class Pack:
             "use_cache": True,
         }
 
-    def _mask(self, sees: NDArray[np.bool_]) -> Tensor:
-        return attention_mask(sees, self._anatomy.model.dtype, self._anatomy.device)
+    def _mask(self, visible: NDArray[np.bool_]) -> Tensor:
+        return attention_mask(visible, self._anatomy.model.dtype, self._anatomy.device)
 
     def _on_device(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._anatomy.device)
 
 
 def packs(anatomy: Anatomy, sequences: Sequence[Tokens], size: int) -> Iterator[Pack]:
-    """The caller must run each pack's `first` step before it asks for the next pack."""
+    """The caller must run each pack's `prefill` step before it asks for the next pack."""
     trie = Trie.of(sequences)
     past: Past = {}
     keys = np.zeros(0, dtype=np.int64)

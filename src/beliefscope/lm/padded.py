@@ -11,17 +11,19 @@ from beliefscope.lm.trie import Ints, Tokens
 
 
 class PaddedBatch:
-    has_leaves = False
+    """Has the same steps as a `Pack`, but caches nothing: every step runs the whole prompts."""
+
+    caches_prefixes = False
 
     def __init__(self, anatomy: Anatomy, rows: Ints, sequences: Sequence[Tokens]) -> None:
         self.rows = rows
         self._device = anatomy.device
         self._sequences = [list(sequences[row]) for row in rows]
 
-    def first(self) -> Step:
-        return self.again(np.arange(len(self.rows)))
+    def prefill(self) -> Step:
+        return self.branch_last_tokens(np.arange(len(self.rows)))
 
-    def again(self, prompts: Ints) -> Step:
+    def branch_last_tokens(self, prompts: Ints) -> Step:
         lengths = torch.tensor([len(self._sequences[prompt]) for prompt in prompts])
         width = int(lengths.max())
         # No real token sees the padding to its right, so any token id will do for it.
@@ -33,10 +35,10 @@ class PaddedBatch:
         }
         return Step(inputs, (torch.arange(len(prompts)) * width + lengths - 1).to(self._device))
 
-    def then(self, tokens: Ints) -> Step:
+    def decode_step(self, tokens: Ints) -> Step:
         for sequence, token in zip(self._sequences, tokens, strict=True):
             sequence.append(int(token))
-        return self.first()
+        return self.prefill()
 
 
 def padded_batches(anatomy: Anatomy, sequences: Sequence[Tokens], size: int) -> Iterator[PaddedBatch]:
