@@ -27,8 +27,10 @@ OUTPUT_PROJECTIONS = (
 
 @dataclass(frozen=True)
 class Anatomy:
+    """The modules and sizes of a model that reading and steering need."""
+
     model: Any  # a transformers causal language model
-    config: Any  # that of its text decoder
+    config: Any  # the configuration of its text decoder
     blocks: tuple[nn.Module, ...]
     projections: tuple[nn.Module, ...]  # one per block, or none if any block lacks attention heads
     d_model: int
@@ -43,27 +45,27 @@ class Anatomy:
         projections = tuple(projection for projection in found if projection is not None)
         n_heads = getattr(config, "num_attention_heads", 0)
         widths = {_input_width(projection) for projection in projections}
-        if len(projections) < len(blocks) or len(widths) != 1 or not n_heads or min(widths) % n_heads:
+        uniform = len(projections) == len(blocks) and len(widths) == 1
+        if not uniform or not n_heads or min(widths) % n_heads != 0:
+            # The heads cannot be told apart, so only the residual stream is offered.
             return cls(model, config, blocks, (), config.hidden_size, 0, 0)
-        # Not hidden_size / n_heads: Gemma and Qwen3 set the head size freely.
+        # The head size is not always hidden_size / n_heads: Gemma and Qwen3 set it freely.
         return cls(model, config, blocks, projections, config.hidden_size, n_heads, min(widths) // n_heads)
 
     def tap(self, place: Place, change: Change) -> Any:
         """A context in which the activations at `place` pass through `change`."""
         kind, layer = place
-        return (
-            on_output(self.blocks[layer], change)
-            if kind == "residual"
-            else on_input(self.projections[layer], change)
-        )
+        if kind == "residual":
+            return on_output(self.blocks[layer], change)
+        return on_input(self.projections[layer], change)
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
-        return KINDS if self.n_heads else KINDS[:1]
+        return KINDS if self.n_heads else ("residual",)
 
     @property
     def device(self) -> torch.device:
-        """Where inputs go. Offloaded weights are on no device until they are used."""
+        """The device for inputs: that of the first weight that is not offloaded."""
         return next((p.device for p in self.model.parameters() if not p.is_meta), torch.device("cpu"))
 
     @property

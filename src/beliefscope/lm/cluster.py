@@ -1,5 +1,6 @@
 """Spread jobs over Ray workers, each with its own copy of the model. No shared file system is needed."""
 
+import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -17,8 +18,8 @@ from beliefscope.lm.loading import load_weights
 from beliefscope.lm.model import start_engine
 from beliefscope.lm.trie import Tokens
 
-CHUNK = 256  # sequences a task: what a dead worker loses
-PIECE_BYTES = 2**28
+CHUNK = 256  # sequences in one task, which is the most work that is lost when a worker dies
+PIECE_BYTES = 2**28  # model files are sent to the workers in pieces of this size
 RETRIES = 3
 
 
@@ -45,13 +46,13 @@ class _Worker:
         self._runner: LocalRunner | None = None
 
     def run(self, job: Job, sequences: Sequence[Tokens]) -> list[Rows]:
-        return list(self._loaded().map(job, sequences, ""))
+        return list(self._get_runner().map(job, sequences, ""))
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
-        return self._loaded().call(function, *args)
+        return self._get_runner().call(function, *args)
 
-    def _loaded(self) -> LocalRunner:
-        """On first use, so that a model that cannot load is that call's error and not a dead worker."""
+    def _get_runner(self) -> LocalRunner:
+        """Load the model on first use, so that a failure to load is raised by a call and does not kill the worker."""
         if self._runner is None:
             replica = self._replica
             if self._pieces:
@@ -65,7 +66,7 @@ class _Worker:
 
 
 class ClusterRunner:
-    """On the cluster that RAY_ADDRESS names, or else on one started here."""
+    """Runs jobs on the Ray cluster that RAY_ADDRESS names, or else on one that it starts on this machine."""
 
     def __init__(self, replica: Replica, workers: int) -> None:
         ray = _ray()
@@ -78,37 +79,45 @@ class ClusterRunner:
                 )
         resources = ray.cluster_resources()
         gpus = 0 if replica.device == "cpu" else int(resources.get("GPU", 0))
-        room = gpus or int(resources.get("CPU", 0))
-        if workers > room:
+        capacity = gpus or int(resources.get("CPU", 0))
+        if workers > capacity:
             what = "GPUs" if gpus else "CPU cores"
-            raise InputError(f"runtime.workers is {workers}; allowed: at most {room}, the cluster's {what}.")
-        smallest = min(
+            raise InputError(
+                f"runtime.workers is {workers}; allowed: at most {capacity}, the cluster's {what}."
+            )
+        smallest_node = min(
             node["Resources"]["CPU"] for node in ray.nodes() if node["Alive"] and "CPU" in node["Resources"]
         )
-        cores = 1 if gpus else int(smallest // -(-workers // max(1, room // int(smallest))))
+        if gpus:
+            cores = 1
+        else:
+            # Share out the cores as though every node were as small as the smallest.
+            nodes = max(1, capacity // int(smallest_node))
+            workers_per_node = math.ceil(workers / nodes)
+            cores = int(smallest_node // workers_per_node)
         actor = ray.remote(
             num_gpus=min(gpus, 1), num_cpus=max(cores, 1), max_restarts=RETRIES, max_task_retries=RETRIES
         )
-        pieces = list(_shipped(replica.identity))
+        pieces = list(_upload_model_files(replica.identity))
         self.workers = [actor(_Worker).remote(replica, pieces) for _ in range(workers)]
 
     def map(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
         ray = _ray()
-        chunks = neighbours(sequences, min(CHUNK, -(-len(sequences) // len(self.workers))))
+        chunks = neighbours(sequences, min(CHUNK, math.ceil(len(sequences) / len(self.workers))))
         shared, running = ray.put(job), {}
 
-        def feed(worker: Any) -> None:
-            for rows, chunk in chunks:
+        def submit_next_chunk(worker: Any) -> None:
+            if (task := next(chunks, None)) is not None:
+                rows, chunk = task
                 running[worker.run.remote(shared, chunk)] = worker, rows
-                return
 
         for worker in self.workers:
-            feed(worker)
+            submit_next_chunk(worker)
         with tqdm(total=len(sequences), desc=label, unit="prompt", disable=not label, delay=1) as bar:
             while running:
                 (done,), _ = ray.wait(list(running))
                 worker, rows = running.pop(done)
-                feed(worker)
+                submit_next_chunk(worker)
                 yield from ((rows[within], arrays) for within, arrays in _result(done))
                 bar.update(len(rows))
 
@@ -120,9 +129,11 @@ class ClusterRunner:
             _ray().kill(worker)
 
 
-def _shipped(identity: Identity) -> Iterator[tuple[str, Any]]:
+def _upload_model_files(identity: Identity) -> Iterator[tuple[str, Any]]:
     """A local folder travels through Ray's object store. Workers download a hub model themselves."""
-    for path in model_files(Path(identity.model)) if identity.is_folder else ():
+    if not identity.revision.startswith("sha256:"):
+        return
+    for path in model_files(Path(identity.model)):
         with path.open("rb") as file:
             while piece := file.read(PIECE_BYTES):
                 yield path.name, _ray().put(piece)
@@ -146,9 +157,8 @@ def _result(reference: Any) -> Any:
 def _ray() -> Any:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if "RAY_ADDRESS" not in os.environ:
-        os.environ.setdefault(
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
-        )  # on any system: listen on loopback only
+        # Despite its name, this makes Ray listen only on loopback on every operating system.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     try:
         import ray
     except ImportError:

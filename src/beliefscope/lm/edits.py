@@ -25,17 +25,19 @@ class Edits:
         first_block = np.full(len(interventions), len(anatomy.blocks))
         for index, intervention in enumerate(interventions):
             for site, values in intervention.vectors.items():
-                vector = _checked(site, values, anatomy)
+                vector = _checked_vector(site, values, anatomy)
                 if (site.kind, site.layer) not in rows:
                     width = anatomy.d_model if site.head is None else anatomy.n_heads * anatomy.d_head
                     rows[site.kind, site.layer] = torch.zeros(len(interventions), width)
                 start = (site.head or 0) * anatomy.d_head
                 rows[site.kind, site.layer][index, start : start + len(vector)] = vector
-                first_block[index] = min(first_block[index], site.layer + (site.head is None))
+                # A residual edit is added to its layer's output, so the next layer is the first to change.
+                changed = site.layer + 1 if site.head is None else site.layer
+                first_block[index] = min(first_block[index], changed)
         return cls(rows, first_block)
 
 
-def _checked(site: Site, values: ArrayLike, anatomy: Anatomy) -> Tensor:
+def _checked_vector(site: Site, values: ArrayLike, anatomy: Anatomy) -> Tensor:
     if not 0 <= site.layer < len(anatomy.blocks):
         raise InputError(f"No {site}: the model has layers 0 to {len(anatomy.blocks) - 1}.")
     if site.head is not None and not 0 <= site.head < anatomy.n_heads:

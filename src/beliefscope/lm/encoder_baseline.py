@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
 from transformers import AutoModel
 
@@ -17,7 +18,7 @@ BERT = "bert-base-uncased"
 
 
 def embed(identity: Identity, name: str, device: str) -> Callable[[Sequence[Tokens]], Iterator[Rows]]:
-    """The final hidden state of [CLS]."""
+    """A function that streams each sequence's final hidden state at [CLS], in an array called `name`."""
 
     def compute(sequences: Sequence[Tokens]) -> Iterator[Rows]:
         with loading.explained(identity, "weights"):
@@ -28,9 +29,8 @@ def embed(identity: Identity, name: str, device: str) -> Callable[[Sequence[Toke
                 f"A statement has {longest} tokens, more than {BERT} takes. Drop the bert baseline."
             )
         for rows, chunk in tqdm(list(neighbours(sequences, 32)), desc="bert", unit="batch", delay=1):
-            padded = torch.nn.utils.rnn.pad_sequence([torch.tensor(s) for s in chunk], True, -1).to(
-                model.device
-            )
+            tensors = [torch.tensor(sequence) for sequence in chunk]
+            padded = pad_sequence(tensors, batch_first=True, padding_value=-1).to(model.device)
             with torch.inference_mode():
                 hidden = model(
                     input_ids=padded.clamp_min(0), attention_mask=(padded >= 0).long()

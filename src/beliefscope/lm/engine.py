@@ -46,6 +46,8 @@ class Steered:
 
 @dataclass
 class Engine:
+    """Runs prompts in packs that share their prefixes or, unless `packed`, in padded batches."""
+
     anatomy: Anatomy
     packed: bool
     size: int  # tokens per forward pass; halved when the device runs out of memory
@@ -57,17 +59,18 @@ class Engine:
 
         def work(batch: Batch) -> HostCopy:
             reading = run(self.anatomy, batch.prefill(), read=places, predict=len(token_ids) > 0)
-            answers = (
-                reading.log_probs[:, list(token_ids)].exp() if token_ids else torch.zeros(len(batch.rows), 0)
-            )
+            no_answers = torch.zeros(len(batch.rows), 0)
+            answers = reading.log_probs[:, list(token_ids)].exp() if token_ids else no_answers
             return HostCopy([*(reading.activations[place] for place in places), answers])
 
-        for rows, host_copy in prefetch_one(self._each(sequences, work, label)):
+        for rows, host_copy in prefetch_one(self._run_batches(sequences, work, label)):
             *values, answers = host_copy.wait()
             shapes = {"residual": (len(rows), -1), "heads": (len(rows), self.anatomy.n_heads, -1)}
-            yield Captured(
-                rows, {p: v.reshape(shapes[p[0]]) for p, v in zip(places, values, strict=True)}, answers
-            )
+            activations = {
+                (kind, layer): array.reshape(shapes[kind])
+                for (kind, layer), array in zip(places, values, strict=True)
+            }
+            yield Captured(rows, activations, answers)
 
     def steer(
         self,
@@ -76,7 +79,10 @@ class Engine:
         interventions: Sequence[Intervention],
         label: str = "",
     ) -> Steered:
-        """In a pack, each intervention costs one leaf a prompt, run from its lowest steered block."""
+        """The probabilities of `token_ids` after each prompt, without steering and under each intervention.
+
+        In a pack, an intervention recomputes only each prompt's last token, from the first layer it changes.
+        """
         edits = Edits.of(interventions, self.anatomy)
         everywhere = np.array([intervention.every_position for intervention in interventions], dtype=bool)
         ids, n = list(token_ids), len(sequences)
@@ -86,16 +92,20 @@ class Engine:
             np.zeros((len(interventions), n), np.float32),
             np.zeros(n, np.int64),
         )
-        entrances: list[Place] = [("residual", int(b) - 1) for b in np.unique(edits.first_block) if b > 0]
+        # The unsteered pass records the input of each layer at which a steered pass can resume.
+        resume_places: list[Place] = [
+            ("residual", int(layer) - 1) for layer in np.unique(edits.first_block) if layer > 0
+        ]
         order = np.argsort(edits.first_block, kind="stable")
 
         def work(batch: Batch) -> None:
-            base = run(self.anatomy, batch.prefill(), read=entrances, predict=True)
+            base = run(self.anatomy, batch.prefill(), read=resume_places, predict=True)
             result.before[batch.rows] = _numpy(base.log_probs[:, ids].exp())
             result.favourite[batch.rows] = base.log_probs.argmax(-1).cpu().numpy()
+            # Every pair of an intervention (a setting) and a prompt, ordered by the first layer changed.
             settings = np.repeat(order, len(batch.rows))
             prompts = np.tile(np.arange(len(batch.rows)), len(order))
-            # A chunk starts at its lowest steered block, so smaller ones skip more.
+            # A chunk runs from the lowest layer that it steers, so smaller chunks skip more layers.
             chunk = (self.size + 1) // 2 if batch.caches_prefixes else len(batch.rows)
             for start in range(0, len(settings), chunk):
                 setting, prompt = settings[start : start + chunk], prompts[start : start + chunk]
@@ -116,8 +126,8 @@ class Engine:
                 result.after[setting, batch.rows[prompt]] = _numpy(after[:, ids].exp())
                 result.kl[setting, batch.rows[prompt]] = _numpy((before.exp() * (before - after)).sum(-1))
 
-        # An edit at every position changes every node, so then nothing can be shared between settings.
-        for _ in self._each(sequences, work, label, padded=bool(everywhere.any())):
+        # An edit at every position changes every node, so a trie could share nothing between settings.
+        for _ in self._run_batches(sequences, work, label, padded=bool(everywhere.any())):
             pass
         if not (np.isfinite(result.before).all() and np.isfinite(result.after).all()):
             raise InputError("The model's predictions are not finite. Use a wider dtype or a smaller vector.")
@@ -125,6 +135,7 @@ class Engine:
 
     def log_probabilities(self, sequences: Sequence[Tokens]) -> NDArray[np.float64]:
         """[sequence] the log-probability of all its tokens but the first."""
+        # For each prefix: the sequences that start with it, each with the token that comes next in it.
         followers: dict[tuple[int, ...], list[tuple[int, int]]] = defaultdict(list)
         for index, sequence in enumerate(sequences):
             for length in range(1, len(sequence)):
@@ -139,14 +150,14 @@ class Engine:
             ).T
             np.add.at(totals, index, _numpy(log_probs[prompt, token]))
 
-        for _ in self._each(prefixes, work, ""):
+        for _ in self._run_batches(prefixes, work, ""):
             pass
         return totals
 
     def continue_greedily(
         self, sequences: Sequence[Tokens], length: int, label: str = ""
     ) -> Iterator[tuple[Ints, Ints]]:
-        """Streams rows, and for each [length] the likeliest next token, again and again."""
+        """Greedy decoding. Streams the prompts' indices and their new tokens, [prompt, length]."""
 
         def work(batch: Batch) -> Ints:
             tokens: list[Ints] = []
@@ -155,10 +166,10 @@ class Engine:
                 tokens.append(run(self.anatomy, step, predict=True).log_probs.argmax(-1).cpu().numpy())
             return np.stack(tokens, axis=1)
 
-        # A step of generation has only one token a prompt, so it takes many prompts to keep the device busy.
-        return self._each(sequences, work, label, room=length - 1, packs_together=2)
+        # A step of generation computes only one token per prompt, so it takes many prompts to keep the device busy.
+        return self._run_batches(sequences, work, label, room=length - 1, packs_together=2)
 
-    def _each(
+    def _run_batches(
         self,
         sequences: Sequence[Tokens],
         work: Callable[[Batch], T],
@@ -168,18 +179,23 @@ class Engine:
         room: int = 0,
         packs_together: int = 1,
     ) -> Iterator[tuple[Ints, T]]:
+        """Apply `work` to batches that cover `sequences`, and stream each batch's rows with its result.
+
+        `room` is the number of tokens that `work` will append to a prompt. When the device runs out of memory,
+        the remaining sequences are batched again at half the size.
+        """
         lengths = np.array([len(sequence) for sequence in sequences], dtype=np.int64)
         self.check_lengths(lengths, room)
-        todo = np.ones(len(sequences), dtype=bool)
-        bar = tqdm(total=len(todo), desc=label, unit="prompt", disable=not label, delay=1, mininterval=1)
+        pending = np.ones(len(sequences), dtype=bool)
+        bar = tqdm(total=len(pending), desc=label, unit="prompt", disable=not label, delay=1, mininterval=1)
         with bar, wide_matmuls(self.anatomy.model):
-            while todo.any():
+            while pending.any():
                 try:
                     for batch in self._batches(
-                        sequences, todo, lengths + room, padded, self.size * packs_together
+                        sequences, pending, lengths + room, padded, self.size * packs_together
                     ):
                         result = work(batch)
-                        todo[batch.rows] = False
+                        pending[batch.rows] = False
                         bar.update(len(batch.rows))
                         yield batch.rows, result
                 except RuntimeError as error:
@@ -192,13 +208,18 @@ class Engine:
                     warnings.warn(f"Out of memory: going on with {self.size} tokens a pass.", stacklevel=2)
 
     def _batches(
-        self, sequences: Sequence[Tokens], todo: NDArray[np.bool_], lengths: Ints, padded: bool, tokens: int
+        self,
+        sequences: Sequence[Tokens],
+        pending: NDArray[np.bool_],
+        lengths: Ints,
+        padded: bool,
+        tokens: int,
     ) -> Iterator[Batch]:
         # Longrope rescales all positions by the largest in a pass, so long prompts run alone.
-        # Dynamic RoPE does so only past the length that we refuse.
-        alone = todo & (lengths > _stable_length(self.anatomy))
+        # Dynamic RoPE rescales only beyond the model's maximum length, and we refuse such prompts.
+        alone = pending & (lengths > _stable_length(self.anatomy))
         together = packs if self.packed and not padded else padded_batches
-        for chosen, split, size in ((todo & ~alone, together, tokens), (alone, padded_batches, 1)):
+        for chosen, split, size in ((pending & ~alone, together, tokens), (alone, padded_batches, 1)):
             rows = np.flatnonzero(chosen)
             for batch in split(self.anatomy, [sequences[row] for row in rows.tolist()], size):
                 batch.rows = rows[batch.rows]
@@ -217,9 +238,10 @@ class Engine:
 
 
 def _stable_length(anatomy: Anatomy) -> float:
+    """The longest prompt whose result is sure not to depend on how it is batched."""
     config = anatomy.config
     if (window := getattr(config, "sliding_window", None)) and not hasattr(type(config), "sliding_window"):
-        return window  # a key that this family does not declare, and may or may not obey
+        return window  # the family does not declare this setting, so it may or may not apply it
     rope = getattr(config, "rope_parameters", None) or {}
     return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else np.inf
 

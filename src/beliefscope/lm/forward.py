@@ -16,8 +16,10 @@ from beliefscope.lm.tiles import tiled_attention
 
 @dataclass(frozen=True)
 class Step:
+    """The input of one forward pass."""
+
     inputs: dict[str, Any]  # keyword arguments for the model
-    last: Tensor  # [prompt] where its last token is, with batch and sequence flattened
+    last: Tensor  # [prompt] the index of its last token, once the batch and sequence axes are flattened
     last_tokens_only: bool = False  # whether the final block's MLP may skip all other tokens
 
 
@@ -25,12 +27,12 @@ class Step:
 class Reading:
     activations: dict[Place, Tensor] = field(default_factory=dict)  # [prompt, width], on the device
     log_probs: Tensor = field(default_factory=torch.Tensor)  # [prompt, vocabulary], float32
-    returns_tuple: bool = False  # what the blocks return: a stand-in for one must do the same
+    returns_tuple: bool = False  # whether the layers return tuples; a skipped layer must do the same
 
 
 @dataclass(frozen=True)
 class Resume:
-    """Skip the blocks below `block`, whose combined output is known."""
+    """Start the pass at `block`, whose input `hidden` is already known, and skip the layers below it."""
 
     block: int
     hidden: Tensor  # [1, token, d_model]
@@ -51,15 +53,19 @@ def run(
     everywhere: bool = False,
     resume: Resume | None = None,
 ) -> Reading:
-    """`add` holds a row per prompt. It goes on the last token, or with `everywhere` on its batch row."""
+    """Read the last tokens' activations at the places in `read` and, with `predict`, the next-token log-probabilities.
+
+    `add` holds one vector per prompt for each place to steer. The vector is added at the prompt's last token or,
+    with `everywhere`, at all its tokens, which needs a padded batch.
+    """
     reading = Reading()
     final = len(anatomy.blocks) - 1 if predict else max(layer for _, layer in read)
 
-    def gather(x: Tensor) -> Tensor:
+    def last_tokens(x: Tensor) -> Tensor:
         return x.reshape(-1, x.shape[-1])[step.last.to(x.device)]
 
     def record(place: Place, x: Tensor) -> Tensor:
-        reading.activations[place] = gather(x)
+        reading.activations[place] = last_tokens(x)
         return x
 
     def shift(rows: Tensor, x: Tensor) -> Tensor:
@@ -82,15 +88,16 @@ def run(
             for block in anatomy.blocks[: resume.block]:
                 stack.enter_context(replaced_forward(block, lambda *_, **__: known))
         if step.last_tokens_only and (mlp := getattr(anatomy.blocks[final], "mlp", None)) is not None:
-            stack.enter_context(on_input(mlp, lambda x: gather(x)[None]))
+            stack.enter_context(on_input(mlp, lambda x: last_tokens(x)[None]))
             stack.enter_context(on_output(mlp, partial(_scatter, step)))
         # Going through the model's own forward keeps what follows the head, such as Gemma 2's soft cap.
-        stack.enter_context(on_input(anatomy.model.get_output_embeddings(), lambda x: gather(x)[None]))
+        stack.enter_context(on_input(anatomy.model.get_output_embeddings(), lambda x: last_tokens(x)[None]))
         reading.log_probs = anatomy.model(**step.inputs).logits[0].float().log_softmax(-1)
     return reading
 
 
 def _scatter(step: Step, rows: Tensor) -> Tensor:
+    """Put the last tokens' rows back at their positions, with zeros for all other tokens."""
     full = rows.new_zeros(step.inputs["input_ids"].numel(), rows.shape[-1])
     full[step.last.to(rows.device)] = rows.reshape(len(step.last), -1)
     return full.view(*step.inputs["input_ids"].shape, -1)

@@ -1,4 +1,4 @@
-"""Two facts about a model's weights that steering needs."""
+"""Directions in the residual stream that are read from a model's weights, for steering."""
 
 from collections.abc import Sequence
 

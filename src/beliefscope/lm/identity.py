@@ -1,4 +1,4 @@
-"""A model's name can come to mean other weights. Its identity cannot."""
+"""Pin a model to exact weights and a dtype, because the files behind a name can change."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".ti
 class Identity:
     model: str  # a hub id or a folder
     revision: str  # the hub's commit, or "sha256:…" of a folder's weights, configuration and tokenizer
-    dtype: str  # what it computes in
+    dtype: str  # the dtype that the model computes in
 
     @property
     def is_folder(self) -> bool:
@@ -36,8 +36,8 @@ class Identity:
         return cls(**fields)
 
     def verify(self) -> None:
-        """A hub model is loaded at its commit. A folder has to be hashed again."""
-        if not self.is_folder:
+        """Check that the name still gives these weights. A commit pins a hub model; a folder is hashed again."""
+        if not self.revision.startswith("sha256:"):
             if Path(self.model).is_dir():
                 raise InputError(
                     f"A folder named {self.model} now hides the hub model of that name. Rename it."

@@ -21,18 +21,20 @@ def intervene(model: Any, intervention: Intervention) -> Iterator[None]:
     """
     anatomy = Anatomy.of(model)
     edits = Edits.of([intervention], anatomy)
-    mask: list[Any] = [None]
+    mask: Any = None  # the attention mask of the current forward pass
 
     def note_mask(_module: Any, args: Any, kwargs: dict[str, Any]) -> None:
-        mask[0] = kwargs.get("attention_mask")
+        nonlocal mask
+        mask = kwargs.get("attention_mask")
 
     def shift(vector: Tensor, x: Tensor) -> Tensor:
         if intervention.every_position:
             return x + vector.to(x)
         order = torch.arange(1, x.shape[1] + 1, device=x.device).expand(x.shape[:2])
-        if isinstance(mask[0], Tensor) and mask[0].ndim == 2:  # padding may be on the right
-            order = order * mask[0][:, -x.shape[1] :].to(order)
-        return x + (order == order.amax(1, keepdim=True))[..., None] * vector.to(x)
+        if isinstance(mask, Tensor) and mask.ndim == 2:  # padding may be on the right
+            order = order * mask[:, -x.shape[1] :].to(order)
+        is_last = order == order.amax(1, keepdim=True)
+        return x + is_last[..., None] * vector.to(x)
 
     with ExitStack() as stack:
         stack.enter_context(model.base_model.register_forward_pre_hook(note_mask, with_kwargs=True))

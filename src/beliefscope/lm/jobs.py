@@ -21,15 +21,15 @@ Job = Callable[[Engine, Sequence[Tokens], str], Iterator[Rows]]  # the string la
 
 
 class Runner(Protocol):
-    """A model in this process, or copies of it in many."""
+    """Runs jobs, either on a model in this process or on copies of it in worker processes."""
 
     def map(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]: ...
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
-        """`function(anatomy, *args)`."""
+        """Return `function(anatomy, *args)`, computed where the model is loaded."""
 
     def close(self) -> None:
-        """Give up the devices."""
+        """Free the memory that the model holds."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ class Capture:
     def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
         for part in engine.capture(sequences, list(self.places.values()), self.token_ids, label):
             arrays = {name: part.activations[place] for name, place in self.places.items()}
-            yield part.rows, arrays | ({self.probabilities: part.probabilities} if self.token_ids else {})
+            if self.token_ids:
+                arrays[self.probabilities] = part.probabilities
+            yield part.rows, arrays
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class Steer:
 
 
 def neighbours(sequences: Sequence[Tokens], size: int) -> Iterator[tuple[Ints, list[Tokens]]]:
-    """Chunks in sorted order, which keeps shared prefixes together."""
+    """Chunks of `size` sequences with their indices. Sorting puts sequences that share a prefix in one chunk."""
     order = np.array(sorted(range(len(sequences)), key=lambda row: list(sequences[row])), dtype=np.int64)
     for start in range(0, len(order), size):
         rows = order[start : start + size]
@@ -100,7 +102,7 @@ def neighbours(sequences: Sequence[Tokens], size: int) -> Iterator[tuple[Ints, l
 
 
 def collect(parts: Iterator[Rows]) -> dict[str, NDArray[Any]]:
-    """A job's arrays, whole and in the order of its sequences."""
+    """Join a job's streamed parts into whole arrays, in the order of its input sequences."""
     rows, arrays = zip(*parts, strict=True)
     order = np.argsort(np.concatenate(rows))
     return {name: np.concatenate([part[name] for part in arrays])[order] for name in arrays[0]}

@@ -1,4 +1,4 @@
-"""From a name to weights on a device, or to one message that says why not."""
+"""Load a model's configuration, tokenizer and weights, and explain any failure in one message."""
 
 import tempfile
 import weakref
@@ -39,9 +39,12 @@ def identify(name: str, revision: str | None = None, dtype: str = "auto", device
     kind = config.model_type
     encoder = kind in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", 0)
     if encoder or config.is_encoder_decoder or kind not in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
-        what = (
-            "an encoder-decoder" if config.is_encoder_decoder else "encoder-only" if encoder else "no decoder"
-        )
+        if config.is_encoder_decoder:
+            what = "an encoder-decoder"
+        elif encoder:
+            what = "encoder-only"
+        else:
+            what = "no decoder"
         raise InputError(
             f"Cannot use the model {name!r}: its architecture, {kind}, is {what}. "
             "Use a decoder-only language model, such as HuggingFaceTB/SmolLM2-360M-Instruct."
@@ -67,7 +70,10 @@ def load_tokenizer(identity: Identity) -> Any:
 def load_weights(
     identity: Identity, device: str = "auto", *, device_map: Any = None, random_seed: int | None = None
 ) -> Any:
-    """`device_map` is that of transformers, and replaces `device`. With `random_seed`: the untrained model."""
+    """The model in evaluation mode. With `random_seed`, it is randomly initialised and no weights are read.
+
+    `device_map` is passed to transformers, and takes the place of `device`.
+    """
     config = load_config(identity)
     options: dict[str, Any] = {"dtype": getattr(torch, identity.dtype)}
     if getattr(config.get_text_config(decoder=True), "attn_logit_softcapping", None):
@@ -76,8 +82,8 @@ def load_weights(
         with torch.random.fork_rng(devices=[]), explained(identity, "architecture"):
             torch.manual_seed(random_seed)
             return AutoModelForCausalLM.from_config(config, **options).to(find_device(device)).eval()
-    spill = tempfile.TemporaryDirectory(prefix="beliefscope-")  # for layers that fit in no memory
-    placement = {"device_map": device_map or find_device(device), "offload_folder": spill.name}
+    offload = tempfile.TemporaryDirectory(prefix="beliefscope-")  # for layers that are offloaded to disk
+    placement = {"device_map": device_map or find_device(device), "offload_folder": offload.name}
     with explained(identity, "weights"):
         model, info = AutoModelForCausalLM.from_pretrained(
             **source(identity), **options, **placement, output_loading_info=True
@@ -87,7 +93,7 @@ def load_weights(
             f"The checkpoint of {identity.model!r} lacks {len(missing)} weights, such as {missing[0]}, "
             "which would be left random. Use a complete causal language model."
         )
-    weakref.finalize(model, spill.cleanup)
+    weakref.finalize(model, offload.cleanup)
     return model.eval()
 
 
@@ -107,12 +113,14 @@ def find_device(name: str) -> torch.device:
 
 
 def source(identity: Identity) -> dict[str, Any]:
-    revision = None if identity.is_folder else identity.revision
+    """The arguments that make `from_pretrained` load exactly this model."""
+    revision = None if identity.revision.startswith("sha256:") else identity.revision
     return {"pretrained_model_name_or_path": identity.model, "revision": revision, "trust_remote_code": False}
 
 
 @contextmanager
 def explained(identity: Identity, part: str) -> Iterator[None]:
+    """Silence the warnings of transformers, and turn a failure to load `part` into an InputError."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:

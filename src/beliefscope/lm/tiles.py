@@ -20,7 +20,10 @@ TILE = 32
 
 
 def attention_mask(sees: NDArray[np.bool_], dtype: torch.dtype, device: torch.device) -> Tensor:
-    """sees [query, key] → [1, 1, query, key], carrying its tiles where they save work."""
+    """The additive mask [1, 1, query, key] for `sees` [query, key], which is true where a query attends to a key.
+
+    If tiling more than halves the work, the mask gets an attribute `tiles`: each tile's keys and its own mask.
+    """
 
     def additive(visible: NDArray[np.bool_]) -> Tensor:  # eager attention would add a boolean mask as 0 and 1
         hidden = torch.from_numpy(~visible).to(device)
@@ -29,9 +32,8 @@ def attention_mask(sees: NDArray[np.bool_], dtype: torch.dtype, device: torch.de
     mask: Any = additive(sees)[None, None]
     tiles = np.pad(sees, ((0, -len(sees) % TILE), (0, 0)), mode="edge").reshape(-1, TILE, sees.shape[1])
     needed = tiles.any(1)
-    keys = np.argsort(~needed, axis=1, kind="stable")[
-        :, : needed.sum(1).max()
-    ]  # [tile, key], the needed first
+    # [tile, key] the keys that each tile needs, padded with unneeded ones to the same number for all tiles.
+    keys = np.argsort(~needed, axis=1, kind="stable")[:, : needed.sum(1).max()]
     if 2 * keys.shape[1] < sees.shape[1]:
         mask.tiles = (
             torch.from_numpy(keys).to(device),
@@ -57,9 +59,10 @@ def _attention(
 
 @contextmanager
 def tiled_attention() -> Iterator[None]:
-    """Other attention functions, and masks without tiles, work as before on the dense mask."""
+    """A context in which SDPA uses a mask's tiles. Other attention functions use the dense mask as before."""
     previous = ALL_ATTENTION_FUNCTIONS["sdpa"]
-    ALL_ATTENTION_FUNCTIONS["sdpa"] = _attention if previous is sdpa_attention_forward else previous
+    if previous is sdpa_attention_forward:
+        ALL_ATTENTION_FUNCTIONS["sdpa"] = _attention
     try:
         yield
     finally:

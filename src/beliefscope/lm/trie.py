@@ -18,7 +18,7 @@ class Trie:
     position: Ints  # [node]
     subtree_end: Ints  # [node] one past its last descendant
     order: Ints  # [sequence] the sequences' indices, sorted by their tokens
-    last: Ints  # [sequence] the final node of each, in that order, and so never decreasing
+    last: Ints  # [sequence] the final node of each sequence, listed as in `order`, so it never decreases
 
     @classmethod
     def of(cls, sequences: Sequence[Tokens]) -> "Trie":
@@ -27,7 +27,7 @@ class Trie:
         position: list[int] = []
         subtree_end: list[int] = []
         last: list[int] = []
-        path: list[int] = []
+        path: list[int] = []  # the nodes of the previous sequence
         for index in order:
             sequence = sequences[index]
             shared, most = 0, min(len(path), len(sequence))
