@@ -29,7 +29,7 @@ def dataset_name(kind: str, layer: int) -> str:
 
 
 def row_key(tokens: Sequence[int]) -> str:
-    """Within one model, the token ids alone determine a row."""
+    """The key of a prompt's row. For a given model, the token ids alone determine the activations."""
     return hashlib.sha256(np.asarray(tokens, dtype="<i8").tobytes()).hexdigest()[:32]
 
 
@@ -40,15 +40,15 @@ def write_shard(
     arrays: Mapping[str, NDArray[np.floating]],
     attributes: Attributes,
 ) -> Path:
-    """The file appears whole or not at all, named by the hash of its bytes."""
-    image = io.BytesIO()
-    with _created(image, attributes, keys=keys, ids=ids) as file:
+    """Write a shard atomically. Its name is the hash of its bytes, which lets `is_intact` verify it."""
+    buffer = io.BytesIO()
+    with _new_file(buffer, attributes, keys=keys, ids=ids) as file:
         for name, values in arrays.items():
             # A chunk spans many rows of one site, so that a head is read without its neighbours.
             rows = min(len(values), max(1, CHUNK_BYTES // (values.shape[-1] * values.itemsize)))
             chunks = (rows, *[1] * (values.ndim - 2), values.shape[-1])
             file.create_dataset(name, data=values, chunks=chunks, fletcher32=True, track_times=False)
-    return _save(image, folder / f"{hashlib.sha256(image.getbuffer()).hexdigest()[:32]}.h5")
+    return _save(buffer, folder / f"{hashlib.sha256(buffer.getbuffer()).hexdigest()[:32]}.h5")
 
 
 def is_intact(shard: Path) -> bool:
@@ -63,16 +63,16 @@ def write_index(
     attributes: Attributes,
 ) -> None:
     shards = [shard for shard, _ in places]
-    image = io.BytesIO()
-    with _created(image, attributes, ids=ids, shard=shards, datasets=names) as file:
+    buffer = io.BytesIO()
+    with _new_file(buffer, attributes, ids=ids, shard=shards, datasets=names) as file:
         rows = np.array([row for _, row in places], dtype=np.int64)
         _write_column(file, "row", rows)
-    _save(image, folder / INDEX)
+    _save(buffer, folder / INDEX)
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[h5py.File]:
-    """Read-only and without locks, which many cluster file systems lack."""
+    """Open a file for reading. It is not locked, because many cluster file systems do not support locks."""
     if not path.is_file():
         raise InputError(f"{path} is missing. Run `dvc pull`, or `dvc repro` to compute it.")
     try:
@@ -88,20 +88,20 @@ def read_strings(file: h5py.File, name: str) -> list[str]:
     return [value.decode() for value in file[name][:]]
 
 
-def damaged(path: Path, sign: object) -> InputError:
+def damaged(path: Path, symptom: object) -> InputError:
     return InputError(
-        f"{path} is damaged ({sign}). Run `dvc repro --force --single-item extract elicit` to compute its rows again. "
+        f"{path} is damaged ({symptom}). Run `dvc repro --force --single-item extract elicit` to compute its rows again. "
         "Without the model, delete .dvc/cache and run `dvc pull --force`."
     )
 
 
-def _save(image: io.BytesIO, path: Path) -> Path:
-    """Files are built in memory, because HDF5 itself crashes when a write fails."""
+def _save(buffer: io.BytesIO, path: Path) -> Path:
+    """Write the bytes atomically. Files are built in memory first, because HDF5 crashes when a write fails."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(image.getbuffer())
+            file.write(buffer.getbuffer())
             file.flush()
             os.fsync(file.fileno())
         return partial.replace(path)
@@ -110,8 +110,10 @@ def _save(image: io.BytesIO, path: Path) -> Path:
 
 
 @contextmanager
-def _created(image: io.BytesIO, attributes: Attributes, **columns: Sequence[str]) -> Iterator[h5py.File]:
-    with h5py.File(image, "w", libver=("v110", "v110")) as file:  # the first version to checksum its metadata
+def _new_file(buffer: io.BytesIO, attributes: Attributes, **columns: Sequence[str]) -> Iterator[h5py.File]:
+    with h5py.File(
+        buffer, "w", libver=("v110", "v110")
+    ) as file:  # HDF5 1.10 is the first to checksum metadata
         file.attrs.update({"format_version": FORMAT_VERSION, **attributes})
         for name, strings in columns.items():
             _write_column(file, name, np.array([string.encode() for string in strings], dtype="S"))

@@ -34,14 +34,14 @@ class Pool:
         self._verified: set[Path] = set()
 
     def locate(self, keys: Collection[str], names: Collection[str]) -> dict[str, tuple[str, int]]:
-        """The shard and row of each key that has all these datasets. A damaged shard is named and removed."""
+        """The shard and row of each key that has all these datasets. A damaged shard is removed with a warning."""
         wanted, found = set(keys), dict[str, tuple[str, int]]()
         for shard in sorted(self.folder.glob("*.h5")):
             try:
                 with files.opened(shard) as file:
-                    held = files.read_strings(file, "keys") if _holds(file, names) else []
+                    shard_keys = files.read_strings(file, "keys") if _has_datasets(file, names) else []
                 useful = {
-                    k: (shard.name, row) for row, k in enumerate(held) if k in wanted and k not in found
+                    k: (shard.name, row) for row, k in enumerate(shard_keys) if k in wanted and k not in found
                 }
                 intact = not useful or shard in self._verified or files.is_intact(shard)
             except InputError:
@@ -60,33 +60,36 @@ class Pool:
     def add(self, parts: Iterable[Part], precision: str, attributes: files.Attributes) -> None:
         """Streams `parts` into shards. What has arrived is kept even if the stream fails."""
         waiting: list[Part] = []
-        size, since = 0, time.monotonic()
+        size, last_write = 0, time.monotonic()
         writer, writes = ThreadPoolExecutor(1), list[Future[None]]()
 
-        def hand_over() -> None:
-            """One shard is written while the next is computed."""
+        def start_write() -> None:
+            """Wait for the previous write, then write the waiting rows in the background while more are computed."""
             if writes:
                 writes.pop().result()
-            writes.append(writer.submit(self._flush, waiting.copy(), attributes))
+            writes.append(writer.submit(self._write_shard, waiting.copy(), attributes))
             waiting.clear()
 
         try:
             for keys, ids, arrays in parts:
-                stored = {name: _narrowed(name, values, precision, ids) for name, values in arrays.items()}
+                stored = {
+                    name: _to_stored_precision(name, values, precision, ids)
+                    for name, values in arrays.items()
+                }
                 waiting.append((keys, ids, stored))
                 size += sum(values.nbytes for values in stored.values())
-                if size >= SHARD_BYTES or time.monotonic() - since >= SHARD_SECONDS:
-                    hand_over()
-                    size, since = 0, time.monotonic()
+                if size >= SHARD_BYTES or time.monotonic() - last_write >= SHARD_SECONDS:
+                    start_write()
+                    size, last_write = 0, time.monotonic()
         finally:
             with writer:
-                hand_over()
+                start_write()
                 writes.pop().result()
 
     def assemble(
         self, folder: Path, keys: Mapping[str, str], names: Sequence[str], attributes: files.Attributes
     ) -> None:
-        """Make `folder` a store of these ids, given with their keys."""
+        """Make `folder` a store of the rows in `keys`, which maps each id to its row key."""
         found = self.locate(keys.values(), names)
         if lost := set(keys.values()) - set(found):
             raise InputError(f"{len(lost)} rows vanished from {self.folder} during the run. Run it again.")
@@ -94,17 +97,17 @@ class Pool:
         for stale in folder.glob("*.h5"):
             stale.unlink()  # never write through a link: DVC's cache may share the file
         for shard in {shard for shard, _ in found.values()}:
-            _link(self.folder / shard, folder / shard)
+            _link_or_copy(self.folder / shard, folder / shard)
         files.write_index(folder, list(keys), [found[key] for key in keys.values()], names, attributes)
 
     def adopt(self, source: Path, name: str) -> None:
-        """Take in a shard that was computed elsewhere."""
+        """Add a shard that was computed elsewhere, unless the pool has it or has found it damaged."""
         target = self.folder / name
         if source.is_file() and not target.exists() and not target.with_suffix(".damaged").exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            _link(source, target)
+            _link_or_copy(source, target)
 
-    def _flush(self, waiting: list[Part], attributes: files.Attributes) -> None:
+    def _write_shard(self, waiting: list[Part], attributes: files.Attributes) -> None:
         keys: list[str] = []
         ids: list[str] = []
         pieces = defaultdict(list)
@@ -116,17 +119,17 @@ class Pool:
                 pieces[name].append(values)
         if keys:
             joined = {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
-            # A replacement must differ from the damaged file's original, or DVC would take its own
-            # copy, which is the same damaged inode, for good.
+            # Counting the repairs gives a recomputed shard a new hash. With the old hash, DVC would keep
+            # using its cached copy, which is a hard link to the damaged file.
             attributes = {**attributes, "repairs": len(list(self.folder.glob("*.damaged")))}
             self._verified.add(files.write_shard(self.folder, keys, ids, joined, attributes))
 
 
-def _link(source: Path, target: Path) -> None:
+def _link_or_copy(source: Path, target: Path) -> None:
     try:
         os.link(source, target)
     except FileExistsError:
-        return  # another run was first
+        return  # another run has already linked it
     except OSError:
         partial = target.with_name(f"{uuid.uuid4().hex}.partial")
         try:
@@ -136,14 +139,14 @@ def _link(source: Path, target: Path) -> None:
             partial.unlink(missing_ok=True)
 
 
-def _holds(file: h5py.File, names: Collection[str]) -> bool:
+def _has_datasets(file: h5py.File, names: Collection[str]) -> bool:
     return all(name in file for name in names)
 
 
-def _narrowed(
+def _to_stored_precision(
     name: str, values: NDArray[np.floating], precision: str, ids: Sequence[str]
 ) -> NDArray[np.floating]:
-    """Activations in `precision`, unless a value would overflow. Other arrays stay as they are."""
+    """Cast activations to `precision`, or to float32 if a value would overflow. Other arrays are not cast."""
     largest = np.abs(values).max()
     if not np.isfinite(largest):
         row, *head = np.argwhere(~np.isfinite(values))[0][:-1]

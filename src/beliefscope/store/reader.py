@@ -22,8 +22,10 @@ class ActivationStore:
             self.ids: list[str] = files.read_strings(index, "ids")
             self.attributes: dict[str, Any] = {k: np.asarray(v).item() for k, v in index.attrs.items()}
             self._names = files.read_strings(index, "datasets")
-            self._shards, self._shard = np.unique(files.read_strings(index, "shard"), return_inverse=True)
-            self._row = index["row"][:]
+            self._shard_names, self._shard_of = np.unique(
+                files.read_strings(index, "shard"), return_inverse=True
+            )
+            self._row_in_shard = index["row"][:]
         self._verified: set[int] = set()
         self._position = {row_id: position for position, row_id in enumerate(self.ids)}
 
@@ -49,21 +51,23 @@ class ActivationStore:
         except KeyError as error:
             raise InputError(f"{self._folder} has no row with the id {error}.") from None
         result = None
-        for shard in np.unique(self._shard[wanted] if len(wanted) else self._shard[:1]):
-            here = self._shard[wanted] == shard
-            with files.opened(self._folder / self._shards[shard]) as file:
+        # Even when no rows are wanted, one shard is read, to learn the shape of a row.
+        shards = np.unique(self._shard_of[wanted] if len(wanted) else self._shard_of[:1])
+        for shard in shards:
+            in_shard = self._shard_of[wanted] == shard
+            with files.opened(self._folder / self._shard_names[shard]) as file:
                 dataset = file[name]
                 if head is not None and not 0 <= head < dataset.shape[1]:
                     raise InputError(f"No head {head}: a layer has {dataset.shape[1]}, counted from 0.")
                 values = dataset[:] if head is None else dataset[:, head]
-            # A chunk that was wiped to zeros passes its checksum, so rows of zeros call for the file's hash.
+            # A chunk that was wiped to zeros passes its checksum, so a row of zeros makes us hash the whole file.
             if not values.any(-1).all() and shard not in self._verified:
-                if not files.is_intact(path := self._folder / self._shards[shard]):
+                if not files.is_intact(path := self._folder / self._shard_names[shard]):
                     raise files.damaged(path, "its bytes do not match its name")
                 self._verified.add(shard)
             if result is None:
                 result = np.empty((len(wanted), *values.shape[1:]), dtype=np.float32)
-            result[here] = values[self._row[wanted[here]]]
+            result[in_shard] = values[self._row_in_shard[wanted[in_shard]]]
         if result is None:
             raise InputError(f"{self._folder} holds no rows.")
         return result
