@@ -1,1 +1,1 @@
-"""Arrays in, frozen fitted probes out."""
+"""Probes that learn to predict truth from arrays of activations. They know nothing of models or files."""

@@ -11,7 +11,7 @@ from beliefscope.probes.base import Floats
 
 @dataclass(frozen=True)
 class Calibration:
-    """A non-decreasing map through these points, straight between them and flat beyond them."""
+    """A non-decreasing map through these points, linear between them and constant beyond them."""
 
     logits: Floats
     probabilities: Floats

@@ -11,12 +11,15 @@ from beliefscope.probes.logistic import LogisticProbe
 
 
 def ccs_loss(p: Tensor, p_negated: Tensor) -> Tensor:
-    """[pair, restart] twice → [restart]: consistency plus confidence."""
+    """The consistency loss plus the confidence loss of each restart. Both arguments are [pair, restart]."""
     return ((p + p_negated - 1) ** 2 + torch.minimum(p, p_negated) ** 2).mean(0)
 
 
 class CCSProbe(Probe):
-    """Each side is normalised by itself. A new statement's side is read from its activations."""
+    """Affirmative and negated statements, the two sides of the pairs, are standardised separately.
+
+    A new statement comes without its side, so a logistic probe predicts the side from its activations.
+    """
 
     needs_negations = True
 
@@ -54,7 +57,7 @@ class CCSProbe(Probe):
         best = int(ccs_loss((plain @ w + b).sigmoid(), (opposite @ w + b).sigmoid()).argmin())
         self.weight_, self.bias_ = w[:, best].detach().double().numpy(), float(b[best].detach())
 
-        # The loss cannot tell true from false. Labels decide that one bit.
+        # The loss is the same when true and false are swapped, so the labels are used to choose the sign.
         if np.average((self._logits(x) > 0) == examples.y, weights=examples.weight) < 0.5:
             self.weight_, self.bias_ = -self.weight_, -self.bias_
 

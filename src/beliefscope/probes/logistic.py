@@ -23,7 +23,8 @@ class LogisticProbe(LinearProbe):
         x = examples.x.astype(np.float64)
         scaler = StandardScaler(copy=False)
         model = LogisticRegression(C=self.C, max_iter=5000)
-        # NumPy and SciPy each bring a BLAS. On small problems their threads fight, and a fit takes 10 times as long.
+        # NumPy and SciPy each bring a BLAS library. On small problems their thread pools compete for the
+        # cores, which makes a fit 10 times slower.
         with _blas().limit(limits=1 if x.size < 2**24 else None):
             model.fit(scaler.fit_transform(x), examples.y, sample_weight=examples.weight)
         self.coef_ = model.coef_[0] / scaler.scale_

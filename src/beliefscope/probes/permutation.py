@@ -16,21 +16,23 @@ def permuted_labels(
     count: int,
     seed: int = 0,
 ) -> NDArray[np.integer]:
-    """[labelling, row]. Labels are shuffled within groups, and like-sized groups of a stratum trade theirs.
+    """`count` permutations of the labels, [labelling, row], that respect the groups.
 
-    Rows of one group have alike activations and related labels. A plain shuffle would break that link, and
+    Labels are shuffled within each group, and groups of the same size and stratum exchange their labels.
+
+    Rows of one group have similar activations and related labels. A plain shuffle would break that link, and
     its null distribution would be too narrow for groups that are all true or all false.
     """
     rng = np.random.default_rng(seed)
-    members, alike = defaultdict(list), defaultdict(list)
+    members, exchangeable = defaultdict(list), defaultdict(list)
     for row, key in enumerate(zip(strata, groups, strict=True)):
         members[key].append(row)
     for (stratum, _), rows in members.items():
-        alike[stratum, len(rows)].append(rows)
+        exchangeable[stratum, len(rows)].append(rows)
     labellings = np.empty((count, len(y)), dtype=np.int8)
-    for rows_of in map(np.array, alike.values()):  # [group, member]
-        trades = rng.permuted(np.tile(np.arange(len(rows_of)), (count, 1)), axis=1)
-        labellings[:, rows_of] = rng.permuted(y[rows_of][trades], axis=2)
+    for group_rows in map(np.array, exchangeable.values()):  # [group, member]
+        donors = rng.permuted(np.tile(np.arange(len(group_rows)), (count, 1)), axis=1)
+        labellings[:, group_rows] = rng.permuted(y[group_rows][donors], axis=2)
     return labellings
 
 
@@ -48,11 +50,11 @@ def mass_mean_accuracy(
     for start in range(0, x.shape[1], step):
         chunk = torch.tensor(x[:, start : start + step]).transpose(0, 1)
         for fold in np.unique(folds):
-            held = torch.tensor(folds == fold)
-            train = chunk[:, ~held]
+            held_out = torch.tensor(folds == fold)
+            train = chunk[:, ~held_out]
             mean, variance = train.mean(1, keepdim=True), train.var(1, keepdim=True).clamp_min(1e-20)
             # With centred x, xᵀy is proportional to μ⁺ − μ⁻.
-            theta = (train - mean).mT @ y[~held]
-            says_true = (((chunk[:, held] - mean) / variance) @ theta).gt_(0)
-            total[start : start + step] += says_true.mul_(credit[held]).sum(1)
+            theta = (train - mean).mT @ y[~held_out]
+            says_true = (((chunk[:, held_out] - mean) / variance) @ theta).gt_(0)
+            total[start : start + step] += says_true.mul_(credit[held_out]).sum(1)
     return (total / 2).numpy()

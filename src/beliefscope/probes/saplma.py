@@ -43,21 +43,24 @@ def train_networks(
     recipe: Recipe,
     weight: Floats | None = None,
 ) -> Iterator[tuple[int, int, Network]]:
-    """One network for each job, which is its training rows and its seed. → (job, epochs, network).
+    """Train one network for each job, which is a pair of training rows and a seed.
 
-    Jobs that take the same number of steps train as one stack. Adam works value by value and each job has
-    its own random numbers, so a network does not depend on its company.
+    Yields (the job's index, the epochs trained, the network) after each of `recipe.epochs`.
+
+    Jobs that take the same number of steps are trained together, as one stack of networks. Each network gets
+    the same result whichever others are in its stack, because Adam updates each parameter independently and
+    each job has its own random generator.
     """
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    together = 256 if device == "cuda" else 4  # on a CPU, a larger stack falls out of the cache
+    stack_size = 256 if device == "cuda" else 4  # on a CPU, a larger stack falls out of the cache
     weight = np.ones(len(y)) if weight is None else weight
     data = [torch.tensor(array, dtype=torch.float32, device=device) for array in (x, y, weight)]
     by_steps = defaultdict(list)
     for job, (rows, _) in enumerate(jobs):
         by_steps[math.ceil(len(rows) / recipe.batch)].append(job)
-    for steps, alike in by_steps.items():
-        for start in range(0, len(alike), together):
-            stack = alike[start : start + together]
+    for steps, same_steps in by_steps.items():
+        for start in range(0, len(same_steps), stack_size):
+            stack = same_steps[start : start + stack_size]
             for epoch, networks in _train(data, [jobs[job] for job in stack], steps, recipe):
                 yield from ((job, epoch, network) for job, network in zip(stack, networks, strict=True))
 
@@ -72,10 +75,13 @@ def _train(
     def uniform(*shape: int) -> Tensor:
         return torch.stack([torch.rand(shape, generator=g, device=x.device) for g in generators])
 
-    def initial(fan_in: int, *shape: int) -> Tensor:  # as torch.nn.Linear starts
+    def initial(fan_in: int, *shape: int) -> Tensor:  # the initialisation of torch.nn.Linear
         return ((2 * uniform(*shape) - 1) / fan_in**0.5).requires_grad_()
 
-    layers = [(initial(a, a, b), initial(a, 1, b)) for a, b in pairwise((x.shape[1], *WIDTHS))]
+    layers = [
+        (initial(fan_in, fan_in, fan_out), initial(fan_in, 1, fan_out))
+        for fan_in, fan_out in pairwise((x.shape[1], *WIDTHS))
+    ]
     optimiser = torch.optim.Adam([p for layer in layers for p in layer], recipe.learning_rate, fused=True)
     mean, scale = x.new_zeros(len(jobs), 1, x.shape[1]), x.new_ones(len(jobs), 1, x.shape[1])
     if recipe.standardise:
@@ -88,22 +94,24 @@ def _train(
         for job, (r, g) in enumerate(zip(rows, generators, strict=True)):
             order[job, : len(r)] = r[torch.randperm(len(r), generator=g, device=x.device)]
         for batch in order.split(recipe.batch, dim=1):
-            masks = []
+            dropout_masks = []
             if recipe.dropout:
                 kept = uniform(recipe.batch, sum(WIDTHS[:-1])) >= recipe.dropout
-                masks = list((kept / (1 - recipe.dropout)).split(list(WIDTHS[:-1]), dim=-1))
+                dropout_masks = list((kept / (1 - recipe.dropout)).split(list(WIDTHS[:-1]), dim=-1))
             inputs = (x[batch] - mean) / scale if recipe.standardise else x[batch]
+            # Each row's weight in its network's mean loss. Padding gets zero.
             share = weight[batch] * (batch >= 0) / (batch >= 0).sum(1, keepdim=True)
             optimiser.zero_grad()
             with torch.enable_grad():
-                logits = _forward(layers, inputs, masks)
+                logits = _forward(layers, inputs, dropout_masks)
                 functional.binary_cross_entropy_with_logits(
                     logits, y[batch], share, reduction="sum"
                 ).backward()
             optimiser.step()
         if epoch in recipe.epochs:
             (w, b), *rest = [(w.detach(), b.detach()) for w, b in layers]
-            raw = [(w / scale.mT, b - (mean / scale) @ w), *rest]  # the standardisation, folded in
+            # Fold the standardisation into the first layer, so that the network takes raw activations.
+            raw = [(w / scale.mT, b - (mean / scale) @ w), *rest]
             yield epoch, [Network([(_copy(w, j), _copy(b, j)) for w, b in raw]) for j in range(len(jobs))]
 
 
@@ -111,10 +119,11 @@ def _copy(stacked: Tensor, job: int) -> Tensor:
     return stacked[job : job + 1].to("cpu", copy=True)
 
 
-def _forward(layers: Layers, x: Tensor, masks: Sequence[Tensor] = ()) -> Tensor:
+def _forward(layers: Layers, x: Tensor, dropout_masks: Sequence[Tensor] = ()) -> Tensor:
     for depth, (w, b) in enumerate(layers[:-1]):
         x = torch.baddbmm(b, x, w).relu()
-        x = x * masks[depth] if masks else x
+        if dropout_masks:
+            x = x * dropout_masks[depth]
     w, b = layers[-1]
     return torch.baddbmm(b, x, w)[..., 0]
 

@@ -11,7 +11,7 @@ from beliefscope.probes.calibration import Calibration
 
 
 def distances(x: Floats, mean: Floats, std: Floats) -> Floats:
-    """[row] the RMS of its z-scores: about 1 for a row like the training rows."""
+    """[row] the root mean square of each row's z-scores. It is about 1 for a row like the training rows."""
     return np.sqrt(np.mean(((x - mean) / np.where(std > 0, std, 1)) ** 2, axis=1))
 
 
@@ -22,7 +22,7 @@ class Scorer:
     calibration: Calibration
     mean: Floats  # [dim] of the training activations
     std: Floats  # [dim]
-    far_beyond: float
+    far_beyond: float  # a row whose distance exceeds this is unlike the training rows
 
     def p_true(self, x: Floats) -> Floats:
         return self.calibration(x @ self.weight + self.bias)

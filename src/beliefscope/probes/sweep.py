@@ -1,6 +1,6 @@
 """Cross-validated logistic regression at many sites at once.
 
-Each fit is that of scikit-learn's StandardScaler followed by LogisticRegression(C). All folds of a site share
+Each fit equals scikit-learn's StandardScaler followed by LogisticRegression(C). All folds of a site share
 its one matrix of activations: a fold is a column of row weights, and its standardisation is folded into the
 coefficients. So an iteration over many sites and folds is two batched matrix products.
 """
@@ -59,8 +59,12 @@ def _check(x: NDArray[np.floating], y: NDArray[np.integer], folds: NDArray[np.in
 
 
 def _fit(x64: Tensor, y: Tensor, train: Tensor, cost: Tensor) -> Tensor:
-    """Minimise Σ cost · log-loss + ½‖w‖² by preconditioned conjugate gradients. → logits [site, fold, row]."""
-    # Centring and scaling over all rows only keeps float32 accurate. The fold's own statistics undo it.
+    """Minimise Σ cost · log-loss + ½‖w‖² by preconditioned conjugate gradients, for every site and fold.
+
+    `x64` is [site, row, dim], and `train` and `cost` are [fold, row]. Returns the logits, [site, fold, row].
+    """
+    # Centring and scaling over all rows serves only to keep float32 accurate. It leaks nothing from held-out
+    # rows, because each fold is standardised again by its own training rows.
     x64 = x64 - x64.mean(1, keepdim=True)
     x64 /= x64.square().mean(1, keepdim=True).sqrt().clamp_min(1e-30)
     share = train.double() / train.sum(1, keepdim=True)
@@ -95,17 +99,17 @@ def _fit(x64: Tensor, y: Tensor, train: Tensor, cost: Tensor) -> Tensor:
         previous, slope = gradient, _dot(gradient, steepest)
         gradient = gradient_at(v, z)
         steepest = precondition(gradient)
-        momentum = (_dot(gradient - previous, steepest) / slope.clamp_min(1e-30)).clamp_min(
-            0
-        )  # Polak–Ribière
+        # The Polak–Ribière coefficient, clamped at zero.
+        momentum = (_dot(gradient - previous, steepest) / slope.clamp_min(1e-30)).clamp_min(0)
         direction = active * momentum * direction - steepest
+        # Restart from steepest descent wherever the new direction does not go downhill.
         direction = torch.where(_dot(direction, gradient) < 0, direction, -steepest)
     warnings.warn("The logistic sweep did not converge at every site. Use a smaller C.", stacklevel=3)
     return logits_of(v)
 
 
 def _preconditioner(x: Tensor, total_cost: float) -> Callable[[Tensor], Tensor]:
-    """The inverse Hessian, were p(1 − p) the same for all rows. It sets the speed, not the optimum."""
+    """An approximate inverse Hessian that takes p(1 − p) to be 0.1 for all rows. It affects only the speed."""
     curvature = 0.1 * total_cost
     if x.shape[2] > WHITEN_UP_TO:
         return lambda gradient: gradient
@@ -116,21 +120,27 @@ def _preconditioner(x: Tensor, total_cost: float) -> Callable[[Tensor], Tensor]:
 
 
 def _line_search(z: Tensor, dz: Tensor, w: Tensor, dw: Tensor, y: Tensor, cost: Tensor) -> Tensor:
-    """Newton's method on the step length, bisecting where it would leave the bracket."""
-    pull = cost * dz
-    offset, stiffness, bend = _dot(w, dw) - _dot(pull, y), _dot(dw, dw), pull * dz
+    """The step length along `dw`, which changes the logits `z` by `dz` per unit of length.
+
+    It is found by Newton's method, with bisection wherever a Newton step would leave the bracket.
+    """
+    cost_dz = cost * dz
+    offset, dw_squared, cost_dz_squared = _dot(w, dw) - _dot(cost_dz, y), _dot(dw, dw), cost_dz * dz
     length = torch.zeros_like(offset)
-    low, high, first = length, torch.full_like(length, torch.inf), None
+    low, high, initial_slope = length, torch.full_like(length, torch.inf), None
     for _ in range(20):
         p = torch.addcmul(z, length, dz).sigmoid_()
-        slope = _dot(pull, p) + offset + length * stiffness
-        first = slope.abs() if first is None else first
+        slope = _dot(cost_dz, p) + offset + length * dw_squared
+        if initial_slope is None:
+            initial_slope = slope.abs()
         # The second term is the rounding error of the slope, below which its sign means nothing.
-        done = slope.abs() <= 0.1 * first + 1e-6 * offset.abs()
+        done = slope.abs() <= 0.1 * initial_slope + 1e-6 * offset.abs()
         if length.any() and done.all():
             break
         low, high = torch.where(slope < 0, length, low), torch.where(slope > 0, length, high)
-        newton = length - slope / (_dot(bend, p.addcmul_(p, p, value=-1)) + stiffness).clamp_min(1e-30)
+        newton = length - slope / (_dot(cost_dz_squared, p.addcmul_(p, p, value=-1)) + dw_squared).clamp_min(
+            1e-30
+        )
         length = torch.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
     return length
 

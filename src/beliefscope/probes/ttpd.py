@@ -11,7 +11,7 @@ class TTPDProbe(LinearProbe):
     needs_negations = True
 
     def __init__(self, C: float = 1.0) -> None:
-        self.C = C  # of the polarity probe
+        self.C = C  # the inverse regularisation strength of the polarity probe
 
     @property
     def direction_(self) -> Floats:
@@ -28,11 +28,15 @@ class TTPDProbe(LinearProbe):
                 if (rows := side & (examples.domain == domain)).any():
                     centred[rows] -= np.average(x[rows], 0, examples.weight[rows])
 
-        # a − μ ≈ τ·t_G + τ·p·t_P
-        root = np.sqrt(examples.weight)[:, None]
-        self.truth_ = np.linalg.lstsq(np.column_stack([tau, tau * p]) * root, centred * root)[0][0]
+        # Weighted least squares for a − μ ≈ τ·t_G + τ·p·t_P, where τ = ±1 is the truth value and p = ±1 the
+        # polarity. Only t_G, the general truth direction, is kept.
+        sqrt_weight = np.sqrt(examples.weight)[:, None]
+        self.truth_ = np.linalg.lstsq(np.column_stack([tau, tau * p]) * sqrt_weight, centred * sqrt_weight)[
+            0
+        ][0]
         self.polarity_ = LogisticProbe(self.C).fit(x, ~negated).coef_
 
+        # Classify in the plane of the truth and polarity directions.
         plane = np.column_stack([self.truth_, self.polarity_])
         plane /= np.maximum((x @ plane).std(0), 1e-300)
         origin = (x @ plane).mean(0)
