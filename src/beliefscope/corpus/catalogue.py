@@ -14,10 +14,10 @@ from beliefscope.errors import InputError
 class PublicSet:
     name: str
     domain: str
-    file: str  # its place in a mirror folder
+    file: str  # its path in a mirror folder
     repository: str
     commit: str
-    path: str  # its place in the repository
+    path: str  # its path in the repository
     sha256: str
 
 

@@ -1,4 +1,4 @@
-"""Conjunctions and disjunctions: who pairs with whom, and how the clauses are joined."""
+"""Conjunctions and disjunctions: which statements are paired, and how the clauses are joined."""
 
 import re
 from collections import defaultdict
@@ -12,12 +12,12 @@ from beliefscope.corpus.identity import stable_hash, statement_key
 
 @dataclass(frozen=True)
 class Pair:
-    partner: str  # the id of ψ
+    partner: str  # the id of the compound's other statement, ψ
     partner_first: bool
 
 
 def ring_pairs(affirmatives: pd.DataFrame, seed: int) -> dict[str, Pair]:
-    """Pair each φ with the next statement of another group, on a hash ring of its domain and block.
+    """Pair each statement φ with the next statement of another group, on a hash ring of its domain and block.
 
     Labels play no part, and a new statement changes only the partners of those just before it.
     """
@@ -29,14 +29,16 @@ def ring_pairs(affirmatives: pd.DataFrame, seed: int) -> dict[str, Pair]:
     for ring in rings.values():
         ring.sort()
         partner = None
-        # Backwards and twice round, so that the last statements see the first.
+        # Walk backwards, carrying the nearest following statement of another group. Going round twice lets
+        # the statements at the end of the ring find a partner at its start.
         for place in reversed(range(2 * len(ring))):
             _, phi, group = ring[place % len(ring)]
             _, following, following_group = ring[(place + 1) % len(ring)]
             if following_group != group:
                 partner = following
             if partner is not None:
-                # One coin for the unordered pair: two statements that choose each other differ in order.
+                # The hash ignores the pair's order, so two statements that choose each other both come
+                # first or both second in their own compounds, and the two texts differ.
                 pairs[phi] = Pair(partner, bool(stable_hash("order", seed, *sorted((phi, partner))) % 2))
     return pairs
 

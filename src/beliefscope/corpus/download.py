@@ -39,7 +39,7 @@ def fetch(public: PublicSet) -> bytes:
         if _is_intact(data := cached.read_bytes(), public):
             return data
     data = _download(url, public)
-    with contextlib.suppress(OSError):  # a read-only home costs only another download
+    with contextlib.suppress(OSError):  # if the cache is not writable, the next run downloads the file again
         write_atomically(cached, data)
     return data
 

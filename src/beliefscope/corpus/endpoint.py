@@ -50,13 +50,14 @@ def is_credible(statement: str, answer: str) -> bool:
     """Whether the answer keeps the statement's words, in order, and differs by one "not" of wide scope."""
     if "\n" in answer or len(answer) > len(statement) + 50 or as_clause(answer) is None:
         return False
-    if (ours := negate(statement)) and statement_key(ours.text) == statement_key(answer):
+    if (by_rule := negate(statement)) and statement_key(by_rule.text) == statement_key(answer):
         return True
     before, after = split_words(statement), split_words(answer)
     negatives = [
         [place for place, word in enumerate(words) if _is_negative(word)] for words in (before, after)
     ]
     joined = any(word.plain in CONJUNCTIONS | SUBORDINATORS for word in before)
+    # Exactly one of the two sentences must hold a negative, and only one.
     if sorted(map(len, negatives)) != [0, 1] or (joined and len(possible_verbs(before)) > 1):
         return False
     negated, place = (before, negatives[0][0]) if negatives[0] else (after, negatives[1][0])
@@ -67,24 +68,24 @@ def is_credible(statement: str, answer: str) -> bool:
     if negated[place].plain in ("no", "never"):
         other = after if negated is before else before
         swapped = [word.plain for word in other[place : place + 1]] + [negated[place].plain]
-        rest = _content([*other[:place], *other[place + 1 :]])
-        return set(swapped) in _OPPOSITES and _same(rest, _content(negated))
+        rest = _content_words([*other[:place], *other[place + 1 :]])
+        return set(swapped) in _OPPOSITES and _same_words(rest, _content_words(negated))
     # A "not" in a clause of its own ("a river that does not flow") negates only that clause.
     subordinate = any(word.plain in ("that", "which", "who") for word in negated[:place])
     auxiliary = place if negated[place].is_auxiliary else place - 1
     subordinate = subordinate or any(verb < auxiliary - 1 for verb in possible_verbs(negated))
-    return not subordinate and _same(_content(before), _content(after))
+    return not subordinate and _same_words(_content_words(before), _content_words(after))
 
 
 def _is_negative(word: Word) -> bool:
     return word.plain in _NEGATIVES or word.plain.endswith("n't")
 
 
-def _same(old: list[set[str]], new: list[set[str]]) -> bool:
+def _same_words(old: list[set[str]], new: list[set[str]]) -> bool:
     return len(old) == len(new) and all(a & b for a, b in zip(old, new, strict=True))
 
 
-def _content(words: Sequence[Word]) -> list[set[str]]:
+def _content_words(words: Sequence[Word]) -> list[set[str]]:
     """Each word's spelling and lemmas, leaving out negatives and the words that they bring with them."""
     texts = [
         {"cannot": "can", "can't": "can", "won't": "will"}.get(w.plain, w.plain or w.text.lower())

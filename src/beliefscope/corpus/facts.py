@@ -1,4 +1,4 @@
-"""The built-in corpus: tables of facts in, true and false statements out.
+"""The built-in corpus: true and false statements, made from tables of facts.
 
 Subjects trade objects in small rings, nearly always of two: Lyon takes Osaka's country and Osaka takes
 Lyon's. So within a ring every word is as often true as false.
@@ -57,7 +57,7 @@ _Facts = dict[str, dict[_Relation, _Fact]]  # by subject
 
 
 def fact_domains(folder: Path) -> tuple[str, ...]:
-    """Ours, and any that the user has added to `templates.csv`."""
+    """The built-in domains, and any that the user has added to `templates.csv`."""
     path = folder / "templates.csv"
     return tuple(dict.fromkeys([*_read_templates(path), "numbers"])) if path.is_file() else DOMAINS
 
@@ -66,14 +66,14 @@ def read_facts(folder: Path, domains: Sequence[str] = DOMAINS) -> pd.DataFrame:
     """One true and one false statement for each row of the tables in `folder`.
 
     Columns: `statement`, `label`, `domain`, `group` (the bare subject), `negation`, and `ring` (the groups
-    that traded objects, joined by "|"). Wording predicts nothing across a split that keeps rings whole. A
-    split that parts them teaches a word as true and tests it as false, so TF-IDF falls below chance.
+    that traded objects, joined by "|"). If a split keeps each ring on one side, wording does not predict the
+    label. If it divides a ring, a word that is true in training is false in testing, so TF-IDF falls below chance.
     """
     relations = _read_templates(folder / "templates.csv")
     rows: list[_Row] = []
     for domain in dict.fromkeys(domains):
         if domain == "numbers":
-            rows += _comparisons()
+            rows += _number_comparisons()
         elif domain in relations:
             rows += _statements(domain, _read_tables(relations[domain]))
         else:
@@ -87,31 +87,32 @@ def read_facts(folder: Path, domains: Sequence[str] = DOMAINS) -> pd.DataFrame:
 
 def _statements(domain: str, facts: _Facts) -> Iterator[_Row]:
     for ring in _rings(facts):
-        ring_name = "|".join(sorted(map(_bare, ring)))
+        ring_name = "|".join(sorted(map(_without_article, ring)))
         for subject, donor in zip(ring, ring[1:] + ring[:1], strict=True):
             for relation in sorted(facts[subject]):
                 for label, owner in ((1, subject), (0, donor)):
                     slots = {"subject": subject, "object": facts[owner][relation].object}
                     statement = _capitalise(relation.affirmative.format(**slots))
                     negation = _capitalise(relation.negated.format(**slots))
-                    yield statement, label, domain, _bare(subject), negation, ring_name
+                    yield statement, label, domain, _without_article(subject), negation, ring_name
 
 
 def _rings(facts: _Facts) -> list[list[str]]:
-    """Part the subjects into rings in which each may take the next one's objects as false."""
+    """Partition the subjects into rings, such that the next subject's objects are false of each subject."""
 
     def may_take(subject: str, donor: str) -> bool:
         own, offered = facts[subject], facts[donor]
         return own.keys() == offered.keys() and all(offered[r].object not in own[r].ruled_out for r in own)
 
-    # Ranking pairs, rather than shuffling subjects, lets a new row disturb few of the old pairs.
+    # Pairs are tried in hash order. Unlike a shuffle of the subjects, this keeps most pairs when a row is added.
     rings: list[list[str]] = []
     unpaired = set(facts)
-    for a, b in sorted(combinations(sorted(facts), 2), key=_rank):
+    for a, b in sorted(combinations(sorted(facts), 2), key=_pair_hash):
         if a in unpaired and b in unpaired and may_take(a, b) and may_take(b, a):
             rings.append([a, b])
             unpaired -= {a, b}
 
+    # Insert each remaining subject into the smallest ring that has a place for it.
     for subject in sorted(unpaired):
         gaps = (
             (ring, at)
@@ -130,8 +131,8 @@ def _rings(facts: _Facts) -> list[list[str]]:
     return sorted(rings)
 
 
-def _comparisons() -> Iterator[_Row]:
-    pairs = sorted(combinations(range(1, 100), 2), key=_rank)[:_NUMBER_PAIRS]
+def _number_comparisons() -> Iterator[_Row]:
+    pairs = sorted(combinations(range(1, 100), 2), key=_pair_hash)[:_NUMBER_PAIRS]
     for low, high in sorted(pairs):
         group = f"{low}|{high}"
         for word, in_order in (("larger", (high, low)), ("smaller", (low, high))):
@@ -147,7 +148,7 @@ def _spell(number: int) -> str:
     return _TENS.split()[tens - 2] + (f"-{_spell(units)}" if units else "")
 
 
-def _rank(pair: tuple[object, object]) -> bytes:
+def _pair_hash(pair: tuple[object, object]) -> bytes:
     return hashlib.sha256(f"{pair[0]}|{pair[1]}".encode()).digest()
 
 
@@ -155,7 +156,7 @@ def _capitalise(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _bare(subject: str) -> str:
+def _without_article(subject: str) -> str:
     return re.sub(r"^(an?|the) ", "", subject)
 
 
@@ -205,7 +206,7 @@ def _read_tables(relations: Sequence[_Relation]) -> _Facts:
 
 
 def _read_csv(path: Path, required: Sequence[str]) -> list[tuple[str, dict[str, str]]]:
-    """Each row, after its place in the file for use in messages."""
+    """Pairs of a row's file and line, for use in messages, and its cells by column."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.reader(file, strict=True)

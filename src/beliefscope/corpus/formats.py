@@ -53,7 +53,7 @@ def read_bytes(path: Path, source: str) -> bytes:
 
 
 def parse_table(data: bytes, file: DatasetFile, score: HeaderScore) -> Table:
-    """The format is told from the content, since suffixes often lie."""
+    """Parse a file of any supported format. Its content decides the format, since suffixes are often wrong."""
     source = file.path
     if data.startswith(b"PK\x03\x04"):
         return _workbook(data, file, score)
@@ -129,6 +129,7 @@ def _delimited(text: str, source: str, score: HeaderScore) -> Table:
     _check_rows(text.count("\n") - 1, source)
     lines = text.split("\n")
     usual = "\t" if source.lower().endswith(".tsv") else ","
+    # Try each of the first lines as the header, with each delimiter, and keep the one that scores best.
     trials = [
         (next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)), start, delimiter)
         for start, line in enumerate(lines[:_HEADER_WITHIN])
@@ -136,7 +137,8 @@ def _delimited(text: str, source: str, score: HeaderScore) -> Table:
         for delimiter in (usual, ",", ";", "\t", "|")
     ] or [([], 0, usual)]
     header, start, delimiter = max(trials, key=lambda trial: score(trial[0]))
-    if not score(header):  # for the error that lists the columns
+    if not score(header):
+        # No line names a wanted column. Return the first line, so that the caller's error can list its cells.
         return Table(max((trial[0] for trial in trials[:5]), key=len), [])
     notes = _skipped(sum(bool(line.strip(delimiter + " ")) for line in lines[:start]), source)
     body = lines[start + 1 :]

@@ -1,4 +1,4 @@
-"""Where a sentence's subject ends and its main verb stands. Without a parser, doubt gives None."""
+"""Find a sentence's subject and main verb by rules, without a parser. The rules give up when in doubt."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -23,12 +23,14 @@ _NEVER_BEFORE_A_VERB = FUNCTION_WORDS - PRONOUNS - RELATIVES - {"this", "these"}
 
 
 def possible_verbs(words: Sequence[Word]) -> list[int]:
-    """Every place where a finite verb could stand."""
+    """The indices of the words that could be a finite verb."""
     places = []
     plural_seen = False
     for place, (before, word) in enumerate(pairwise(words), start=1):
         plural_seen = plural_seen or is_plural(before) or before.plain == "and"
-        tags = verb_forms(word.plain).keys() - {"VBN", "VBG"} - (set() if plural_seen else {"VBP"})
+        tags = verb_forms(word.plain).keys() - {"VBN", "VBG"}  # participles are not finite
+        if not plural_seen:
+            tags.discard("VBP")  # a bare present form, such as "fly", needs a plural subject
         barred = before.plain in _NEVER_BEFORE_A_VERB or before.is_auxiliary or before.is_possessive
         if word.is_auxiliary:
             if before.plain not in ("the", "a", "to") and not before.is_auxiliary and before.plain != "not":
@@ -45,12 +47,13 @@ def is_surely_finite(word: Word) -> bool:
 
 
 def main_verb(words: Sequence[Word]) -> int | None:
+    """The index of the main clause's finite verb, or None if it is in doubt."""
     places = possible_verbs(words)
     relatives = [place for place, word in enumerate(words) if word.plain in RELATIVES]
     if not places or len(relatives) > 1:
         return None
     if relatives and places[0] < relatives[0]:
-        verb = _choose(words, [place for place in places if place < relatives[0]])
+        verb = _choose_verb(words, [place for place in places if place < relatives[0]])
         return verb if verb is not None and is_surely_finite(words[verb]) else None
     if relatives:
         # A relative clause in the subject: it must open with its own verb, and leave exactly one other.
@@ -58,10 +61,11 @@ def main_verb(words: Sequence[Word]) -> int | None:
         if not opens or len(places) != 2 or relatives[0] == 0:
             return None
         places = places[1:]
-    return _choose(words, places)
+    return _choose_verb(words, places)
 
 
-def _choose(words: Sequence[Word], places: list[int]) -> int | None:
+def _choose_verb(words: Sequence[Word], places: list[int]) -> int | None:
+    """Which of the candidates at `places` is the main verb, or None if more than one reading is plausible."""
     following = {place: words[place + 1].plain if place + 1 < len(words) else None for place in places}
     sure = [place for place in places if is_surely_finite(words[place])]
     if len(sure) > 1:

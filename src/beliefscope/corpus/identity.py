@@ -8,7 +8,7 @@ _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 def stable_hash(*parts: object) -> int:
-    """53 bits, so that the value survives a trip through float64."""
+    """A hash of 53 bits, so that float64 holds it exactly."""
     digest = hashlib.blake2b("\x1f".join(map(str, parts)).encode(), digest_size=8).digest()
     return int.from_bytes(digest) >> 11
 
@@ -19,16 +19,17 @@ def row_id(form: str, statement: str, parent: str = "") -> str:
 
 
 def statement_key(statement: str) -> str:
-    """Equal for two spellings of one statement. Case counts past the first letter: CO is not Co."""
+    """A key that is equal for two spellings of one statement. Case matters after the first letter: CO is not Co."""
     if not statement.isascii():
         statement = unicodedata.normalize("NFC", statement).translate(_PLAIN_QUOTES)
     text = " ".join(statement.split())
-    text = text if text.endswith("..") else text.removesuffix(".").removesuffix("!").rstrip()
+    if not text.endswith(".."):  # an ellipsis carries meaning, as in 0.999...
+        text = text.removesuffix(".").removesuffix("!").rstrip()
     return text[:1].lower() + text[1:]
 
 
 def group_key(group: str) -> str:
-    """Equal for two spellings of one subject, whatever their case, accents and leading article."""
+    """A key that is equal for two spellings of one subject, whatever their case, accents and leading article."""
     text = group.casefold().translate(_PLAIN_QUOTES)
     if not text.isascii():
         text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))

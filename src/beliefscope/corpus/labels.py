@@ -11,14 +11,17 @@ _FALSE = {"0", "-1", "false", "f", "no", "n", "falsch", "faux", "falso", "onwaar
 
 
 def spelling(value: Any) -> str:
-    """One spelling for 1, 1.0, "1,00" and " +1", and one for True and "TRUE"."""
+    """The normal form of a label: 1, 1.0, "1,00" and " +1" all give "1", and True and "TRUE" give "true"."""
     text = unicodedata.normalize("NFKC", str(value)).strip().casefold().replace("−", "-").removeprefix("'")
     whole = re.fullmatch(r"\+?(-?\d+)([.,]0*)?(e[+-]?0+)?", text)
     return whole[1] if whole else text
 
 
 def meanings(own: Mapping[Any, Any]) -> dict[str, int]:
-    """Label by spelling. A user's own mapping replaces ours: with {1: 0, 2: 1}, a stray 0 must not pass."""
+    """The label, 0 or 1, of each accepted spelling.
+
+    A user's own mapping replaces the usual spellings, so that with {1: 0, 2: 1} a stray 0 is an error.
+    """
     if own:
         return {spelling(text): int(label) for text, label in own.items()}
     return dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)

@@ -1,4 +1,4 @@
-"""The contradictory of an English statement: a natural rewrite where that is sure, else a wrapped clause.
+"""The contradictory of an English statement: a natural rewrite where that is safe, else the clause after WRAPPER.
 
 Putting "not" on the verb gives the contradictory only when nothing else in the sentence takes scope over it.
 So the rewrite is tried on plain subject-predicate sentences alone.
@@ -43,9 +43,9 @@ _TAKES_SCOPE = (
         "without"
     )
 )
-# With these, "not" is heard lower down: "does not seem to" means "seems not to".
-_PASSES_NOT_DOWN = word_set("believe think suppose expect want seem tend say rumor estimate intend")
-# The only adverbs in -ly that are sure to stay under "not".
+# With these verbs, "not" is understood in the embedded clause: "does not seem to" means "seems not to".
+_NEG_RAISING_VERBS = word_set("believe think suppose expect want seem tend say rumor estimate intend")
+# The only adverbs in -ly that are sure to stay within the scope of "not".
 _NARROW_ADVERBS = word_set("originally professionally officially naturally closely directly")
 _UNCONTRACTED = {"can't": "can", "cannot": "can", "won't": "will"}
 
@@ -56,16 +56,16 @@ class Negation(NamedTuple):
 
 
 def negate(statement: str) -> Negation | None:
-    """None for text that is not one English declarative sentence."""
+    """The statement's negation, or None for text that is not one English declarative sentence."""
     clause = as_clause(statement)
     if clause is None or not is_english(statement):
         return None
     if rewritten := _rewrite(statement):
         return Negation(rewritten, "rewrite")
-    return Negation(as_sentence(WRAPPER, _bracket(clause)), "wrapper")
+    return Negation(as_sentence(WRAPPER, _mark_coordination(clause)), "wrapper")
 
 
-def _bracket(clause: str) -> str:
+def _mark_coordination(clause: str) -> str:
     """Put "both" or "either" before two joined clauses, so that the wrapper plainly covers the second too."""
     words = split_words(clause)
     verbs = [place for place in possible_verbs(words) if is_surely_finite(words[place])]
@@ -86,6 +86,7 @@ def _bracket(clause: str) -> str:
 
 
 def _rewrite(text: str) -> str | None:
+    """Add "not" to the main verb, or remove it. Returns None unless that surely gives the contradictory."""
     words = split_words(text)
     if any(takes_scope(words, place) for place in range(len(words))):
         return None
@@ -98,7 +99,8 @@ def _rewrite(text: str) -> str | None:
         return None
     negatives = [w for w in words if w.plain in ("not", "cannot") or w.plain.endswith("n't")]
     if negatives:
-        return _affirm(text, verb, rest) if negatives in ([verb], rest[:1]) and start == place else None
+        on_main_verb = negatives in ([verb], rest[:1])  # "isn't" or "is not", and no other negative
+        return _remove_negation(text, verb, rest) if on_main_verb and start == place else None
     following = rest[0].plain if rest else None
     if verb.plain in BE | {"can", "will"} or (verb.is_auxiliary and following == "been"):
         negative = "cannot" if verb.plain == "can" else f"{verb.text} not"
@@ -112,8 +114,9 @@ def _rewrite(text: str) -> str | None:
     support = _do_support(subject, verb)
     if support is None:
         return None
+    do, bare_verb = support
     opening = words[start].start
-    return f"{text[:opening]}{support[0]} not {text[opening : verb.start]}{support[1]}{text[verb.end :]}"
+    return f"{text[:opening]}{do} not {text[opening : verb.start]}{bare_verb}{text[verb.end :]}"
 
 
 def _may_be_participle(word: Word) -> bool:
@@ -133,7 +136,7 @@ def takes_scope(words: Sequence[Word], place: int) -> bool:
         return after.tag == "CD" or after.plain == "a"
     if word.plain.endswith("ly") and word.plain not in _NARROW_ADVERBS:
         return "ADV" in lemmas_of(word.plain) or word.tag == "RB" or (place > 0 and not word.tag)
-    if _PASSES_NOT_DOWN.intersection(lemmas_of(word.plain).get("VERB", ())):
+    if _NEG_RAISING_VERBS.intersection(lemmas_of(word.plain).get("VERB", ())):
         return True
     if word.plain in ("appear", "appears", "appeared", "known", "up"):
         return after.plain == "to"
@@ -141,7 +144,7 @@ def takes_scope(words: Sequence[Word], place: int) -> bool:
 
 
 def _is_plain_subject(subject: Sequence[Word], verb: Word, rest: Sequence[Word]) -> bool:
-    """A name, a definite phrase, or a kind spoken of in the present."""
+    """Whether the subject is a name, a definite phrase, or a generic noun with a verb in the present tense."""
     first, last = subject[0], subject[-1]
     if first.plain in PREPOSITIONS | RELATIVES | {"there", "more", "less"} or first.is_auxiliary:
         return False
@@ -166,15 +169,10 @@ def _is_plain_subject(subject: Sequence[Word], verb: Word, rest: Sequence[Word])
         return True
     # A bare noun in an event ("Dogs were sent into space") means some of them.
     head = head_of(subject)
-    present = "VBD" not in verb_forms(verb.plain) and verb.plain not in (
-        "will",
-        "didn't",
-        "weren't",
-        "wasn't",
-    )
+    past_or_future = "VBD" in verb_forms(verb.plain) or verb.plain in ("will", "didn't", "weren't", "wasn't")
     ongoing = "been" in following or (verb.plain in BE and bool(rest) and rest[0].tag == "VBG")
     indefinite = bool(head.plain) and (is_plural(head) or (head is not first and head.tag == "NN"))
-    return not indefinite or (present and not ongoing)
+    return not indefinite or not (past_or_future or ongoing)
 
 
 def _do_support(subject: Sequence[Word], verb: Word) -> tuple[str, str] | None:
@@ -183,15 +181,19 @@ def _do_support(subject: Sequence[Word], verb: Word) -> tuple[str, str] | None:
     head = head_of(subject)
     common_plural = bool(head.plain) and is_plural(head) and bool(lemmas_of(head.plain) or head.tag == "PRP")
     if "VBZ" in forms:
-        do, lemmas = "does", forms["VBZ"] if not common_plural else frozenset()
+        if common_plural:  # the verb would not agree with its subject
+            return None
+        do, lemmas = "does", forms["VBZ"]
     elif "VBD" in forms and ("VBP" not in forms or (head.is_name and not is_plural(head))):
         do, lemmas = "did", forms["VBD"]
+    elif "VBD" not in forms and is_plural(head):
+        do, lemmas = "do", forms["VBP"]
     else:
-        do, lemmas = "do", forms["VBP"] if "VBD" not in forms and is_plural(head) else frozenset()
+        return None
     return (do, min(lemmas)) if len(lemmas) == 1 else None
 
 
-def _affirm(text: str, verb: Word, rest: Sequence[Word]) -> str | None:
+def _remove_negation(text: str, verb: Word, rest: Sequence[Word]) -> str | None:
     """Take the "not" off the main verb."""
     auxiliary = _UNCONTRACTED.get(verb.plain, verb.plain.removesuffix("n't"))
     end = verb.end

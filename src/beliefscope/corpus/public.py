@@ -24,7 +24,7 @@ def _number_pair(record: _Record) -> str:
     return "|".join(sorted((record["n1"], record["n2"]), key=int))
 
 
-# By domain. The others have free text, whose subject the grammar finds.
+# How to find a record's subject, by domain. Other domains hold free text, for which `subject_of` is used.
 _SUBJECTS: dict[str, Callable[[_Record], str]] = {
     "cities": _matching(r"The city of (.+?) is in "),
     "sp_en_trans": _matching(r"The Spanish word '(.+?)' means "),
@@ -40,7 +40,7 @@ _SUBJECTS: dict[str, Callable[[_Record], str]] = {
     "capitals": _matching(r"(.+?) is a "),
     "elements": _matching(r"(\w+)"),
     "inventions": _matching(r"(.+?) (?:invented|lived) "),
-    # Many of these texts continue the same opening.
+    # Many of these texts start with the same words, and those that do form one group.
     "likely": lambda record: record["statement"][:30],
 }
 

@@ -11,6 +11,7 @@ def block_of(group: str, blocks: int) -> int:
 
 
 def rank_of(group: str, seed: int) -> int:
+    """A sort key that puts groups in a random order which depends only on their names and the seed."""
     return stable_hash("rank", seed, group_key(group))
 
 

@@ -153,7 +153,7 @@ def is_plural(word: Word) -> bool:
 
 
 def is_english(sentence: str) -> bool:
-    """Most words other than names must be English, and one must be a verb or a telling function word."""
+    """Whether most words other than names are English, and one is a finite verb or a distinctly English word."""
     words = split_words(sentence)
     judged = [word.plain for word in words[1:] if word.plain[:1].isalpha()]
     if not judged:  # written in capitals or in title case
@@ -164,5 +164,8 @@ def is_english(sentence: str) -> bool:
     if 2 * sum(map(is_common, judged)) <= len(judged):
         return False
     finite = {"VBZ", "VBD", "VBP"} if any(map(is_plural, words)) else {"VBZ", "VBD"}
-    telling = AUXILIARIES | {"the", "and", "with", "that", "their", "from"}
-    return any(word in telling or word.endswith("n't") or finite & verb_forms(word).keys() for word in judged)
+    distinctly_english = AUXILIARIES | {"the", "and", "with", "that", "their", "from"}
+    return any(
+        word in distinctly_english or word.endswith("n't") or finite & verb_forms(word).keys()
+        for word in judged
+    )
