@@ -155,7 +155,7 @@ def test_a_model_without_heads_gives_residuals_only(tmp_path):
     assert tiny.worst_error(acts.residual[2, 1], seen[0]) < 1e-4
 
 
-def test_multimodal_gemma_3_is_read_at_its_text_blocks(tmp_path):
+def test_multimodal_gemma_3_is_read_at_its_text_layers(tmp_path):
     tokenizer = tiny.tokenizer()
     text = {**tiny.FAMILIES["gemma3_text"][0], "vocab_size": len(tokenizer), "initializer_range": 0.2}
     vision = {

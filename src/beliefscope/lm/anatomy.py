@@ -1,4 +1,4 @@
-"""Find a model's blocks and heads by structure, so that a new Llama-like family needs no code."""
+"""Find a model's layers and heads by structure, so that a new Llama-like family needs no code."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +12,7 @@ from beliefscope.sites import KINDS, Kind
 
 Place = tuple[Kind, int]  # all the sites of one kind in one layer
 
-# Where a block keeps the projection that mixes its heads.
+# Where a layer keeps the projection that mixes its heads.
 OUTPUT_PROJECTIONS = (
     "self_attn.o_proj",  # llama, mistral, qwen, phi3, olmo2, gemma
     "self_attn.out_proj",  # opt
@@ -31,8 +31,8 @@ class Anatomy:
 
     model: Any  # a transformers causal language model
     config: Any  # the configuration of its text decoder
-    blocks: tuple[nn.Module, ...]
-    projections: tuple[nn.Module, ...]  # one per block, or none if any block lacks attention heads
+    layers: tuple[nn.Module, ...]
+    projections: tuple[nn.Module, ...]  # one per layer, or none if any layer lacks attention heads
     d_model: int
     n_heads: int
     d_head: int
@@ -40,23 +40,23 @@ class Anatomy:
     @classmethod
     def of(cls, model: Any) -> "Anatomy":
         config = model.config.get_text_config(decoder=True)
-        blocks = _blocks(model, config)
-        found = [_projection(block) for block in blocks]
+        layers = _find_layers(model, config)
+        found = [_projection(layer) for layer in layers]
         projections = tuple(projection for projection in found if projection is not None)
         n_heads = getattr(config, "num_attention_heads", 0)
         widths = {_input_width(projection) for projection in projections}
-        uniform = len(projections) == len(blocks) and len(widths) == 1
+        uniform = len(projections) == len(layers) and len(widths) == 1
         if not uniform or not n_heads or min(widths) % n_heads != 0:
             # The heads cannot be told apart, so only the residual stream is offered.
-            return cls(model, config, blocks, (), config.hidden_size, 0, 0)
+            return cls(model, config, layers, (), config.hidden_size, 0, 0)
         # The head size is not always hidden_size / n_heads: Gemma and Qwen3 set it freely.
-        return cls(model, config, blocks, projections, config.hidden_size, n_heads, min(widths) // n_heads)
+        return cls(model, config, layers, projections, config.hidden_size, n_heads, min(widths) // n_heads)
 
     def tap(self, place: Place, change: Change) -> Any:
         """A context in which the activations at `place` pass through `change`."""
         kind, layer = place
         if kind == "residual":
-            return on_output(self.blocks[layer], change)
+            return on_output(self.layers[layer], change)
         return on_input(self.projections[layer], change)
 
     @property
@@ -74,7 +74,7 @@ class Anatomy:
         return limit or getattr(self.config, "max_seq_len", None)
 
 
-def _blocks(model: nn.Module, config: Any) -> tuple[nn.Module, ...]:
+def _find_layers(model: nn.Module, config: Any) -> tuple[nn.Module, ...]:
     for name, module in model.named_modules():
         is_stack = isinstance(module, nn.ModuleList) and len(module) == config.num_hidden_layers
         if is_stack and "vision" not in name and "audio" not in name:
@@ -85,8 +85,8 @@ def _blocks(model: nn.Module, config: Any) -> tuple[nn.Module, ...]:
     )
 
 
-def _projection(block: nn.Module) -> nn.Module | None:
-    modules = dict(block.named_modules())
+def _projection(layer: nn.Module) -> nn.Module | None:
+    modules = dict(layer.named_modules())
     return next((modules[path] for path in OUTPUT_PROJECTIONS if path in modules), None)
 
 

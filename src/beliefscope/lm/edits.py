@@ -17,12 +17,12 @@ from beliefscope.sites import Intervention, Kind, Site
 @dataclass(frozen=True)
 class Edits:
     rows: dict[tuple[Kind, int], Tensor]  # (kind, layer) -> [intervention, width]
-    first_block: Ints  # [intervention] the lowest block whose computation it changes
+    first_layer: Ints  # [intervention] the lowest layer whose computation it changes
 
     @classmethod
     def of(cls, interventions: Sequence[Intervention], anatomy: Anatomy) -> "Edits":
         rows: dict[tuple[Kind, int], Tensor] = {}
-        first_block = np.full(len(interventions), len(anatomy.blocks))
+        first_layer = np.full(len(interventions), len(anatomy.layers))
         for index, intervention in enumerate(interventions):
             for site, values in intervention.vectors.items():
                 vector = _checked_vector(site, values, anatomy)
@@ -33,13 +33,13 @@ class Edits:
                 rows[site.kind, site.layer][index, start : start + len(vector)] = vector
                 # A residual edit is added to its layer's output, so the next layer is the first to change.
                 changed = site.layer + 1 if site.head is None else site.layer
-                first_block[index] = min(first_block[index], changed)
-        return cls(rows, first_block)
+                first_layer[index] = min(first_layer[index], changed)
+        return cls(rows, first_layer)
 
 
 def _checked_vector(site: Site, values: ArrayLike, anatomy: Anatomy) -> Tensor:
-    if not 0 <= site.layer < len(anatomy.blocks):
-        raise InputError(f"No {site}: the model has layers 0 to {len(anatomy.blocks) - 1}.")
+    if not 0 <= site.layer < len(anatomy.layers):
+        raise InputError(f"No {site}: the model has layers 0 to {len(anatomy.layers) - 1}.")
     if site.head is not None and not 0 <= site.head < anatomy.n_heads:
         raise InputError(f"No {site}: the model has {anatomy.n_heads} heads a layer, counted from 0.")
     vector = values.detach().cpu() if isinstance(values, Tensor) else torch.from_numpy(np.array(values))

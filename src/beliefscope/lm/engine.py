@@ -94,9 +94,9 @@ class Engine:
         )
         # The unsteered pass records the input of each layer at which a steered pass can resume.
         resume_places: list[Place] = [
-            ("residual", int(layer) - 1) for layer in np.unique(edits.first_block) if layer > 0
+            ("residual", int(layer) - 1) for layer in np.unique(edits.first_layer) if layer > 0
         ]
-        order = np.argsort(edits.first_block, kind="stable")
+        order = np.argsort(edits.first_layer, kind="stable")
 
         def work(batch: Batch) -> None:
             base = run(self.anatomy, batch.prefill(), read=resume_places, predict=True)
@@ -109,10 +109,10 @@ class Engine:
             chunk = (self.size + 1) // 2 if batch.caches_prefixes else len(batch.rows)
             for start in range(0, len(settings), chunk):
                 setting, prompt = settings[start : start + chunk], prompts[start : start + chunk]
-                resume, block = None, int(edits.first_block[setting[0]])
-                if batch.caches_prefixes and block > 0:
+                resume, layer = None, int(edits.first_layer[setting[0]])
+                if batch.caches_prefixes and layer > 0:
                     resume = Resume(
-                        block, base.activations["residual", block - 1][prompt][None], base.returns_tuple
+                        layer, base.activations["residual", layer - 1][prompt][None], base.returns_tuple
                     )
                 after = run(
                     self.anatomy,

@@ -20,7 +20,7 @@ class Step:
 
     inputs: dict[str, Any]  # keyword arguments for the model
     last: Tensor  # [prompt] the index of its last token, once the batch and sequence axes are flattened
-    last_tokens_only: bool = False  # whether the final block's MLP may skip all other tokens
+    last_tokens_only: bool = False  # whether the final layer's MLP may skip all other tokens
 
 
 @dataclass
@@ -32,9 +32,9 @@ class Reading:
 
 @dataclass(frozen=True)
 class Resume:
-    """Start the pass at `block`, whose input `hidden` is already known, and skip the layers below it."""
+    """Start the pass at `layer`, whose input `hidden` is already known, and skip the layers below it."""
 
-    block: int
+    layer: int
     hidden: Tensor  # [1, token, d_model]
     returns_tuple: bool
 
@@ -59,7 +59,7 @@ def run(
     with `everywhere`, at all its tokens, which needs a padded batch.
     """
     reading = Reading()
-    final = len(anatomy.blocks) - 1 if predict else max(layer for _, layer in read)
+    final = len(anatomy.layers) - 1 if predict else max(layer for _, layer in read)
 
     def last_tokens(x: Tensor) -> Tensor:
         return x.reshape(-1, x.shape[-1])[step.last.to(x.device)]
@@ -82,12 +82,12 @@ def run(
         changes = [(place, partial(shift, rows)) for place, rows in (add or {}).items()]
         for place, change in changes + [(place, partial(record, place)) for place in read]:
             stack.enter_context(anatomy.tap(place, change))
-        stack.enter_context(anatomy.blocks[final].register_forward_hook(finish))
+        stack.enter_context(anatomy.layers[final].register_forward_hook(finish))
         if resume is not None:
             known = (resume.hidden, None) if resume.returns_tuple else resume.hidden
-            for block in anatomy.blocks[: resume.block]:
-                stack.enter_context(replaced_forward(block, lambda *_, **__: known))
-        if step.last_tokens_only and (mlp := getattr(anatomy.blocks[final], "mlp", None)) is not None:
+            for layer in anatomy.layers[: resume.layer]:
+                stack.enter_context(replaced_forward(layer, lambda *_, **__: known))
+        if step.last_tokens_only and (mlp := getattr(anatomy.layers[final], "mlp", None)) is not None:
             stack.enter_context(on_input(mlp, lambda x: last_tokens(x)[None]))
             stack.enter_context(on_output(mlp, partial(_scatter, step)))
         # Going through the model's own forward keeps what follows the head, such as Gemma 2's soft cap.

@@ -73,7 +73,7 @@ class LanguageModel:
     def capture(self, prompts: Sequence[str]) -> Activations:
         """Prompts are tokenised as `tokenizer(prompt)` would."""
         sequences, anatomy = self._encode(prompts), self._engine.anatomy
-        shape = (len(sequences), len(anatomy.blocks))
+        shape = (len(sequences), len(anatomy.layers))
         found = Activations(
             np.empty((*shape, anatomy.d_model), np.float32),
             np.empty((*shape, anatomy.n_heads, anatomy.d_head), np.float32),

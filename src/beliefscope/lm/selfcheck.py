@@ -36,7 +36,7 @@ def packing_fault(engine: Engine) -> str | None:
 def _sample_outputs(engine: Engine) -> list[np.ndarray]:
     """Each prompt's final residual, and the steered predictions."""
     anatomy = engine.anatomy
-    final = len(anatomy.blocks) - 1
+    final = len(anatomy.layers) - 1
     vocabulary = anatomy.model.get_input_embeddings().num_embeddings
     sequences = [[(token * 37) % vocabulary for token in branch] for branch in BRANCHES]
     residual = np.zeros((len(sequences), anatomy.d_model))
