@@ -39,7 +39,7 @@ def extraction_work(session: Session, requests: Requests) -> list[Work]:
 
 
 def places_of(session: Session, task: Task) -> list[Place]:
-    depth = len(session.outline.blocks)
+    depth = len(session.outline.layers)
     if task.depths_key:
         # Paper 2 counts layers from 1, so its layer 16 of 32 is depth 0.5 and our layer 15.
         shares = attrgetter(task.depths_key)(session.params)
