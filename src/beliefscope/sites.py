@@ -12,7 +12,7 @@ KINDS: tuple[Kind, ...] = ("residual", "heads")
 
 @dataclass(frozen=True)
 class Site:
-    """Block `layer`'s output or, given `head`, that head's slice of the input to the output projection.
+    """The output of layer `layer` or, given `head`, that head's slice of the input to the output projection.
 
     Both count from 0.
     """

@@ -80,8 +80,8 @@ def _find_layers(model: nn.Module, config: Any) -> tuple[nn.Module, ...]:
         if is_stack and "vision" not in name and "audio" not in name:
             return tuple(module)
     raise InputError(
-        f"Cannot find the {config.num_hidden_layers} decoder blocks of this {config.model_type} model. "
-        "Use a decoder-only model whose blocks form one list."
+        f"Cannot find the {config.num_hidden_layers} decoder layers of this {config.model_type} model. "
+        "Use a decoder-only model whose layers form one list."
     )
 
 

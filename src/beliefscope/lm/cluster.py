@@ -131,7 +131,7 @@ class ClusterRunner:
 
 def _upload_model_files(identity: Identity) -> Iterator[tuple[str, Any]]:
     """A local folder travels through Ray's object store. Workers download a hub model themselves."""
-    if not identity.revision.startswith("sha256:"):
+    if not identity.is_folder:
         return
     for path in model_files(Path(identity.model)):
         with path.open("rb") as file:

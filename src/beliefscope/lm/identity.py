@@ -37,7 +37,7 @@ class Identity:
 
     def verify(self) -> None:
         """Check that the name still gives these weights. A commit pins a hub model; a folder is hashed again."""
-        if not self.revision.startswith("sha256:"):
+        if not self.is_folder:
             if Path(self.model).is_dir():
                 raise InputError(
                     f"A folder named {self.model} now hides the hub model of that name. Rename it."

@@ -114,7 +114,7 @@ def find_device(name: str) -> torch.device:
 
 def source(identity: Identity) -> dict[str, Any]:
     """The arguments that make `from_pretrained` load exactly this model."""
-    revision = None if identity.revision.startswith("sha256:") else identity.revision
+    revision = None if identity.is_folder else identity.revision
     return {"pretrained_model_name_or_path": identity.model, "revision": revision, "trust_remote_code": False}
 
 
