@@ -21,4 +21,6 @@ pytest_plugins = ["workspaces"]
 def pytest_collection_modifyitems(items):
     """One worker makes the audited workspace and runs all its tests. The other takes everything else."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("audited" if "audited" in item.fixturenames else "others"))
+        # The plugins' tests do not need it, and join it to even out the two workers' time.
+        with_it = "audited" in item.fixturenames or item.path.name == "test_plugins.py"
+        item.add_marker(pytest.mark.xdist_group("audited" if with_it else "others"))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.corpus.build import build_corpus
+from beliefscope.corpus.facts import read_facts
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import validate
 from beliefscope.pipeline.sampling import samples_of
@@ -87,3 +88,9 @@ def planted_sites():
 
 def scores(tables):
     return tables["scores"].set_index(["kind", "score"])
+
+
+def sheet(rows=200):
+    """A user's table of statements about cities."""
+    cities = read_facts(ROOT / "data/facts", ["cities"])
+    return cities[["statement", "label"]].head(rows)

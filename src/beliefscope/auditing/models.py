@@ -62,7 +62,7 @@ def model_changes(workspace: Workspace, models: Models, given: Any) -> dict[str,
             if not identity.is_folder:
                 found["revision"] = identity.revision
         folder = Path(str(source)).expanduser().resolve()
-        if folder.is_dir() and folder != (workspace.root / name).resolve():
+        if folder.is_dir() and ("source" in own or folder != (workspace.root / name).resolve()):
             found["source"] = str(folder)
         if found:
             options[name] = found

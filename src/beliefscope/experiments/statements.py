@@ -1,6 +1,6 @@
 """The corpus as experiments choose from it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,13 +34,15 @@ class Statements:
 
     def choose(self, data: Data | None = None, forms: Collection[str] = ("affirmative",)) -> pd.DataFrame:
         """The statements of these forms that a `data` section names, marked `for_training` and `for_test`."""
-        rows = self.rows
+        rows = self.rows[self.rows["form"].isin(["affirmative", *forms])]
         if data is None or rows.empty:
             data = Data()
-        names = (data.datasets, data.datasets if data.test_datasets is None else data.test_datasets)
-        train, test = (
-            rows["id"].isin(select(rows, datasets=n, per_domain=data.per_domain)["id"]) for n in names
-        )
+
+        def among(datasets: Sequence[str] | None) -> pd.Series:
+            return rows["id"].isin(select(rows, datasets=datasets, per_domain=data.per_domain)["id"])
+
+        train = among(data.datasets)
+        test = train if data.test_datasets is None else among(data.test_datasets)
         return rows.assign(for_training=train, for_test=test)[(train | test) & rows["form"].isin(forms)]
 
 

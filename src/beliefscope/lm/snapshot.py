@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
@@ -16,20 +17,14 @@ from beliefscope.lm.identity import Identity
 if TYPE_CHECKING:
     from beliefscope.lm.model import LanguageModel
 
-INTEGERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}  # by their size in bytes
-
 
 def checksum(model: Any, tokenizer: Any) -> str:
-    """Of the weights, the configuration and the chat template. Each row of a weight is summed where it lies."""
-    digest = hashlib.sha256(
-        f"{model.config.to_json_string()}{tokenizer.chat_template}{len(tokenizer)}".encode()
-    )
+    """Of the weights, the configuration and the chat template. CRC-32 keeps it quicker than loading them."""
+    parts = [model.config.to_json_string(), tokenizer.chat_template, len(tokenizer)]
     for name, weight in model.state_dict().items():
-        digest.update(f"{name}{weight.dtype}".encode())
         if not weight.is_meta:  # an offloaded weight is not in memory
-            bits = torch.atleast_1d(weight).view(INTEGERS[weight.element_size()])
-            digest.update(bits.sum(-1, dtype=bits.dtype).cpu().numpy().tobytes())
-    return digest.hexdigest()
+            parts += [name, weight.dtype, zlib.crc32(weight.reshape(-1).view(torch.uint8).cpu().numpy())]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def identity_on_disk(lm: "LanguageModel", snapshots: Path) -> Identity:

@@ -1,0 +1,179 @@
+"""`bs.audit` in this process, on a tiny model."""
+
+import shutil
+
+import pandas as pd
+import pytest
+import synthetic
+import tiny
+import torch
+from ruamel.yaml import YAML
+
+import beliefscope as bs
+from beliefscope.cli.main import main
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+QUICK = {"accuracy": {"permutations": 9, "baselines": []}}
+SHEET = synthetic.sheet(140)
+
+
+def audit(model, folder, data=SHEET, only=("probe",), **options):
+    return bs.audit(model, data, only=only, folder=folder, **options)
+
+
+def computed(capsys):
+    lines = [line.split() for line in capsys.readouterr().err.splitlines() if line.endswith("to compute")]
+    assert lines
+    return sum(int(words[-3]) for words in lines)
+
+
+def test_all_rows_are_kept_unless_capped_and_activations_are_reused(tiny_model, tmp_path, capsys):
+    frame = SHEET.rename(columns={"label": "ok"}).assign(ok=lambda rows: rows["ok"].map({1: "ja", 0: 2}))
+    mappings = {"columns": {"label": "ok"}, "labels": {"ja": 1, 2: 0}}
+    whole = audit(tiny_model, tmp_path, frame.set_index(frame.index[::-1]), **mappings)
+    rows = whole.table("review", "statements")
+    assert rows[["statement", "label"]].to_numpy().tolist() == SHEET.to_numpy().tolist()
+    assert rows["p_true"].notna().all() and computed(capsys) == len(SHEET) > 120
+    assert YAML().load(tmp_path / "params.yaml")["logic"]["data"]["per_domain"] is None
+
+    capped = audit(tiny_model, tmp_path, params={"augment": {"per_domain": 100}}).table(
+        "review", "statements"
+    )
+    assert computed(capsys) == 0 and capped["p_true"].notna().sum() == 100
+    assert capped.loc[capped["p_true"].isna(), "remark"].str.contains("cap").all()
+    assert whole.table("review", "statements").equals(rows), "a later run leaves earlier results as they were"
+    assert [path.name for path in tmp_path.glob("*.bak")] == ["params.yaml.1.bak"]
+
+
+@pytest.mark.parametrize(
+    ("data", "unsupported"),
+    [
+        (
+            pd.DataFrame(
+                {"statement": f"Kasten {n} enthält {n + miss} Nadeln.", "label": 1 - miss, "group": n}
+                for n in range(40)
+                for miss in (0, 1)
+            ),
+            "logic probability uniformity certainty",
+        ),
+        (SHEET.head(6), "probe accuracy use logic probability uniformity certainty export review"),
+    ],
+)
+def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path, capsys, data, unsupported):
+    params = QUICK | {"use": {"statements": 4, "k": [1], "lengths": [1]}, "steer": {"statements": 4}}
+    results = audit(tiny_model, tmp_path, data, None, params=params)
+    start = capsys.readouterr().err.split("computing activations")[0]
+    said = [line.split()[5].rstrip(".") for line in start.splitlines() if "cannot support" in line]
+    assert said == unsupported.split()
+    not_run = results.verdicts.query("verdict == 'not_run'")
+    assert set(not_run["criterion"]) == set(said) - {"probe", "export", "review"}
+    assert all(reason in start for reason in not_run["reason"])
+    with pytest.raises(bs.InputError, match="It did not run"):
+        results.table("logic", "forms")
+
+
+def test_several_models_and_their_display(tiny_model, tmp_path, monkeypatch):
+    other = tiny.save(tmp_path / "<b>$other$", seed=1)
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    results = audit([tiny_model, "../<b>$other$"], "out", only="accuracy", params=QUICK)
+    assert list(results.scorecard) == [tiny_model, str(other)]
+    both, one = results.table("accuracy", "held_out"), results.table("accuracy", "held_out", model=other)
+    assert both[both["model"] == str(other)].drop(columns="model").reset_index(drop=True).equals(one)
+    assert not results.table("accuracy", "held_out", model=tiny_model).equals(one)
+    page = results._repr_html_()
+    assert "&lt;b&gt;$other$" in page and "<b>" not in page and "Test accuracy at" in page
+    assert "Switched off in params.yaml: use, logic" in repr(results) and str(results.report) in repr(results)
+
+
+def test_a_loaded_model_is_used_as_it_is_now(tiny_model, tmp_path, capsys, monkeypatch):
+    expected = audit(tiny_model, tmp_path / "by name").table("probe", "sites")
+    lm = bs.LanguageModel.load(tiny_model)
+    before = lm.capture(["Lyon."]).residual
+    with monkeypatch.context() as patch:
+        patch.delattr("beliefscope.lm.cluster.load_weights")
+        pd.testing.assert_frame_equal(audit(lm, tmp_path / "out").table("probe", "sites"), expected)
+    assert (lm.capture(["Lyon."]).residual == before).all() and not (tmp_path / "out/models").exists()
+
+    with (
+        bs.intervene(lm.model, bs.Intervention({bs.Site(0): torch.ones(32)})),
+        pytest.raises(ValueError, match="hooks"),
+    ):
+        audit(lm, tmp_path / "out")
+
+    capsys.readouterr()
+    lm.model.model.layers[0].mlp.down_proj.weight.data *= -1
+    edited = audit(lm, tmp_path / "out")
+    (name,) = edited.scorecard
+    assert computed(capsys) == len(SHEET) and not edited.table("probe", "sites").equals(expected)
+    saved = audit(tmp_path / "out" / name, tmp_path / "saved")
+    pd.testing.assert_frame_equal(saved.table("probe", "sites"), edited.table("probe", "sites"))
+
+
+def test_replaced_weights_are_audited_afresh(tiny_model, tmp_path, capsys):
+    model = shutil.copytree(tiny_model, tmp_path / "model")
+    audit(model, tmp_path / "out")
+    tiny.save(model, seed=1)
+    audit(model, tmp_path / "out")
+    assert computed(capsys) == 2 * len(SHEET)
+
+
+@pytest.fixture(scope="module")
+def finished(tiny_model, tmp_path_factory):
+    return audit(tiny_model, tmp_path_factory.mktemp("finished"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"only": ["acuracy"]}, "allowed: some of probe, accuracy"),
+        ({"only": []}, "allowed: some of"),
+        ({"only": ["logic"], "params": {"logic": {"enabled": False}}}, "params switch it off"),
+        ({"params": {"steer": {"alhpa": 1}}}, "Did you mean alpha"),
+        ({"params": {"steer.alpha": 1}}, "steer.alpha is 1; allowed: the keys"),
+        ({"params": {"models": ["a"]}}, "first two arguments"),
+        (
+            {"only": ["logic"], "params": {"logic": {"probe": "sklearn.linear_model.Ridge"}}},
+            "not a scikit-learn classifier",
+        ),
+        ({"data": SHEET.rename(columns={"label": "ok"})}, "DataFrame has no column 'label'"),
+        ({"data": SHEET.assign(label=[1, "maybe"] * 70)}, "DataFrame, row 2: the label 'maybe'"),
+        ({"data": "typo.csv"}, "neither a file nor a known name"),
+        ({"data": "facts", "columns": {"label": "ok"}}, "names no file that exists"),
+        ({"columns": {"text": "statement"}}, "columns.text"),
+        ({"data": 5}, "data holds a int"),
+        ({"model": "no such folder"}, "Check the spelling"),
+        ({"model": torch.nn.Identity()}, "Wrap a transformers model"),
+    ],
+)
+def test_a_bad_argument_is_named_and_the_earlier_run_is_kept(finished, tiny_model, arguments, message):
+    params = (finished.folder / "params.yaml").read_text()
+    with pytest.raises(bs.InputError, match=message):
+        audit(**{"model": tiny_model, "folder": finished.folder} | arguments)
+    assert bs.Results.load(finished.folder).table("probe", "sites").equals(finished.table("probe", "sites"))
+    assert (finished.folder / "params.yaml").read_text() == params
+
+
+def test_another_projects_folder_is_refused(tiny_model, tmp_path):
+    (tmp_path / "reports").mkdir()
+    with pytest.raises(bs.InputError, match="has its own reports"):
+        audit(tiny_model, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["reports"]
+
+
+def test_a_run_that_is_cut_short_leaves_no_old_results(tiny_model, finished, tmp_path, monkeypatch):
+    folder = shutil.copytree(finished.folder, tmp_path / "out", symlinks=True)
+    monkeypatch.delattr("beliefscope.experiments.review.run.review")
+    with pytest.raises(NameError):
+        audit(tiny_model, folder, params={"probe": {"C": 5}})
+    with pytest.raises(bs.InputError, match="no finished run"):
+        bs.Results.load(folder)
+
+
+def test_the_command_takes_settings(tiny_model, tmp_path, capsys):
+    command = ["audit", tiny_model, "--data", "facts/cities", "--only", "probe", "--out", str(tmp_path)]
+    assert main([*command, "--set", "probe.C.heads=0.5", "--set", "+extract.layers=[1]"]) == 0
+    params = YAML().load(tmp_path / "params.yaml")
+    assert params["probe"]["C"] == {"residual": 0.01, "heads": 0.5} and params["augment"]["per_domain"] == 120
+    assert set(bs.Results.load(tmp_path).table("probe", "sites")["layer"]) == {1}
+    assert main([*command, "--set", "probe.C"]) == 2 and "KEY=VALUE" in capsys.readouterr().err

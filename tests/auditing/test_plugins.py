@@ -1,0 +1,139 @@
+"""Experiments and probes of the user's own."""
+
+import re
+import shutil
+
+import pandas as pd
+import pytest
+import synthetic
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from workspaces import ROOT, Workspace, source_tree
+
+import beliefscope as bs
+from beliefscope.cli.main import main
+
+EXAMPLE = ROOT / "docs/examples/capitals.py"
+OWN_PROBE = """
+from sklearn.neighbors import KNeighborsClassifier
+
+nearest = KNeighborsClassifier({})
+"""
+
+
+def test_the_manual_shows_the_example_that_is_tested():
+    assert f"```python\n{EXAMPLE.read_text()}```" in (ROOT / "docs/extending.md").read_text()
+
+
+def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_model, tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_PROBE.format(3))
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.3))
+    params = {
+        "capitals": {"tolerance": 0.5},
+        "augment": {"per_domain": 60},
+        "logic": {"probe": pipeline, "seeds": 1},
+        "uniformity": {"probe": "mine.nearest", "seeds": 1},
+    }
+    results = bs.audit(
+        tiny_model,
+        ["facts/cities", "facts/spanish"],
+        only=["capitals", "logic", "uniformity"],
+        params=params,
+        folder=tmp_path / "out",
+        plugins=[EXAMPLE, tmp_path / "mine.py"],
+    )
+    table = results.table("capitals", "accuracy").set_index("kind")
+    assert results.verdicts.query("criterion == 'capitals'")["kind"].tolist() == ["residual", "heads"]
+    assert "Does it survive capital letters?" in results.report.read_text()
+    assert (results.folder / f"reports/paper/probes/{tiny_model}/capitals.tex").exists()
+
+    layer = bs.Site(
+        int(results.table("probe", "sites").query("kind == 'residual' and rank == 0")["layer"].item())
+    )
+    rows, x = bs.read_activations(tiny_model, layer, workspace=results.folder)
+    develop, test = (
+        ((rows["role"] == role) & (rows["form"] == "affirmative")) for role in ("develop", "test")
+    )
+    prompts = [f"{text.upper()} This sentence is:" for text in rows.loc[test, "statement"]]
+    shouted = bs.LanguageModel.load(tiny_model).capture(prompts).residual[:, layer.layer]
+    probe = bs.make_probe("mass_mean").fit(x[develop], rows.loc[develop, "label"])
+    assert table.loc["residual", "shouted"] == pytest.approx(probe.score(shouted, rows.loc[test, "label"]))
+
+    workspace = Workspace(results.folder, ROOT / "src")
+    targets = ("repro", "capitals", "logic", "uniformity")
+    assert set(re.findall(r"(\d+) to compute", workspace.run("dvc", *targets).stderr)) == {"0"}
+    again = bs.Results.load(results.folder)
+    for stage, name in (("capitals", "accuracy"), ("logic", "predictions"), ("uniformity", "predictions")):
+        pd.testing.assert_frame_equal(again.table(stage, name), results.table(stage, name))
+
+    plugin = results.folder / "plugins/capitals.py"
+    plugin.write_text(plugin.read_text().replace("Accuracy goes", "It goes"))
+    assert workspace.stages(*targets) == {"fingerprint", "sample", "capitals"}
+    (results.folder / "plugins/mine.py").write_text(OWN_PROBE.format(11))
+    assert workspace.stages("repro", "--single-item", "fingerprint", "uniformity") == {
+        "fingerprint",
+        "uniformity",
+    }
+
+    plugin.write_text("raise SystemExit('Reading results must run none of the code of their workspace')")
+    edited = bs.Results.load(results.folder)
+    assert edited.verdicts.query("criterion == 'capitals'")["reason"].str.startswith("It goes").all()
+    assert not edited.table("uniformity", "predictions").equals(results.table("uniformity", "predictions"))
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("logic", "", "", "the name logic is taken"),
+        ("capitals", "def run(", "def go(", "must define the function `run`"),
+        ("capitals", 'Task("shouted")', 'Task("accuracy")', "two texts for one statement id"),
+        ("capitals", 'Task("shouted")', 'Task("certainty")', "task named 'certainty'"),
+        ("capitals", '{"capitals": rows}', '{"probe": rows}', "sample named 'probe'"),
+        ("capitals", "params=Params", "params=Params, needs=[]", "list it in the `needs`"),
+        ("capitals", 'word = "unclear"', 'word = "maybe" if row else "unclear"', "verdict is 'maybe'"),
+    ],
+)
+def test_a_fault_in_a_plugin_is_named(tiny_model, tmp_path, name, old, new, message):
+    assert old in EXAMPLE.read_text()
+    (plugin := tmp_path / f"{name}.py").write_text(EXAMPLE.read_text().replace(old, new))
+    with pytest.raises(bs.InputError, match=message):
+        bs.audit(tiny_model, synthetic.sheet(100), only=[name], folder=tmp_path / "out", plugins=[plugin])
+
+
+def test_init_adds_a_plugin_once_and_a_profile_keeps_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["init", ".", "--plugin", str(EXAMPLE)]) == 0
+    first = {name: (tmp_path / name).read_text() for name in ("dvc.yaml", "params.yaml")}
+    assert "tolerance: 0.05" in first["params.yaml"] and "stages/experiment.py capitals" in first["dvc.yaml"]
+    assert main(["init", ".", "--plugin", "plugins/capitals.py"]) == main(["profile", "quick"]) == 0
+    assert {name: (tmp_path / name).read_text() for name in first} == first
+
+
+def test_an_experiment_inside_the_package_takes_one_folder_the_registry_and_two_files(tiny_model, tmp_path):
+    source = source_tree(tmp_path / "source")
+    folder = source / "src/beliefscope/experiments/capitals"
+    folder.mkdir()
+    shutil.copy(EXAMPLE, folder / "__init__.py")
+    for part in ("sample", "run", "verdict", "exhibits"):
+        (folder / f"{part}.py").write_text("from beliefscope.experiments.capitals import *\n")
+    stage = """  capitals:
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py capitals
+      deps: [reports/code/capitals, 'activations/${item}/extract', 'reports/tables/probe/${item}']
+      params: [capitals]
+      outs: ['reports/tables/capitals/${item}']
+"""
+    for path, old, new in (
+        ("src/beliefscope/experiments/registry.py", '    "review",\n', '    "review",\n    "capitals",\n'),
+        ("dvc.yaml", "  probe_report:", f"{stage}  probe_report:"),
+        ("params.yaml", "export:", "capitals: {enabled: true}\nexport:"),
+    ):
+        (source / path).write_text((source / path).read_text().replace(old, new))
+    workspace = Workspace(tmp_path / "here", source / "src")
+    workspace.root.mkdir()
+    done = workspace.run("beliefscope", "audit", tiny_model, "--data", "facts/cities", "--only", "capitals")
+    assert "Capitals, layers: " in done.stdout or "Capitals: " in done.stdout
+    assert "In capital letters" in (workspace.root / "audit/reports/index.html").read_text()

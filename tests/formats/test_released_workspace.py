@@ -1,0 +1,95 @@
+"""A workspace that the released commit made and ran keeps working after an upgrade, with its own YAML files."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+from workspaces import MODEL, ROOT, pip, source_tree, start
+
+import beliefscope as bs
+from beliefscope.cli.main import main
+
+RELEASED = "97464ed"
+WORDS = {
+    **dict.fromkeys(("Not shown", "Uninformative", "Inconclusive", "No result"), "unclear"),
+    "Yes": "yes",
+    "Partly": "partly",
+    "No": "no",
+}
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    archive = subprocess.run(["git", "archive", RELEASED], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"needs the commit {RELEASED} in the git history")
+    (folder / "old").mkdir()
+    subprocess.run(["tar", "--extract"], cwd=folder / "old", input=archive.stdout, check=True)
+    workspace = start(folder, folder / "old")
+    workspace.set({"datasets": ["facts/cities", "data/mine.csv"], "augment": {"per_domain": 60}})
+    output = workspace.run("dvc", "repro").stdout
+    before = workspace.copy(folder / "before")
+
+    pip("install", "--upgrade", "--target", workspace.site, source_tree(folder / "new"))
+    log = workspace.run("dvc", "repro").stderr
+    readme = (folder / "old/README.md").read_text()
+    return SimpleNamespace(before=before, after=workspace, output=output, log=log, readme=readme)
+
+
+def test_it_runs_unchanged_and_computes_no_activation_again(released):
+    before, after = released.before, released.after
+    assert set(re.findall(r"(\d+) to compute", released.log)) == {"0"}
+    shards = [
+        {path.name for path in workspace.root.glob(".scratch/shards/*/*.h5")} for workspace in (before, after)
+    ]
+    assert shards[0] == shards[1]
+    for name in ("dvc.yaml", "params.yaml", "reports/scorecard.json"):
+        assert (after.root / name).read_text() == (before.root / name).read_text()
+    written = {path.relative_to(before.root) for path in (before.root / "reports").rglob("*.*")}
+    assert len(written) > 150 and [path for path in written if not (after.root / path).exists()] == []
+    for path in (path for path in written if path.suffix == ".parquet"):
+        pd.testing.assert_frame_equal(
+            *(pd.read_parquet(w.root / path) for w in (after, before)), obj=str(path)
+        )
+    assert after.stages("repro") == set()
+
+
+def test_its_results_open_with_the_verdicts_that_it_printed(released):
+    printed = re.findall(
+        rf"^  .{{23}} (?:layers|heads ) +({'|'.join(WORDS)}) ", released.output, re.MULTILINE
+    )
+    for workspace in (released.before, released.after):
+        results = bs.Results.load(workspace.root)
+        assert results.verdicts["verdict"].tolist() == [WORDS[word] for word in printed]
+        assert results.verdicts.to_dict("records") == released.after.json("reports/verdicts.json")
+        assert results.scorecard == workspace.json("reports/scorecard.json")
+
+
+def test_its_verdicts_follow_a_run_that_dvc_restores_from_its_cache(released, tmp_path):
+    workspace = released.after.copy(tmp_path)
+    first = workspace.json("reports/verdicts.json")
+    workspace.commit()
+    assert workspace.stages("exp", "run", "-S", "steer.alpha=10") == {"steer", "report"}
+    assert workspace.json("reports/verdicts.json") != first
+    workspace.set({"steer": {"alpha": None}})
+    assert workspace.stages("repro") == set()
+    assert workspace.json("reports/verdicts.json") == first
+
+
+def test_its_exports_and_the_examples_of_its_readme_work(released, tmp_path, monkeypatch, capsys):
+    examples = re.findall(r"```python\n(.*?)```", released.readme, re.DOTALL)
+    commands = re.findall(r"^beliefscope (.*)", released.readme, re.MULTILINE)
+    assert (len(examples), len(commands)) == (2, 6)
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site"))
+    monkeypatch.chdir(released.before.copy(tmp_path).root)  # with the files as the released commit wrote them
+    for code in examples:
+        exec(code.replace("HuggingFaceTB/SmolLM2-360M-Instruct", MODEL), {})
+        assert capsys.readouterr().out.count("\n") > 2
+    for command in commands:
+        shutil.copy(released.before.root / "params.yaml", "params.yaml")  # which `profile` replaces
+        assert main(shlex.split(command, comments=True)) == 0 and capsys.readouterr().out
