@@ -13,7 +13,10 @@ def trace(stage):
     from beliefscope.params.section import Section
 
     read, keys, names, load = set(), set(), {}, file.load_params
-    validating = {"beliefscope.experiments.registry", "beliefscope.params.faults"}
+    validating = {
+        f"beliefscope.{name}"
+        for name in ("experiments.registry", "experiments.declaration", "forms", "prompts")
+    }
 
     def audit(event, args):
         if event == "open" and isinstance(args[0], str | Path) and not args[2] & (os.O_WRONLY | os.O_RDWR):
