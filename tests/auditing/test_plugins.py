@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -87,6 +89,7 @@ def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_mode
     ("name", "old", "new", "message"),
     [
         ("logic", "", "", "the name logic is taken"),
+        ("pandas", "", "", "would hide the installed module"),
         ("capitals", "def run(", "def go(", "must define the function `run`"),
         ("capitals", 'Task("shouted")', 'Task("accuracy")', "two texts for one statement id"),
         ("capitals", 'Task("shouted")', 'Task("certainty")', "task named 'certainty'"),
@@ -137,3 +140,22 @@ def test_an_experiment_inside_the_package_takes_one_folder_the_registry_and_two_
     done = workspace.run("beliefscope", "audit", tiny_model, "--data", "facts/cities", "--only", "capitals")
     assert "Capitals, layers: " in done.stdout or "Capitals: " in done.stdout
     assert "In capital letters" in (workspace.root / "audit/reports/index.html").read_text()
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_an_edited_probe_counts_even_if_the_notebook_imported_its_earlier_version(
+    tiny_model, tmp_path, monkeypatch
+):
+    earlier = SimpleNamespace(nearest=None)
+    monkeypatch.setitem(sys.modules, "mine", earlier)
+    (tmp_path / "mine.py").write_text(OWN_PROBE.format(1))
+    params = {"logic": {"probe": "mine.nearest", "seeds": 1}}
+    results = bs.audit(
+        tiny_model,
+        "facts/cities",
+        only=["logic"],
+        params=params,
+        folder=tmp_path / "out",
+        plugins=[tmp_path / "mine.py"],
+    )
+    assert results.table("logic", "predictions")["logit"].nunique() == 2 and sys.modules["mine"] is earlier

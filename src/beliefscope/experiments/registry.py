@@ -77,17 +77,18 @@ def load_plugin(path: Path) -> Experiment | None:
 
 @contextmanager
 def importable(folder: Path) -> Iterator[None]:
-    """Within the context, the folder's modules can be imported. Afterwards they are forgotten, edits and all."""
-    entry, known = str(folder.resolve()), set(sys.modules)
+    """Within the context, the folder's modules are imported afresh, in place of any others of the same names."""
+    entry, names = str(folder.resolve()), {path.stem for path in folder.glob("[!_]*.py")}
+    hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
     sys.path.insert(0, entry)
     sys.path_importer_cache.pop(entry, None)
     try:
         yield
     finally:
         sys.path.remove(entry)
-        for name in set(sys.modules) - known:
-            if "." not in name and (folder / f"{name}.py").is_file():
-                del sys.modules[name]
+        for name in names:
+            sys.modules.pop(name, None)
+        sys.modules.update(hidden)
 
 
 def _named(experiment: Experiment, name: str) -> Experiment:

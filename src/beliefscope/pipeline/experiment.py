@@ -32,7 +32,8 @@ def run_stage(
     if params.switch(experiment.name).runs_on(model):
         result = _run(stage, Inputs(workspace, experiment, experiment.readable(params), model, session))
     else:
-        result = StageResult(_null_scores(stage, reason := "Switched off in params.yaml."), "off", reason)
+        reason = "Switched off in params.yaml."
+        result = StageResult(_null_scores(stage, reason), "off", reason)
 
     if stage.has_plot:
         plot = result.tables.pop("plot", pd.DataFrame({"x": [], "y": []}))

@@ -1,6 +1,8 @@
 """Add a user's Python file to a workspace. One that holds an experiment gets a stage and a section of params."""
 
 import shutil
+import sys
+from importlib.metadata import packages_distributions
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,8 @@ from beliefscope.workspace.layout import Workspace
 def add_plugin(workspace: Workspace, source: Path) -> None:
     if source.suffix != ".py" or not source.stem.isidentifier():
         raise InputError(f"The plugin is {source}; allowed: a .py file whose name could be imported.")
+    if source.stem in {*sys.stdlib_module_names, *packages_distributions()}:
+        raise InputError(f"The plugin {source} would hide the installed module {source.stem}. Rename it.")
     pipeline = read_yaml(workspace.pipeline, keep_comments=True)
     if "plugins" not in pipeline["stages"]["fingerprint"]["deps"]:
         raise InputError(

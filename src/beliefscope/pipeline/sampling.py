@@ -30,12 +30,12 @@ def write_samples(workspace: Workspace, samples: Tables) -> None:
 
 def samples_of(statements: Statements, params: Params) -> Tables:
     """The experiments' tables of statements, and the requests for `extract` and `elicit`."""
-    needs: dict[str, Needs] = {
-        name: experiment.load("sample").sample(
-            statements if params.switch(name).enabled else statements.emptied(), experiment.readable(params)
-        )
-        for name, experiment in params.experiments.items()
-    }
+    needs: dict[str, Needs] = {}
+    for name, experiment in params.experiments.items():
+        if params.switch(name).enabled:
+            needs[name] = experiment.load("sample").sample(statements, experiment.readable(params))
+        elif not experiment.plugin:  # dvc.yaml expects its samples even so
+            needs[name] = experiment.load("sample").sample(statements.emptied(), params)
     _require_distinct_names(needs)
     samples = {
         name: rows.drop(columns="datasets", errors="ignore")

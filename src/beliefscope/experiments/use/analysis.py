@@ -143,14 +143,10 @@ def evaluate(
     """The chosen or overridden settings with their controls, on the test blocks."""
     parts = []
     for direction, statements in steered_statements(rows, "test", params.statements).items():
-        pairs = [
-            pair
-            for kind in steering.sites
-            if (pair := chosen_settings(steering, grid, kind, direction, params))
-        ]
-        if settings := [
-            s for theta, random_control in pairs for s in (theta, *controls(theta, random_control, params))
-        ]:
+        chosen = (chosen_settings(steering, grid, kind, direction, params) for kind in steering.sites)
+        pairs = [pair for pair in chosen if pair]
+        settings = [each for theta, control in pairs for each in (theta, *controls(theta, control, params))]
+        if settings:
             part = measure_settings(steering, measure, statements, direction, settings)
             parts.append(part | {"steering": pd.DataFrame(_summary(part, *pair, params) for pair in pairs)})
     tables = stack(parts)
@@ -160,7 +156,8 @@ def evaluate(
     return tables | {"scores": score_table(scores)}
 
 
-def _at(table: pd.DataFrame, setting: Setting, seeds: int = 1) -> pd.DataFrame:
+def _rows_of(table: pd.DataFrame, setting: Setting, seeds: int = 1) -> pd.DataFrame:
+    """The table's rows for this setting, under the first `seeds` seeds."""
     same = [table[name] == getattr(setting, name) for name in ("kind", "k", "alpha", "vector")]
     return table[np.all(same, axis=0) & (table["seed"] < seeds)]
 
@@ -168,14 +165,12 @@ def _at(table: pd.DataFrame, setting: Setting, seeds: int = 1) -> pd.DataFrame:
 def _summary(part: Tables, theta: Setting, random_control: Setting, params: SteerParams) -> dict[str, object]:
     """One half of a row of the paper's Table 2, with what we add."""
     means = part["settings"]
-    row = _at(means, theta).iloc[0].drop(["vector", "seed"]).to_dict()
-    random_controls, each = (
-        _at(means, random_control, params.specificity_seeds),
-        _at(part["predictions"], theta),
-    )
+    row = _rows_of(means, theta).iloc[0].drop(["vector", "seed"]).to_dict()
+    random_controls = _rows_of(means, random_control, params.specificity_seeds)
+    each = _rows_of(part["predictions"], theta)
     effects = each["effect"].to_numpy()
     _, low, high = estimate(lambda weights: np.average(effects, weights=weights), codes(each, "cluster"))
-    random = _at(means, replace(theta, vector="random"), params.random_directions)["effect"]
+    random = _rows_of(means, replace(theta, vector="random"), params.random_directions)["effect"]
     return row | {
         "low": low,
         "high": high,
@@ -187,8 +182,8 @@ def _summary(part: Tables, theta: Setting, random_control: Setting, params: Stee
         "control_effect": random_controls["effect"].mean(),
         "random_effect": random.mean(),
         "p": rank_p(row["effect"], random),
-        "shuffled_effect": _at(means, replace(theta, vector="shuffled"), SHUFFLES)["effect"].mean(),
-        "unembedding_effect": _at(means, replace(theta, vector="unembedding"))["effect"].mean(),
+        "shuffled_effect": _rows_of(means, replace(theta, vector="shuffled"), SHUFFLES)["effect"].mean(),
+        "unembedding_effect": _rows_of(means, replace(theta, vector="unembedding"))["effect"].mean(),
         "statements": len(each),
     }
 

@@ -19,11 +19,11 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
         works = (both["low"] > 0) & (both["effect"] >= EFFECT_FLOOR) & (both["p"] <= SIGNIFICANCE)
         word: Word
         if works.all():
-            word, where = "yes", "both directions clear"
+            word, finding = "yes", "Both directions reach"
         elif works.any():
-            word, where = "partly", "only one direction clears"
+            word, finding = "partly", "Only one direction reaches"
         else:
-            word, where = "unclear", "neither direction clears"
+            word, finding = "unclear", "Neither direction reaches"
         each = "; ".join(
             f"{row.direction.replace('_', ' ')} {number(row.effect)}, p = {number(row.p, 3)}"
             for row in both.itertuples()
@@ -31,8 +31,8 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
         yield Verdict(
             kind,
             word,
-            f"The effect is {stated(effect)}, and {where} {EFFECT_FLOOR} and the random directions, "
-            f"which give {number(effect.control)} ({each}).",
+            f"{finding} {EFFECT_FLOOR} clearly and beyond luck ({each}); the mean effect is {stated(effect)}, "
+            f"against {number(effect.control)} for random directions.",
         )
 
 
