@@ -110,6 +110,30 @@ def test_a_loaded_model_is_used_as_it_is_now(tiny_model, tmp_path, capsys, monke
     pd.testing.assert_frame_equal(saved.table("probe", "sites"), edited.table("probe", "sites"))
 
 
+@pytest.mark.parametrize("wrapped", [False, True])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: setattr(model.layers[0].mlp, "forward", lambda x: x * 0),
+        lambda model: setattr(model.layers[0].mlp, "act_fn", torch.nn.ReLU()),
+        lambda model: model.rotary_emb.inv_freq.mul_(0.25),
+    ],
+    ids=["forward", "module", "buffer"],
+)
+def test_a_model_that_no_checkpoint_reproduces_is_refused(tiny_model, tmp_path, change, wrapped):
+    lm = bs.LanguageModel.load(tiny_model)
+    change(lm.model.model)
+    with pytest.raises(bs.InputError, match="other than its weights alone"):
+        audit(bs.LanguageModel(lm.model, lm.tokenizer) if wrapped else lm, tmp_path)
+
+
+def test_a_swapped_model_gives_its_own_numbers(tiny_model, tmp_path):
+    lm, other = bs.LanguageModel.load(tiny_model), tiny.save(tmp_path / "other", seed=1)
+    lm.model = bs.LanguageModel.load(other).model
+    swapped, expected = (audit(model, tmp_path / name) for model, name in ((lm, "a"), (other, "b")))
+    pd.testing.assert_frame_equal(swapped.table("probe", "sites"), expected.table("probe", "sites"))
+
+
 def test_replaced_weights_are_audited_afresh(tiny_model, tmp_path, capsys):
     model = shutil.copytree(tiny_model, tmp_path / "model")
     audit(model, tmp_path / "out")
@@ -154,11 +178,18 @@ def test_a_bad_argument_is_named_and_the_earlier_run_is_kept(finished, tiny_mode
     assert (finished.folder / "params.yaml").read_text() == params
 
 
-def test_another_projects_folder_is_refused(tiny_model, tmp_path):
-    (tmp_path / "reports").mkdir()
-    with pytest.raises(bs.InputError, match="has its own reports"):
+@pytest.mark.parametrize("name", ["reports", "params.yaml", "dvc.yaml"])
+def test_another_projects_folder_is_refused(tiny_model, tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(bs.InputError, match=f"has its own {name}"):
         audit(tiny_model, tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["reports"]
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_workspace_gets_the_current_pipeline_once_its_own_is_deleted(tiny_model, finished, tmp_path):
+    folder = shutil.copytree(finished.folder, tmp_path / "out", symlinks=True)
+    (folder / "dvc.yaml").unlink()
+    assert audit(tiny_model, folder).table("probe", "sites").equals(finished.table("probe", "sites"))
 
 
 def test_a_run_that_is_cut_short_leaves_no_old_results(tiny_model, finished, tmp_path, monkeypatch):

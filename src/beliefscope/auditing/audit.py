@@ -21,14 +21,13 @@ from beliefscope.pipeline.experiment import run_stage
 from beliefscope.pipeline.extraction import extract
 from beliefscope.pipeline.plugins import add_plugin
 from beliefscope.pipeline.reporting import write_complete_report, write_probe_report
-from beliefscope.pipeline.requests import STAGES
 from beliefscope.pipeline.sampling import samples_of, unsupported_experiments, write_samples
 from beliefscope.report.page import paper_folder
 from beliefscope.results import Results
 from beliefscope.stats.tables import Tables
 from beliefscope.workspace.creation import create_workspace, is_workspace
 from beliefscope.workspace.files import full_disk_explained
-from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.layout import STORE_STAGES, Workspace
 from beliefscope.workspace.session import Session
 
 
@@ -96,7 +95,7 @@ def _as_list(value: Any) -> list[Any]:
 def _open_workspace(root: Path) -> Workspace:
     """The run replaces what is in a workspace's output folders, so another project's must not be taken for them."""
     if not is_workspace(root):
-        for name in ("dvc.yaml", "stages", "activations", "reports"):
+        for name in ("dvc.yaml", "params.yaml", "stages", "activations", "reports"):
             if (root / name).exists():
                 raise InputError(
                     f"{root} has its own {name}, and is not a beliefscope workspace. Use another folder."
@@ -130,7 +129,7 @@ def _clear_outputs(workspace: Workspace, params: Params) -> None:
     folders = [workspace.samples, *(paper_folder(workspace.paper, uses_model=uses) for uses in (True, False))]
     stages = [stage for experiment in params.experiments.values() for stage in experiment.stages]
     for model in params.models:
-        folders += [workspace.activations(model, stage) for stage in STAGES]
+        folders += [workspace.activations(model, stage) for stage in STORE_STAGES]
         folders += [workspace.results(stage.name, model) for stage in stages]
         folders += [workspace.export(model, stage.export) for stage in stages if stage.export]
         files += [path(stage.name, model) for stage in stages for path in (workspace.metrics, workspace.plot)]

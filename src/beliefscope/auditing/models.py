@@ -12,7 +12,6 @@ from beliefscope.lm.model import LanguageModel
 from beliefscope.lm.snapshot import identity_on_disk
 from beliefscope.params.file import Params
 from beliefscope.pipeline.identification import identity_of
-from beliefscope.workspace.creation import ignore_folder
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.session import Session
 
@@ -28,10 +27,11 @@ class Models:
         for model in models:
             if isinstance(model, LanguageModel):
                 snapshots = workspace.root / "models"
-                identity = identity_on_disk(model, snapshots)
+                identity = identity_on_disk(
+                    model.model, model.tokenizer, model.identity, model._as_loaded, snapshots
+                )
                 name = identity.model
                 if Path(name).parent == snapshots and identity != model.identity:
-                    ignore_folder(snapshots)
                     name = Path(name).relative_to(workspace.root).as_posix()
                 name = _usable_name(name)
                 loaded[name] = model, identity

@@ -14,7 +14,7 @@ from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.engine import Engine, Floats
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.selfcheck import packing_fault
-from beliefscope.lm.snapshot import checksum
+from beliefscope.lm.snapshot import ModelState
 from beliefscope.sites import Intervention
 
 
@@ -51,9 +51,8 @@ class LanguageModel:
             )
         self.model, self.tokenizer, self.identity = model, tokenizer, identity
         self._engine = start_engine(model)
-        self._checksum = identity and checksum(
-            model, tokenizer
-        )  # to tell later whether the identity still holds
+        # To tell later whether the identity still describes the model.
+        self._as_loaded = ModelState.of(model, tokenizer) if identity else None
 
     @classmethod
     def load(

@@ -1,87 +1,99 @@
-"""An identity for a model in memory, whose weights may have been changed since they were loaded."""
+"""An identity for a model in memory, which may have been changed since it was loaded.
+
+Stored activations are reused by identity. So a changed model must never keep its old one, and a model that no
+checkpoint reproduces can have none.
+"""
 
 import hashlib
 import shutil
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import torch
 
 from beliefscope.errors import InputError
 from beliefscope.lm import loading
+from beliefscope.lm.anatomy import Anatomy
 from beliefscope.lm.identity import Identity
 
-if TYPE_CHECKING:
-    from beliefscope.lm.model import LanguageModel
+PROMPT = "The city of Lyon is in France, and 7 is larger than 3. This sentence is:"
+KEPT_LOGITS = 1024  # of the vocabulary, at each position
+TOLERANCE = 1e-3  # on the relative difference between two sets of logits
+NARROW_TOLERANCE = (
+    0.05  # the same between two copies in 16 bits, whose attention kernels may round differently
+)
 
 
-def checksum(model: Any, tokenizer: Any) -> str:
-    """Of the weights, the configuration and the chat template. CRC-32 keeps it quicker than loading them."""
-    parts = [model.config.to_json_string(), tokenizer.chat_template, len(tokenizer)]
-    for name, weight in model.state_dict().items():
-        if not weight.is_meta:  # an offloaded weight is not in memory
-            parts += [name, weight.dtype, zlib.crc32(weight.reshape(-1).view(torch.uint8).cpu().numpy())]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+@dataclass(frozen=True)
+class ModelState:
+    """A summary of what a model holds, and of what it computes."""
+
+    checksum: str  # of the weights, the configuration and the chat template
+    logits: torch.Tensor  # for a fixed prompt, which show hooks and replaced code too
+
+    @classmethod
+    def of(cls, model: Any, tokenizer: Any) -> Self:
+        parts = [model.config.to_json_string(), tokenizer.chat_template, len(tokenizer)]
+        for name, weight in model.state_dict().items():
+            if not weight.is_meta:  # an offloaded weight is not in memory
+                parts += [name, weight.dtype, zlib.crc32(weight.reshape(-1).view(torch.uint8).cpu().numpy())]
+        return cls(hashlib.sha256(repr(parts).encode()).hexdigest(), _logits(model, tokenizer))
 
 
-def identity_on_disk(lm: "LanguageModel", snapshots: Path) -> Identity:
-    """Its own if it is as it was loaded. Otherwise it is saved under `snapshots`, and has that folder's.
-
-    Stored activations are reused by identity, so changed weights must never keep the old one.
-    """
-    _require_plain_forward(lm)
-    current = checksum(lm.model, lm.tokenizer)
-    if lm.identity and current == lm._checksum and not (lm.identity.is_folder and _has_changed(lm.identity)):
-        return lm.identity
-    folder = snapshots / f"{PurePath(lm.model.name_or_path).name or 'model'}-{current[:12]}"
-    if not folder.exists():
-        partial = folder.with_name(f"{folder.name}.partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        lm.model.save_pretrained(partial)
-        lm.tokenizer.save_pretrained(partial)
-        partial.rename(folder)
-    return loading.identify(str(folder), dtype=str(lm.model.dtype).removeprefix("torch."))
-
-
-def _has_changed(identity: Identity) -> bool:
-    try:
-        identity.verify()
-    except InputError:
-        return True
-    return False
-
-
-def _require_plain_forward(lm: "LanguageModel") -> None:
-    """Hooks and dropout change activations, and no saved checkpoint would show them."""
-    if lm.model.training:
+def identity_on_disk(
+    model: Any, tokenizer: Any, identity: Identity | None, as_loaded: ModelState | None, snapshots: Path
+) -> Identity:
+    """`identity` if the weights are as they were loaded. Otherwise, that of a copy saved under `snapshots`."""
+    if model.training:
         raise InputError("The model is in training mode, where dropout is random. Call model.eval() first.")
-    ids = torch.tensor(
-        [lm.tokenizer("The city of Lyon is in France.").input_ids], device=lm._engine.anatomy.device
+    state = ModelState.of(model, tokenizer)
+    if identity and as_loaded and state.checksum == as_loaded.checksum and _still_on_disk(identity):
+        _require_same(state.logits, as_loaded.logits, TOLERANCE)
+        return identity
+    folder = snapshots / f"{PurePath(model.name_or_path).name or 'model'}-{state.checksum[:12]}"
+    if not folder.exists():
+        _save(model, tokenizer, folder)
+    saved = loading.identify(str(folder), dtype=str(model.dtype).removeprefix("torch."))
+    # On an accelerator the copy may not fit beside the original, so it may spill to the host.
+    device = Anatomy.of(model).device
+    copy = loading.load_weights(saved, str(device), device_map=None if device.type == "cpu" else "auto")
+    _require_same(
+        state.logits, _logits(copy, tokenizer), TOLERANCE if saved.dtype == "float32" else NARROW_TOLERANCE
     )
+    return saved
+
+
+def _logits(model: Any, tokenizer: Any) -> torch.Tensor:
+    anatomy = Anatomy.of(model)
+    ids = torch.tensor([tokenizer(PROMPT).input_ids[: anatomy.max_tokens]], device=anatomy.device)
     with torch.inference_mode():
-        hooked = lm.model(ids).logits
-        with _without_hooks(lm.model):
-            plain = lm.model(ids).logits
-    if not torch.allclose(hooked, plain, equal_nan=True):
+        logits = model(ids).logits[0, :, :KEPT_LOGITS].float().cpu()
+    return logits - logits.mean(-1, keepdim=True)
+
+
+def _require_same(found: torch.Tensor, expected: torch.Tensor, tolerance: float) -> None:
+    if not (found - expected).norm() <= tolerance * expected.norm():
         raise InputError(
-            "The model has hooks that change its output, such as those of `intervene`. An audit describes weights, "
-            "so remove the hooks first."
+            "The model computes something other than its weights alone would. It may have hooks, such as those of "
+            "`intervene`, or replaced modules. Undo those, or make the change in its weights."
         )
 
 
-@contextmanager
-def _without_hooks(model: Any) -> Iterator[None]:
-    tables = [
-        table for module in model.modules() for table in (module._forward_hooks, module._forward_pre_hooks)
-    ]
-    saved = [dict(table) for table in tables]
+def _save(model: Any, tokenizer: Any, folder: Path) -> None:
+    """The folder appears whole or not at all, and git ignores it."""
+    partial = folder.with_name(f"{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    model.save_pretrained(partial)
+    tokenizer.save_pretrained(partial)
+    (partial / ".gitignore").write_text("*\n")
+    partial.rename(folder)
+
+
+def _still_on_disk(identity: Identity) -> bool:
     try:
-        for table in tables:
-            table.clear()
-        yield
-    finally:
-        for table, hooks in zip(tables, saved, strict=True):
-            table.update(hooks)
+        identity.verify()
+    except InputError:
+        return False
+    return True

@@ -13,7 +13,7 @@ from beliefscope.pipeline.extraction import extraction_work
 from beliefscope.pipeline.identification import identity_of
 from beliefscope.pipeline.requests import requests_of
 from beliefscope.stats.tables import Tables, Unsupported
-from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.layout import STORE_STAGES, Workspace
 from beliefscope.workspace.pulled import adopt_pulled
 from beliefscope.workspace.session import Session
 
@@ -30,7 +30,7 @@ def plans(workspace: Workspace, params: Params, samples: Tables) -> Iterator[tup
 
 def _plan(session: Session, samples: Tables, promised: Promised) -> pd.DataFrame:
     table, params = {}, session.params
-    extract, elicit = (requests_of(session.name, samples[stage]) for stage in ("extract", "elicit"))
+    extract, elicit = (requests_of(session.name, samples[stage]) for stage in STORE_STAGES)
     for work in (*extraction_work(session, extract), *elicitation_work(session, elicit).values()):
         absent = work.missing()
         names, lacking = set(work.row_bytes), {work.keys[row] for row in absent}

@@ -12,8 +12,7 @@ from beliefscope.experiments.declaration import PLUGIN_SECTIONS, Experiment
 from beliefscope.experiments.registry import built_in_experiments, experiments_in, load_plugin
 from beliefscope.params.file import schema
 from beliefscope.params.yaml_files import read_yaml, yaml_text
-from beliefscope.pipeline.requests import STAGES
-from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.layout import STORE_STAGES, Workspace
 
 
 def add_plugin(workspace: Workspace, source: Path) -> None:
@@ -77,7 +76,7 @@ def _declare_stage(stages: Any, experiment: Experiment) -> None:
             f"reports/code/{name}",
             "reports/code/plugins",
             "activations/samples",
-            *(f"activations/${{item}}/{store}" for store in STAGES),
+            *(f"activations/${{item}}/{store}" for store in STORE_STAGES),
             *(f"reports/tables/{needed}/${{item}}" for needed in experiment.needs),
         ],
         "params": keys,

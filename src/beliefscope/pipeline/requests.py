@@ -11,7 +11,6 @@ import pandas as pd
 from beliefscope.errors import InputError
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
 
-STAGES = ("extract", "elicit")
 OTHER_MODELS = ""  # stands for every model that no `enabled` list names
 TASK_COLUMNS = ["task", *(field.name for field in fields(Task)[1:])]
 Requests = list[tuple[Task, pd.DataFrame]]

@@ -11,10 +11,10 @@ from beliefscope.errors import InputError
 from beliefscope.experiments.needs import Needs, Task
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import Params
-from beliefscope.pipeline.requests import OTHER_MODELS, STAGES, request_table
+from beliefscope.pipeline.requests import OTHER_MODELS, request_table
 from beliefscope.stats.tables import Tables, Unsupported
 from beliefscope.workspace.files import read_table, write_table
-from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.layout import STORE_STAGES, Workspace
 
 
 def sample(workspace: Workspace, params: Params) -> None:
@@ -50,7 +50,7 @@ def samples_of(statements: Statements, params: Params) -> Tables:
         ]
         for model in sorted({OTHER_MODELS, *named_models})
     }
-    for stage in STAGES:
+    for stage in STORE_STAGES:
         samples[stage] = pd.concat(request_table(own, model, stage) for model, own in requests.items())
     return samples
 
@@ -73,7 +73,7 @@ def unsupported_experiments(samples: Tables, params: Params) -> dict[str, str]:
 
 def _require_distinct_names(needs: Mapping[str, Needs]) -> None:
     """Samples and tasks are stored by name, so a second of one name would replace the first."""
-    samples, tasks = set(STAGES), dict[str, Task]()
+    samples, tasks = set(STORE_STAGES), dict[str, Task]()
     for experiment, own in needs.items():
         if not isinstance(own, Needs):
             raise InputError(f"The function `sample` of {experiment} must return a beliefscope.Needs.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from beliefscope.errors import InputError
 from beliefscope.params.yaml_files import yaml_text
+from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.profiles import default_document
 from beliefscope.workspace.templates import PACKAGE, TEMPLATES
 
@@ -24,7 +25,7 @@ COPIED = (
 
 
 def create_workspace(root: Path) -> list[str]:
-    """Overwrites no file, and mends the links. Returns a line for each file of the user's that differs from ours.
+    """Overwrites no file, and points the links at this installation. Returns a line for each file that differs.
 
     Without git there is no repository, which only DVC needs. A later call adds it.
     """
@@ -34,7 +35,11 @@ def create_workspace(root: Path) -> list[str]:
         ours = _copy(root, kept) + _link(root, kept)
     except OSError as error:
         raise InputError(f"Cannot make a workspace in {root}: {error.strerror}: {error.filename}") from None
-    if not (is_workspace(root) and _is_ours(root / "stages") and _is_ours(root / "src/beliefscope")):
+    if not (
+        is_workspace(root)
+        and _leads_to_beliefscope(root / "stages")
+        and _leads_to_beliefscope(root / "src/beliefscope")
+    ):
         raise InputError(
             f"{root} has its own dvc.yaml, stages or src/beliefscope, so the audit cannot run there. Use another folder."
         )
@@ -44,8 +49,11 @@ def create_workspace(root: Path) -> list[str]:
 
 
 def is_workspace(root: Path) -> bool:
+    """Also true of one whose dvc.yaml was deleted, which is how a user gets the current one."""
     pipeline = root / "dvc.yaml"
-    return pipeline.is_file() and b"stages/fingerprint.py" in pipeline.read_bytes()
+    if pipeline.is_file():
+        return b"stages/fingerprint.py" in pipeline.read_bytes()
+    return _leads_to_beliefscope(root / "stages")
 
 
 def _copy(root: Path, kept: list[str]) -> list[str]:
@@ -66,15 +74,11 @@ def _copy(root: Path, kept: list[str]) -> list[str]:
             ours.append(name)
         else:
             kept.append(f"Kept your {name}, which differs from {TEMPLATES / name}.")
-    ignore_folder(root / ".scratch")  # the user's own .gitignore may not know the pool of shards
-    return ours
-
-
-def ignore_folder(folder: Path) -> None:
-    """Makes a folder that git ignores whole."""
-    if not (ignore := folder / ".gitignore").exists():
-        folder.mkdir(exist_ok=True)
+    # The user's own .gitignore may not list the scratch folder.
+    if not (ignore := Workspace(root).scratch / ".gitignore").exists():
+        ignore.parent.mkdir(exist_ok=True)
         ignore.write_text("*\n")
+    return ours
 
 
 def _link(root: Path, kept: list[str]) -> list[str]:
@@ -86,7 +90,7 @@ def _link(root: Path, kept: list[str]) -> list[str]:
     for name, source in links.items():
         target = root / name
         # A link that is broken, or leads to another installation, is replaced.
-        if target.is_symlink() and (not target.exists() or _is_ours(target)):
+        if target.is_symlink() and (not target.exists() or _leads_to_beliefscope(target)):
             target.unlink()
         if not target.exists():
             target.parent.mkdir(exist_ok=True)
@@ -106,7 +110,7 @@ def _first_commit(root: Path, names: list[str]) -> None:
     _git(root, *author, "commit", "--quiet", "--message", "Start a beliefscope workspace")
 
 
-def _is_ours(link: Path) -> bool:
+def _leads_to_beliefscope(link: Path) -> bool:
     return any(
         (link / mark).exists() for mark in ("pipeline/fingerprint.py", "fingerprint.py", "bin/beliefscope")
     )

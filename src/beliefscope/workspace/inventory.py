@@ -7,7 +7,7 @@ from pathlib import Path
 from beliefscope.errors import InputError
 from beliefscope.params.file import Params
 from beliefscope.store import files
-from beliefscope.workspace.layout import FINISHED, Workspace
+from beliefscope.workspace.layout import FINISHED, STORE_STAGES, Workspace
 
 ABANDONED_SECONDS = 600  # a partial file this old belongs to no running job
 
@@ -26,9 +26,7 @@ def inventory(workspace: Workspace, params: Params) -> list[Shard]:
     unfinished = set()
     for model in params.models:
         stores = list(workspace.activations(model, "").glob(f"e*/*/{files.INDEX}"))
-        if not all(
-            (workspace.activations(model, stage) / FINISHED).exists() for stage in ("extract", "elicit")
-        ):
+        if not all((workspace.activations(model, stage) / FINISHED).exists() for stage in STORE_STAGES):
             unfinished.add(params.source(model))
         for store in stores:
             with files.opened(store) as index:

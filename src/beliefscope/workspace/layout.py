@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-FINISHED = "stores.txt"  # written last in the folders of `extract` and `elicit`
+STORE_STAGES = ("extract", "elicit")  # the stages that write activation stores
+FINISHED = "stores.txt"  # written last in the folder of each of them
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,14 @@ class Workspace:
         return self.root / "plugins"
 
     @property
+    def scratch(self) -> Path:
+        """What git and DVC ignore. Queued experiments share it with the real workspace."""
+        return (self.original or self.root) / ".scratch"
+
+    @property
     def pools(self) -> Path:
-        """Every shard computed so far. Queued experiments share them with the real workspace."""
-        return (self.original or self.root) / ".scratch" / "shards"
+        """Every shard computed so far."""
+        return self.scratch / "shards"
 
     @property
     def statements(self) -> Path:

@@ -10,7 +10,7 @@ from beliefscope.lm.anatomy import Anatomy
 from beliefscope.lm.cluster import ClusterRunner, Replica
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.jobs import Job, LocalRunner, Rows, Runner
-from beliefscope.lm.model import LanguageModel
+from beliefscope.lm.model import LanguageModel, start_engine
 from beliefscope.lm.tokens import Encoder
 from beliefscope.lm.trie import Tokens
 from beliefscope.params.file import Params
@@ -35,7 +35,7 @@ class Session:
 
     @property
     def located(self) -> Identity:
-        """The identity to load from. A relative folder hangs from the workspace, not from the current folder."""
+        """The identity to load from. A folder's path is relative to the workspace, not to the current folder."""
         if not self.identity.is_folder:
             return self.identity
         return replace(self.identity, model=str(self.workspace.root / self.identity.model))
@@ -57,9 +57,9 @@ class Session:
 
     @cached_property
     def runner(self) -> Runner:
-        if self.borrowed:
-            return LocalRunner(self.borrowed._engine)
         runtime = self.params.runtime
+        if self.borrowed:
+            return LocalRunner(start_engine(self.borrowed.model, runtime.pack_size))
         replica = Replica(
             self.located, runtime.device, runtime.device_map, runtime.pack_size, self.random_seed
         )
