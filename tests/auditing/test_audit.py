@@ -14,6 +14,7 @@ from beliefscope.cli.main import main
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 QUICK = {"accuracy": {"permutations": 9, "baselines": []}}
+EXAMPLE = synthetic.ROOT / "docs/examples/capitals.py"
 SHEET = synthetic.sheet(140)
 
 
@@ -83,7 +84,7 @@ def test_several_models_and_their_display(tiny_model, tmp_path, monkeypatch):
     assert not results.table("accuracy", "held_out", model=tiny_model).equals(one)
     page = results._repr_html_()
     assert "&lt;b&gt;$other$" in page and "<b>" not in page and "Test accuracy at" in page
-    assert "Switched off in params.yaml: use, logic" in repr(results) and str(results.report) in repr(results)
+    assert "Switched off for this run: use, logic" in repr(results) and str(results.report) in repr(results)
 
 
 def test_a_loaded_model_is_used_as_it_is_now(tiny_model, tmp_path, capsys, monkeypatch):
@@ -165,6 +166,14 @@ def finished(tiny_model, tmp_path_factory):
         ({"data": "typo.csv"}, "neither a file nor a known name"),
         ({"data": "facts", "columns": {"label": "ok"}}, "names no file that exists"),
         ({"columns": {"text": "statement"}}, "columns.text"),
+        ({"data": SHEET.head(0)}, "The DataFrame is empty"),
+        (
+            {"data": SHEET.assign(note=pd.Series("\ud800", SHEET.index, dtype=object))},
+            "Cannot use the DataFrame",
+        ),
+        ({"labels": ["no", "yes"]}, "allowed: a dict"),
+        ({"plugins": [EXAMPLE], "only": ["capitls"]}, "allowed: some of .*capitals"),
+        ({"plugins": ["missing.py"]}, "an existing .py file"),
         ({"data": 5}, "data holds a int"),
         ({"model": "no such folder"}, "Check the spelling"),
         ({"model": torch.nn.Identity()}, "Wrap a transformers model"),
@@ -176,6 +185,8 @@ def test_a_bad_argument_is_named_and_the_earlier_run_is_kept(finished, tiny_mode
         audit(**{"model": tiny_model, "folder": finished.folder} | arguments)
     assert bs.Results.load(finished.folder).table("probe", "sites").equals(finished.table("probe", "sites"))
     assert (finished.folder / "params.yaml").read_text() == params
+    assert "capitals" not in (finished.folder / "dvc.yaml").read_text()
+    assert not list(finished.folder.glob("plugins/*.py"))
 
 
 @pytest.mark.parametrize("name", ["reports", "params.yaml", "dvc.yaml"])
@@ -208,3 +219,22 @@ def test_the_command_takes_settings(tiny_model, tmp_path, capsys):
     assert params["probe"]["C"] == {"residual": 0.01, "heads": 0.5} and params["augment"]["per_domain"] == 120
     assert set(bs.Results.load(tmp_path).table("probe", "sites")["layer"]) == {1}
     assert main([*command, "--set", "probe.C"]) == 2 and "KEY=VALUE" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["~/out/data/mine.csv", "data/mine.csv"])
+def test_the_commands_mappings_apply_wherever_the_file_is_found(
+    tiny_model, tmp_path, monkeypatch, capsys, name
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "out/data").mkdir(parents=True)
+    SHEET.to_csv("out/data/mine.csv", index=False)
+    command = ["audit", tiny_model, "--only", "probe", "--out", "out", "--label", "0=1", "--label", "1=0"]
+    assert main([*command, "--data", name]) == 0
+    assert (
+        bs.Results.load("out").table("review", "statements")["label"].tolist()
+        == (1 - SHEET["label"]).tolist()
+    )
+    assert main([*command, "--data", "facts"]) == 2 and "names none" in capsys.readouterr().err
+    monkeypatch.chdir("out")
+    assert main(["score", "Lyon is big."]) == 2 and "export is switched off" in capsys.readouterr().err

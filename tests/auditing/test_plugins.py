@@ -15,6 +15,11 @@ from workspaces import ROOT, Workspace, source_tree
 
 import beliefscope as bs
 from beliefscope.cli.main import main
+from beliefscope.experiments.registry import importable
+from beliefscope.params.file import load_params
+from beliefscope.pipeline.fingerprint import fingerprints
+from beliefscope.probes.catalogue import chosen_probe
+from beliefscope.workspace import layout
 
 EXAMPLE = ROOT / "docs/examples/capitals.py"
 OWN_PROBE = """
@@ -90,6 +95,20 @@ def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_mode
     [
         ("logic", "", "", "the name logic is taken"),
         ("pandas", "", "", "would hide the installed module"),
+        ("shouting", "", "", "reads params.capitals; allowed: prompts, probe, shouting"),
+        ("capitals", "import pandas", "import helper, pandas", "imports helper"),
+        (
+            "capitals",
+            'Task("shouted")',
+            'Task("a", "So {statement}", output="likelihood")',
+            "cannot have a template",
+        ),
+        (
+            "capitals",
+            "def exhibits",
+            'warnings = lambda _: [("layers", "Hi")]\ndef exhibits',
+            "kind is 'layers'",
+        ),
         ("capitals", "def run(", "def go(", "must define the function `run`"),
         ("capitals", 'Task("shouted")', 'Task("accuracy")', "two texts for one statement id"),
         ("capitals", 'Task("shouted")', 'Task("certainty")', "task named 'certainty'"),
@@ -105,13 +124,29 @@ def test_a_fault_in_a_plugin_is_named(tiny_model, tmp_path, name, old, new, mess
         bs.audit(tiny_model, synthetic.sheet(100), only=[name], folder=tmp_path / "out", plugins=[plugin])
 
 
-def test_init_adds_a_plugin_once_and_a_profile_keeps_it(tmp_path, monkeypatch):
+def test_init_adds_a_plugin_once_and_a_profile_keeps_it(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["init", ".", "--plugin", str(EXAMPLE)]) == 0
     first = {name: (tmp_path / name).read_text() for name in ("dvc.yaml", "params.yaml")}
     assert "tolerance: 0.05" in first["params.yaml"] and "stages/experiment.py capitals" in first["dvc.yaml"]
     assert main(["init", ".", "--plugin", "plugins/capitals.py"]) == main(["profile", "quick"]) == 0
     assert {name: (tmp_path / name).read_text() for name in first} == first
+    (tmp_path / "capitals.py").write_text(EXAMPLE.read_text().replace("0.05", "0.2"))
+    assert main(["init", ".", "--plugin", "capitals.py"]) == 0
+    said = capsys.readouterr().err
+    assert "kept its earlier version" in said and "Kept capitals.tolerance = 0.05 in params.yaml" in said
+
+
+def test_no_plugins_code_escapes_the_fingerprints(tmp_path):
+    (tmp_path / "capitals.py").write_text(EXAMPLE.read_text() + OWN_PROBE.format(3))
+    (tmp_path / "second.py").write_text("from capitals import EXPERIMENT, run, sample, verdicts")
+    plugins = [f"--plugin={tmp_path / name}" for name in ("second.py", "capitals.py")]
+    assert main(["init", str(tmp_path / "out"), *plugins]) == 0
+    workspace = layout.Workspace(tmp_path / "out")
+    listed = fingerprints(workspace, load_params(workspace.params))
+    assert "plugins/capitals.py" in listed["second"] and "plugins/second.py" not in listed["capitals"]
+    with importable(workspace.plugins), pytest.raises(bs.InputError, match="a file of its own"):
+        chosen_probe("capitals.nearest")
 
 
 def test_an_experiment_inside_the_package_takes_one_folder_the_registry_and_two_files(tiny_model, tmp_path):

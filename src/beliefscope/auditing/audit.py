@@ -8,7 +8,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from beliefscope.auditing.data import place_in_workspace, read_data
+import numpy as np
+
+from beliefscope.auditing.data import OwnData, place_in_workspace, read_data
 from beliefscope.auditing.models import Models, model_changes, open_sessions
 from beliefscope.auditing.settings import Settings
 from beliefscope.errors import InputError
@@ -19,7 +21,7 @@ from beliefscope.pipeline.augmentation import corpus_of, write_corpus
 from beliefscope.pipeline.elicitation import elicit
 from beliefscope.pipeline.experiment import run_stage
 from beliefscope.pipeline.extraction import extract
-from beliefscope.pipeline.plugins import add_plugin
+from beliefscope.pipeline.plugins import plugins_added
 from beliefscope.pipeline.reporting import write_complete_report, write_probe_report
 from beliefscope.pipeline.sampling import samples_of, unsupported_experiments, write_samples
 from beliefscope.report.page import paper_folder
@@ -40,7 +42,7 @@ def audit(
     folder: str | PathLike[str] | None = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[Any, int] | None = None,
-    plugins: Sequence[str | PathLike[str]] = (),
+    plugins: Sequence[str | PathLike[str]] | None = None,
 ) -> Results:
     """Runs the experiments in this process, with the same numbers as `dvc repro`.
 
@@ -60,22 +62,27 @@ def audit(
     root = Path(folder).expanduser().absolute() if folder is not None else None
     datasets = read_data(changes.pop("datasets", data), columns, labels, root)
     workspace = _open_workspace(root or Path(tempfile.mkdtemp(prefix="beliefscope-")))
-    for plugin in _as_list(plugins):
-        add_plugin(workspace, Path(plugin).expanduser())
+    files = [Path(plugin).expanduser() for plugin in _as_list(plugins or [])]
 
-    with full_disk_explained(), importable(workspace.plugins):
+    # Nothing of an earlier run is replaced until the arguments are known to be good.
+    with full_disk_explained(), plugins_added(workspace, files), importable(workspace.plugins):
         settings = Settings(workspace, experiments_in(workspace.root))
-        settings.choose(datasets, place_in_workspace(workspace, datasets), changes, only and _as_list(only))
+        has_own_data = any(isinstance(dataset, OwnData) for dataset in datasets)
+        settings.apply_arguments(
+            place_in_workspace(workspace, datasets),
+            has_own_data,
+            changes,
+            None if only is None else _as_list(only),
+        )
         models = Models.of(workspace, _as_list(model))
-        settings.change(model_changes(workspace, models, changes.get("model_options", {})))
+        settings.update(model_changes(workspace, models, changes.get("model_options", {})))
         checked = settings.validated()
-
         corpus = corpus_of(workspace, checked)
         samples = samples_of(Statements.of(corpus.statements, corpus.own_rows), checked)
         _announce(checked, samples)
         sessions = open_sessions(workspace, checked, models)
 
-        # Nothing of an earlier run is touched until the arguments are known to be good.
+    with full_disk_explained(), importable(workspace.plugins):
         _clear_outputs(workspace, checked)
         settings.write({session.name: session.identity for session in sessions})
         write_corpus(workspace, corpus)
@@ -89,7 +96,7 @@ def audit(
 
 
 def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple | set) else [value]
+    return list(value) if isinstance(value, list | tuple | set | np.ndarray) else [value]
 
 
 def _open_workspace(root: Path) -> Workspace:

@@ -31,22 +31,25 @@ def read_data(
     data: Any, columns: Mapping[str, str] | None, labels: Mapping[Any, int] | None, root: Path | None
 ) -> list[str | OwnData]:
     """Names of datasets, and the user's own data. That is read at once, so that a bad file is refused first."""
-    options = {
-        key: describe(dict(value)) for key, value in (("columns", columns), ("labels", labels)) if value
-    }
+    options = {}
+    for key, mapping in (("columns", columns), ("labels", labels)):
+        if mapping is not None and not isinstance(mapping, Mapping):
+            raise InputError(f"{key} is {mapping!r}; allowed: a dict.")
+        if mapping:
+            options[key] = describe(dict(mapping))
     entries = ["facts"] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     found: list[str | OwnData] = []
     for place, entry in enumerate(entries, 1):
         if isinstance(entry, pd.DataFrame):
             name = "DataFrame" if len(entries) == 1 else f"DataFrame {place}"
-            found.append(_from_frame(entry, _checked({"path": name, "encoding": "utf-8", **options})))
+            found.append(_from_frame(entry, _dataset_file({"path": name, "encoding": "utf-8", **options})))
         elif isinstance(entry, Mapping):
             given = {
                 key: str(value) if isinstance(value, PathLike) else value for key, value in entry.items()
             }
-            found.append(_from_file(_checked(options | given), root))
-        elif isinstance(entry, PathLike) or (isinstance(entry, str) and _is_file(_path(entry, root))):
-            found.append(_from_file(_checked({"path": str(entry), **options}), root))
+            found.append(_from_file(_dataset_file(options | given), root))
+        elif isinstance(entry, PathLike) or (isinstance(entry, str) and names_a_file(entry, root)):
+            found.append(_from_file(_dataset_file({"path": str(entry), **options}), root))
         elif isinstance(entry, str):
             found.append(entry)
         else:
@@ -93,6 +96,8 @@ def _from_file(file: DatasetFile, root: Path | None) -> OwnData:
 
 def _from_frame(frame: pd.DataFrame, file: DatasetFile) -> OwnData:
     """As JSON, which unlike Parquet takes columns of mixed types. Rows are numbered by position, from 1."""
+    if frame.empty:
+        raise InputError(f"The {file.path} is empty.")
     try:
         content = frame.to_json(
             orient="records", force_ascii=False, default_handler=str, date_format="iso", indent=1
@@ -100,6 +105,11 @@ def _from_frame(frame: pd.DataFrame, file: DatasetFile) -> OwnData:
         return OwnData(file, content.encode(), "dataframe.json")
     except (ValueError, OverflowError) as error:
         raise InputError(f"Cannot use the {file.path}: {error}") from None
+
+
+def names_a_file(name: str, root: Path | None) -> bool:
+    """As opposed to a dataset of ours. `root` is the workspace."""
+    return _is_file(_path(name, root))
 
 
 def _path(name: str, root: Path | None) -> Path:
@@ -113,7 +123,7 @@ def _is_file(path: Path) -> bool:
     return path.exists() and not path.is_dir()
 
 
-def _checked(entry: dict[str, Any]) -> DatasetFile:
+def _dataset_file(entry: dict[str, Any]) -> DatasetFile:
     try:
         return DatasetFile.model_validate(entry)
     except ValidationError as error:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from beliefscope.auditing.data import OwnData
 from beliefscope.errors import InputError
 from beliefscope.experiments.declaration import Experiment
 from beliefscope.lm.identity import Identity
@@ -31,23 +30,23 @@ class Settings:
         self._document = default_document(type(self._defaults))
         self._classifiers: dict[Key, Any] = {}
 
-    def choose(
+    def apply_arguments(
         self,
-        datasets: Sequence[str | OwnData],
-        entries: list[Any],
+        datasets: list[Any],
+        has_own_data: bool,
         changes: Mapping[str, Any],
         only: Sequence[str] | None,
     ) -> None:
         augment = changes.get("augment")
         is_capped = isinstance(augment, Mapping) and augment.get("per_domain") is not None
-        if any(isinstance(dataset, OwnData) for dataset in datasets) and not is_capped:
-            self.change(self._without_caps())
-        self.change({"datasets": entries})
-        self.change(changes)
+        if has_own_data and not is_capped:
+            self.update(self._without_caps())
+        self.update({"datasets": datasets})
+        self.update(changes)
         if only is not None:
-            self.change(self._switches(only, changes))
+            self.update(self._switches(only, changes))
 
-    def change(self, changes: Mapping[str, Any]) -> None:
+    def update(self, changes: Mapping[str, Any]) -> None:
         overlay(self._document, self._storable(changes, ()))
 
     def validated(self) -> Params:
@@ -64,7 +63,7 @@ class Settings:
         pins = {
             name: {"revision": found.revision} for name, found in identities.items() if not found.is_folder
         }
-        self.change({"model_options": pins})
+        self.update({"model_options": pins})
         path = self._workspace.params
         if path.read_bytes() == yaml_text(default_document()).encode():
             path.unlink()  # as the workspace was made, with nothing to keep

@@ -46,14 +46,17 @@ def run(args: argparse.Namespace) -> None:
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
 
     from beliefscope.auditing.audit import audit
+    from beliefscope.auditing.data import names_a_file
 
     options = dataset_file("options", args).model_dump(exclude={"path"}, exclude_defaults=True)
-    if options and not args.data:
-        raise InputError("--column, --label, --sheet and --encoding describe a file. Name it with --data.")
+    files = [name for name in args.data if names_a_file(name, args.out.expanduser())]
+    if options and not files:
+        raise InputError(
+            "--column, --label, --sheet and --encoding describe a file, and --data names none that exists."
+        )
     results = audit(
         args.models,
-        [{"path": name, **options} if options and Path(name).exists() else name for name in args.data]
-        or None,
+        [{"path": name, **options} if name in files else name for name in args.data] or None,
         only=args.only and [name.strip() for names in args.only for name in names.split(",")],
         params=_nested(args.set),
         folder=args.out,

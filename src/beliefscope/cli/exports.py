@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from beliefscope.errors import InputError
+from beliefscope.workspace.layout import Workspace
 
 
 def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path, str | None]:
@@ -12,22 +13,29 @@ def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path,
         return given, model
 
     from beliefscope.params.file import load_params
-    from beliefscope.workspace.layout import Workspace
 
     workspace = Workspace()
     if not workspace.params.is_file():
         raise InputError(f"There is no params.yaml here. Run this in a workspace, or give --{name} PATH.")
     params = load_params(workspace.params)
-    models, experiment = params.models, params.export if name == "probe" else params.use
+    experiment = "export" if name == "probe" else "use"
+    models, switch, moved_to = params.models, getattr(params, experiment), None
     if model is None:
-        first = next(filter(experiment.runs_on, models), models[0])
+        chosen = next(filter(switch.runs_on, models), models[0])
         if len(models) > 1:
-            print(f"Using {first}. --model chooses another.", file=sys.stderr)
-        return workspace.export(first, name), None
-    if Path(model) in map(Path, models):
-        return workspace.export(model, name), None
-    if len(models) > 1:
+            print(f"Using {chosen}. --model chooses another.", file=sys.stderr)
+    elif named := [known for known in models if Path(known) == Path(model)]:
+        chosen = named[0]
+    elif len(models) == 1:
+        chosen, moved_to = models[0], model
+    else:
         raise InputError(
             f"--model is {model!r}; allowed: {', '.join(models)}. For a model that has moved, also give --{name} PATH."
         )
-    return workspace.export(models[0], name), model
+    folder = workspace.export(chosen, name)
+    if not switch.runs_on(chosen) and not any(folder.glob("*")):
+        raise InputError(
+            f"There is no exported {name}, because {experiment} is switched off for {chosen}. Run the audit with "
+            f"{experiment} among --only, or set {experiment}.enabled in params.yaml and run `dvc repro`."
+        )
+    return folder, moved_to

@@ -26,7 +26,7 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from beliefscope.pipeline.plugins import add_plugin
+    from beliefscope.pipeline.plugins import overridden_defaults, plugins_added
     from beliefscope.workspace.creation import create_workspace
     from beliefscope.workspace.layout import Workspace
 
@@ -34,7 +34,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("DVC needs git, and it is not on the PATH.")
     for line in create_workspace(args.folder):
         print(line, file=sys.stderr)
-    for plugin in args.plugin:
-        add_plugin(Workspace(args.folder), plugin)
+    if args.plugin:
+        with plugins_added(workspace := Workspace(args.folder), [path.expanduser() for path in args.plugin]):
+            for line in overridden_defaults(workspace):
+                print(line, file=sys.stderr)
     folder = shlex.quote(str(args.folder))
     print(f"The workspace is ready. Edit params.yaml if you like, then:\n  cd {folder} && dvc repro")

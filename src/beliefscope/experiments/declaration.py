@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, Literal
 
+from beliefscope.errors import InputError
 from beliefscope.params.section import ExperimentParams, Section
 from beliefscope.sites import KINDS
 
@@ -20,17 +20,16 @@ class Stage:
     """One DVC stage of an experiment."""
 
     name: str
-    scores: Sequence[
-        str
-    ] = ()  # reported as null when the stage cannot run, so that its metrics keep their keys
+    # Reported as null when the stage cannot run, so that its metrics keep their keys.
+    scores: Sequence[str] = ()
     function: str = "run"  # in the experiment's `run` module
     has_plot: bool = False  # whether dvc.yaml expects a CSV file for `dvc plots`
     export: str | None = None  # the folder under reports/exports/<model> that it fills
 
 
 @dataclass(frozen=True)
-class Plugin:
-    """A user's file, which holds all the parts of an experiment."""
+class ExperimentFile:
+    """A plugin that holds all the parts of an experiment."""
 
     path: Path
     definitions: Any
@@ -54,21 +53,34 @@ class Experiment:
 
     # Set by the registry.
     name: str = ""
-    plugin: Plugin | None = None
+    plugin: ExperimentFile | None = None
 
     @property
     def sections(self) -> dict[str, type[Section]]:
         """Its sections of params.yaml, by key."""
         return ({self.name: self.params} if self.params else {}) | dict(self.more_params)
 
-    def readable(self, params: Any) -> Any:
-        """The params that its code may read. A plugin gets those that DVC watches for it, so that none goes stale."""
-        if not self.plugin:
-            return params
-        return SimpleNamespace(**{key: getattr(params, key) for key in (*PLUGIN_SECTIONS, *self.sections)})
+    def visible_params(self, params: Any) -> Any:
+        """The params that its code may read. A plugin gets only those that DVC watches for it."""
+        return _PluginParams(params, (*PLUGIN_SECTIONS, *self.sections)) if self.plugin else params
 
     def module(self, part: Part) -> str:
         return f"{__package__}.{self.name}.{part}"
 
     def load(self, part: Part) -> Any:
         return self.plugin.definitions if self.plugin else import_module(self.module(part))
+
+
+@dataclass(frozen=True)
+class _PluginParams:
+    _params: Any
+    _keys: tuple[str, ...]
+
+    def __getattr__(self, key: str) -> Any:
+        if key.startswith("_"):
+            raise AttributeError(key)
+        if key not in self._keys:
+            raise InputError(
+                f"A plugin reads params.{key}; allowed: {', '.join(self._keys)}. Its own section is named after its file."
+            )
+        return getattr(self._params, key)

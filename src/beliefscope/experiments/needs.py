@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 import pandas as pd
 
@@ -27,14 +27,22 @@ class Task:
     template: str = ""  # holds {statement}; by default, the text of `prompt`
     prompt: str = "accuracy"  # a key under `prompts` in params.yaml; also decides on the chat template
     output: Output = "activations"
-    depths_key: str = (
-        ""  # the key of params.yaml that lists the depths whose residuals to keep; by default, all sites
-    )
+    # The key of params.yaml that lists the depths whose residuals are kept. By default, all sites are.
+    depths_key: str = ""
     random_weights: bool = False
 
     def __post_init__(self) -> None:
         if not self.name.replace("_", "").isalnum():
             raise InputError(f"A task's name is {self.name!r}; allowed: letters, digits and underscores.")
+        if self.output not in get_args(Output):
+            raise InputError(
+                f"The task {self.name} has the output {self.output!r}; allowed: {', '.join(get_args(Output))}."
+            )
+        if self.template and self.output in ("likelihood", "embedding"):
+            raise InputError(
+                f"The task {self.name} cannot have a template, since its {self.output} is that of the statement "
+                "alone. Put the whole text in the rows' `statement`."
+            )
         if self.template and self.template.count(SLOT) != 1:
             raise InputError(f"The template of the task {self.name} must hold {SLOT} exactly once.")
 
@@ -53,9 +61,7 @@ class Needs:
     """What an experiment's `sample` returns."""
 
     samples: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by name, for `inputs.sample`
-    tasks: Mapping[Task, pd.DataFrame] = field(
-        default_factory=dict
-    )  # for each, rows with `id` and `statement`
+    tasks: Mapping[Task, pd.DataFrame] = field(default_factory=dict)  # rows with `id` and `statement`
 
 
 @dataclass(frozen=True)

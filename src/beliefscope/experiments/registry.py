@@ -1,5 +1,6 @@
 """Which experiments there are. A workspace has those whose stages its dvc.yaml lists."""
 
+import pkgutil
 import runpy
 import sys
 from collections.abc import Iterator
@@ -7,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.declaration import Experiment as Experiment
-from beliefscope.experiments.declaration import Plugin, Stage
+from beliefscope.experiments.declaration import Experiment, ExperimentFile, Stage
 from beliefscope.params.yaml_files import read_yaml
+from beliefscope.workspace.layout import Workspace
 
 # The folders beside this file, in the order in which they run and appear in the report.
 BUILT_IN = (
@@ -26,11 +27,10 @@ BUILT_IN = (
     "export",
     "review",
 )
-PLUGINS = "plugins"  # the workspace's folder for the user's own experiments and probes
 
 
 def built_in_experiments() -> dict[str, Experiment]:
-    return {name: _named(import_module(f"{__package__}.{name}").EXPERIMENT, name) for name in BUILT_IN}
+    return {name: _with_name(import_module(f"{__package__}.{name}").EXPERIMENT, name) for name in BUILT_IN}
 
 
 def experiments_in(root: Path, *, run_plugins: bool = True) -> dict[str, Experiment]:
@@ -46,50 +46,66 @@ def experiments_in(root: Path, *, run_plugins: bool = True) -> dict[str, Experim
     for name, stage in stages.items():
         command = str(stage.get("do", stage).get("cmd"))
         if name not in BUILT_IN and command.endswith(f"stages/experiment.py {name}"):
-            declared = load_plugin(root / PLUGINS / f"{name}.py") if run_plugins else Experiment(title=name)
+            declared = (
+                experiment_in_file(Workspace(root).plugins / f"{name}.py")
+                if run_plugins
+                else Experiment(title=name)
+            )
             if declared is None:
-                raise InputError(
-                    f"dvc.yaml has the stage {name}, but {PLUGINS}/{name}.py sets no EXPERIMENT."
-                )
-            found[name] = _named(declared, name)
+                raise InputError(f"dvc.yaml has the stage {name}, but plugins/{name}.py sets no EXPERIMENT.")
+            found[name] = _with_name(declared, name)
     return found
 
 
-def load_plugin(path: Path) -> Experiment | None:
-    """Runs the file afresh, so that an edit counts at once. None if it holds no experiment."""
+def experiment_in_file(path: Path) -> Experiment | None:
+    """Runs a plugin afresh, so that an edit counts at once. None if it holds no experiment."""
     if not path.is_file():
-        raise InputError(f"The plugin {path} is missing.")
-    with importable(path.parent):
-        definitions = SimpleNamespace(**runpy.run_path(str(path), run_name=f"{PLUGINS}_{path.stem}"))
+        raise InputError(
+            f"The plugin {path} is missing. Restore it. Or, to drop its experiment, delete dvc.yaml and the section "
+            f"{path.stem} of params.yaml, and run `beliefscope init` in the workspace."
+        )
+    try:
+        with importable(path.parent):
+            definitions = SimpleNamespace(**runpy.run_path(str(path), run_name=f"plugins_{path.stem}"))
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{path} imports {error.name}. Install that, or add its file as a plugin too."
+        ) from error
     if not hasattr(definitions, "EXPERIMENT"):
         return None
     declared = definitions.EXPERIMENT
     if not isinstance(declared, Experiment):
         raise InputError(f"{path}: EXPERIMENT must be a beliefscope.Experiment.")
+    if declared.stages or declared.more_params or declared.uses_model:
+        raise InputError(f"{path}: stages, more_params and uses_model are for built-in experiments only.")
     for function in ("sample", "run", *(["verdicts"] if declared.question else [])):
         if not callable(getattr(definitions, function, None)):
             raise InputError(f"{path} must define the function `{function}`.")
     readable = [name for name, other in built_in_experiments().items() if not other.uses_model]
     if unknown := set(declared.needs) - set(readable):
         raise InputError(f"{path}: needs has {min(unknown)!r}; allowed: {', '.join(readable)}.")
-    return _named(replace(declared, plugin=Plugin(path, definitions)), path.stem)
+    return _with_name(replace(declared, plugin=ExperimentFile(path, definitions)), path.stem)
 
 
 @contextmanager
 def importable(folder: Path) -> Iterator[None]:
     """Within the context, the folder's modules are imported afresh, in place of any others of the same names."""
-    entry, names = str(folder.resolve()), {path.stem for path in folder.glob("[!_]*.py")}
-    hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
+    entry = str(folder.resolve())
+    names = {module.name for module in pkgutil.iter_modules([entry])} - {"__main__"}
+
+    def forget() -> dict[str, ModuleType]:
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in names}
+
+    hidden = forget()
     sys.path.insert(0, entry)
     sys.path_importer_cache.pop(entry, None)
     try:
         yield
     finally:
         sys.path.remove(entry)
-        for name in names:
-            sys.modules.pop(name, None)
+        forget()
         sys.modules.update(hidden)
 
 
-def _named(experiment: Experiment, name: str) -> Experiment:
+def _with_name(experiment: Experiment, name: str) -> Experiment:
     return replace(experiment, name=name, stages=experiment.stages or (Stage(name),))

@@ -1,6 +1,6 @@
 """Verdicts and warnings as result rows. Each experiment's `verdict` module holds its own rules."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Literal, get_args
 
@@ -14,6 +14,7 @@ from beliefscope.stats.tables import Score, Tables
 from beliefscope.workspace.stage_results import StageResult
 
 Word = Literal["yes", "partly", "no", "unclear", "not_run"]
+VERDICT_KINDS = (*KINDS, "all")
 SIGNIFICANCE = 0.05  # the largest p-value that counts as evidence
 
 
@@ -24,11 +25,8 @@ class Verdict:
     reason: str  # one sentence, with the figures that decided it
 
     def __post_init__(self) -> None:
-        for name, allowed in (("kind", (*KINDS, "all")), ("verdict", get_args(Word))):
-            if getattr(self, name) not in allowed:
-                raise InputError(
-                    f"A verdict's {name} is {getattr(self, name)!r}; allowed: {', '.join(allowed)}."
-                )
+        _require_one_of(VERDICT_KINDS, self.kind, "A verdict's kind")
+        _require_one_of(get_args(Word), self.verdict, "A verdict")
 
 
 def stated(score: Score) -> str:
@@ -61,9 +59,16 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
         verdicts += [Verdict(kind, "not_run", result.reason) for kind in experiment.kinds]
     elif result.status == "unsupported":
         warnings.append(("all", result.reason))
+    for kind, _ in warnings:
+        _require_one_of(VERDICT_KINDS, kind, "A warning's kind")
     said = {(verdict.kind, verdict.reason) for verdict in verdicts}
     unsaid = [warning for warning in dict.fromkeys(warnings) if warning not in said]
     return {
         "verdict": pd.DataFrame(map(asdict, verdicts), columns=[f.name for f in fields(Verdict)], dtype=str),
         "warnings": pd.DataFrame(unsaid, columns=["kind", "warning"], dtype=str),
     }
+
+
+def _require_one_of(allowed: Sequence[str], value: str, what: str) -> None:
+    if value not in allowed:
+        raise InputError(f"{what} is {value!r}; allowed: {', '.join(allowed)}.")

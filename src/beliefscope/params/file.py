@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, ValidationError, create_model, model_validator
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.registry import Experiment, built_in_experiments, experiments_in
+from beliefscope.experiments.declaration import Experiment
+from beliefscope.experiments.registry import built_in_experiments, experiments_in
 from beliefscope.params.corpus import AugmentParams, Dataset, SplitParams
 from beliefscope.params.faults import explain
 from beliefscope.params.models import ExtractParams, ModelName, ModelOptions, Prompts, Runtime
@@ -60,7 +61,9 @@ class Params(Section):
                 )
         for name in self.model_options:
             if name not in self.models:
-                raise ValueError(f"model_options has the key {name!r}; allowed: the names in models")
+                raise ValueError(
+                    f"model_options has the key {name!r}; allowed: the names in models. Remove or rename that entry"
+                )
         for name in self.experiments:
             enabled = self.switch(name).enabled
             if isinstance(enabled, list) and (unknown := set(enabled) - set(self.models)):

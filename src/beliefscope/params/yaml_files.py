@@ -4,9 +4,18 @@ import io
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, RoundTripRepresenter, YAMLError
 
 from beliefscope.errors import InputError
+
+
+class _Representer(RoundTripRepresenter):
+    """Writes None as `null`. It is a subclass so that other users of ruamel.yaml are not affected."""
+
+
+_Representer.add_representer(
+    type(None), lambda representer, _: representer.represent_scalar("tag:yaml.org,2002:null", "null")
+)
 
 
 def read_yaml(path: Path, *, keep_comments: bool = False) -> Any:
@@ -23,11 +32,9 @@ def read_yaml(path: Path, *, keep_comments: bool = False) -> Any:
 
 def yaml_text(content: Any) -> str:
     yaml, text = YAML(), io.StringIO()
+    yaml.Representer = _Representer
     yaml.width = 200
     yaml.indent(sequence=4, offset=2)
-    yaml.representer.add_representer(
-        type(None), lambda representer, _: representer.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
     yaml.dump(content, text)
     return text.getvalue()
 

@@ -15,7 +15,7 @@ def augment(workspace: Workspace, params: Params) -> None:
 
 
 def corpus_of(workspace: Workspace, params: Params) -> Corpus:
-    """Prints its warnings too."""
+    """Builds the corpus, and prints its warnings."""
     modules = [
         experiment.load("sample") for experiment in params.experiments.values() if not experiment.plugin
     ]

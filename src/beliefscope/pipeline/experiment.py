@@ -30,7 +30,7 @@ def run_stage(
     if stage.export:
         workspace.export(model, stage.export).mkdir(parents=True, exist_ok=True)
     if params.switch(experiment.name).runs_on(model):
-        result = _run(stage, Inputs(workspace, experiment, experiment.readable(params), model, session))
+        result = _run(stage, Inputs(workspace, experiment, experiment.visible_params(params), model, session))
     else:
         reason = "Switched off in params.yaml."
         result = StageResult(_null_scores(stage, reason), "off", reason)

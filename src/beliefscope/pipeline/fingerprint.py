@@ -44,7 +44,7 @@ def fingerprints(workspace: Workspace, params: Params) -> dict[str, str]:
     helpers = [
         path for path in workspace.plugins.rglob("*") if path.is_file() and path not in experiment_files
     ]
-    found["plugins"] = _listing(path for path in helpers if "__pycache__" not in path.parts)
+    found["plugins"] = _listing(_with_imports(path for path in helpers if "__pycache__" not in path.parts))
     return found
 
 
@@ -56,9 +56,8 @@ def _experiment_files(stage: str, experiments: Iterable[Experiment]) -> Iterator
         if experiment.plugin:
             yield experiment.plugin.path
             if "run" in parts:
-                yield _file(
-                    "beliefscope.probes.catalogue"
-                )  # which it reaches through `beliefscope.make_probe`
+                # A plugin reaches the probes through `beliefscope.make_probe`.
+                yield _file("beliefscope.probes.catalogue")
         else:
             yield _file(f"beliefscope.experiments.{experiment.name}")
             yield from (_file(experiment.module(part)) for part in parts)
@@ -98,12 +97,19 @@ def _with_imports(roots: Iterable[Path]) -> set[Path]:
 
 
 def _used_by(path: Path) -> Iterator[Path]:
-    """The package's modules that a file imports or names in a string, and the data files beside it that it names."""
+    """The modules that a file imports or names in a string, and the data files beside it that it names."""
     source = path.read_text(encoding="utf-8")
-    yield from (_file(module) for module in _modules(ast.parse(source)) if module.startswith("beliefscope."))
+    modules = set(_modules(ast.parse(source)))
+    yield from (_file(module) for module in modules if module.startswith("beliefscope."))
     if path.is_relative_to(PACKAGE):
         yield from (
             other for other in path.parent.iterdir() if other.suffix in DATA_SUFFIXES and other.name in source
+        )
+    else:  # one plugin may import another
+        yield from (
+            other
+            for other in path.parent.glob("*.py")
+            if other.stem in modules and other.parent.name == "plugins"
         )
 
 

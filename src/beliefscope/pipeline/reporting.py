@@ -60,8 +60,11 @@ def report_of(workspace: Workspace, params: Params, *, complete: bool) -> Report
 
 
 def _write_verdicts(workspace: Workspace, content: Report) -> None:
-    """A workspace's dvc.yaml may not list the file, and DVC would then leave it as it is when it restores another
-    run from its cache. There it is a link into a folder that DVC does restore."""
+    """Writes reports/verdicts.json.
+
+    An older dvc.yaml does not list that file, so DVC would leave it stale when it restores another run from its
+    cache. In such a workspace it is a link into a folder that DVC does restore.
+    """
     records = verdict_rows(content.models).to_dict("records")
     outputs = read_yaml(workspace.pipeline)["stages"]["report"]["outs"]
     if any("reports/verdicts.json" in output for output in outputs):

@@ -33,7 +33,7 @@ def samples_of(statements: Statements, params: Params) -> Tables:
     needs: dict[str, Needs] = {}
     for name, experiment in params.experiments.items():
         if params.switch(name).enabled:
-            needs[name] = experiment.load("sample").sample(statements, experiment.readable(params))
+            needs[name] = experiment.load("sample").sample(statements, experiment.visible_params(params))
         elif not experiment.plugin:  # dvc.yaml expects its samples even so
             needs[name] = experiment.load("sample").sample(statements.emptied(), params)
     _require_distinct_names(needs)
@@ -65,7 +65,7 @@ def unsupported_experiments(samples: Tables, params: Params) -> dict[str, str]:
             reasons[name] = inherited[0]
         elif hasattr(module := experiment.load("sample"), "check"):
             try:
-                module.check(samples, experiment.readable(params))
+                module.check(samples, experiment.visible_params(params))
             except Unsupported as reason:
                 reasons[name] = str(reason)
     return reasons

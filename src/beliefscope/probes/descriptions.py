@@ -6,6 +6,7 @@ it and cannot be rebuilt.
 """
 
 import inspect
+import re
 import sys
 from pkgutil import resolve_name
 from typing import Any
@@ -36,7 +37,7 @@ def describe(value: Any) -> Any:
 
 
 def build(description: Any) -> Any:
-    """The reverse of `describe`. What is no description, such as an estimator itself, is returned as it is."""
+    """The reverse of `describe`. Any other value, such as an estimator itself, is returned unchanged."""
     match description:
         case {"class": path}:
             return _estimator(path, build(description.get("arguments", {})))
@@ -61,6 +62,11 @@ def _estimator(path: str, arguments: dict[str, Any]) -> Any:
     from sklearn.base import clone
 
     found = _imported(path)
+    if hasattr(sys.modules.get(re.split("[.:]", path)[0]), "EXPERIMENT"):
+        raise InputError(
+            f"The probe {path} is in an experiment's file, where DVC would not notice an edit to it. Move it to a "
+            "file of its own."
+        )
     if not hasattr(found, "get_params"):
         raise InputError(f"The probe {path} is not a scikit-learn estimator or its class.")
     try:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from beliefscope.errors import InputError
 from beliefscope.probes.base import Examples, Floats, Probe
 
-SUREST = 1e-6  # a probability of exactly 0 or 1 has no logit
+EPSILON = 1e-6  # a probability of exactly 0 or 1 has no logit
 
 
 def as_probe(classifier: Any) -> Probe:
@@ -60,12 +60,12 @@ class ExternalProbe(Probe):
         if hasattr(self.fitted_, "decision_function"):
             score = np.ravel(self.fitted_.decision_function(x))
         elif hasattr(self.fitted_, "predict_proba"):
-            score = logit(self.fitted_.predict_proba(x)[:, 1].astype(np.float64).clip(SUREST, 1 - SUREST))
+            score = logit(self.fitted_.predict_proba(x)[:, 1].astype(np.float64).clip(EPSILON, 1 - EPSILON))
         else:
             score = np.ones(len(x))
         if np.isnan(score).any():
             raise InputError(f"The probe {self.classifier!r} gives NaN for some statements.")
-        return np.where(np.ravel(self.fitted_.predict(x)) == 1, 1, -1) * np.maximum(np.abs(score), SUREST)
+        return np.where(np.ravel(self.fitted_.predict(x)) == 1, 1, -1) * np.maximum(np.abs(score), EPSILON)
 
 
 def _weight_argument(classifier: Any) -> str | None:
@@ -78,7 +78,8 @@ def _weight_argument(classifier: Any) -> str | None:
 
 
 def _repeated_by_weight(weight: Floats) -> NDArray[np.int64]:
-    """Row numbers, each at least once and in proportion to its weight. Equal weights share the rounding."""
+    """Row numbers, each at least once and about in proportion to its weight."""
     order = np.argsort(weight, kind="stable")
+    # Rounding the running total keeps the rounding errors of a class from adding up.
     counts = np.diff(np.round(np.cumsum(weight[order] / weight.min())), prepend=0)
     return np.sort(np.repeat(order, counts.astype(np.int64)))

@@ -37,7 +37,7 @@ def warnings(results: ModelResults) -> list[str]:
     """Why a score is missing or should not be trusted. One that holds for both kinds of site is given once."""
     lines = []
     if off := [finding.experiment for finding in results.findings if finding.switched_off]:
-        lines.append(f"Switched off in params.yaml: {', '.join(off)}.")
+        lines.append(f"Switched off for this run: {', '.join(off)}.")
     for finding in results.findings:
         for warning, rows in finding.warnings.groupby("warning", sort=False):
             where = _where(rows["kind"].iloc[0]) if len(rows) < len(results.kinds) else ""

@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -69,3 +70,9 @@ def full_disk_explained() -> Iterator[None]:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise InputError("The disk is full. Free some space and run again; finished work is kept.") from None
+
+
+def free_backup_name(path: Path) -> Path:
+    """The first of `<path>.1.bak`, `<path>.2.bak` and so on that does not exist."""
+    names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
+    return next(name for name in names if not name.exists())

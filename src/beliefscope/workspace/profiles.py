@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from ruamel.yaml.comments import CommentedMap
 from beliefscope.errors import InputError
 from beliefscope.params.file import Params, schema
 from beliefscope.params.yaml_files import read_yaml, yaml_text
+from beliefscope.workspace.files import free_backup_name
 from beliefscope.workspace.templates import TEMPLATES
 
 
@@ -44,7 +44,7 @@ def write_params(path: Path, document: Any) -> Path | None:
     """Returns the backup of the file that it replaces, if that was different."""
     content, backup = yaml_text(document).encode(), None
     if path.exists() and path.read_bytes() != content:
-        backup = next(free for n in count(1) if not (free := path.with_name(f"{path.name}.{n}.bak")).exists())
+        backup = free_backup_name(path)
         backup.write_bytes(path.read_bytes())
     path.write_bytes(content)
     return backup
