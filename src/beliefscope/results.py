@@ -6,21 +6,24 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import pandas as pd
 
 from beliefscope.errors import InputError
 from beliefscope.experiments.declaration import Experiment
-from beliefscope.experiments.registry import experiments_in
+from beliefscope.experiments.registry import BUILT_IN, experiments_in
 from beliefscope.params.file import Params
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.phrasing import KIND_NAMES
 from beliefscope.pipeline.gathering import finding_of, gather
+from beliefscope.report.page import paper_folder
 from beliefscope.report.results import ModelResults
 from beliefscope.report.scorecard import scorecard
 from beliefscope.report.summary import WORDS, headline, shown_verdicts, verdict_rows, warnings
 from beliefscope.workspace.files import plain_json, read_json
 from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.provenance import Provenance
 from beliefscope.workspace.stage_results import StageResult
 from beliefscope.workspace.staleness import rests_on_current_probes
 
@@ -46,11 +49,24 @@ class Results:
                 f"{folder} has no finished run. Run `dvc repro` or `dvc pull` there, or audit again."
             )
         names = read_yaml(workspace.params).get("models", Params.model_fields["models"].default)
-        experiments = experiments_in(workspace.root, run_plugins=False)
+        probes, whole = (
+            Provenance.read(paper_folder(workspace.paper, uses_model=uses)) for uses in (False, True)
+        )
+        experiments = _reported_experiments(workspace, probes)
         stale = {name: _stale(workspace, name, experiments) for name in names}
         models = [_current_results(workspace, name, experiments, stale[name]) for name in names]
-        complete = workspace.scorecard.is_file() and not any(stale.values())
-        notes = read_json(workspace.corpus)["notes"]
+        complete = (
+            workspace.scorecard.is_file()
+            and not any(stale.values())
+            and not (whole and whole.changed(workspace))
+        )
+        notes = [f"Data: {note}" for note in read_json(workspace.corpus)["notes"]]
+        if probes and (changed := probes.changed(workspace)):
+            warn(
+                f"These results may come from different runs: {changed[0]} has changed since the report was made. "
+                "Run `dvc repro`, or `dvc repro probe_report`, to bring all of them up to date.",
+                stacklevel=2,
+            )
         return cls(workspace.root, workspace.page(complete=complete), models, experiments, notes)
 
     @property
@@ -65,7 +81,9 @@ class Results:
 
     def table(self, experiment: str, name: str, model: str | PathLike[str] | None = None) -> pd.DataFrame:
         """A result table of an experiment or a stage. With several models and no `model`, it gains that column."""
-        chosen = [results for results in self._models if model is None or results.model == str(model)]
+        # A folder such as ../run goes by its absolute path.
+        spellings = {str(model), str(Path(str(model)).expanduser().resolve())}
+        chosen = [results for results in self._models if model is None or results.model in spellings]
         if not chosen:
             raise InputError(
                 f"model is {model!r}; allowed: {', '.join(results.model for results in self._models)}."
@@ -102,7 +120,7 @@ class Results:
                 for row in verdicts.itertuples()
             ]
             parts += [f"<h4>{_text(results.model)}</h4>", _html_table(rows), _html_list(warnings(results))]
-        parts.append(_html_list([f"Data: {note}" for note in self._data_notes]))
+        parts.append(_html_list(self._data_notes))
         parts += [f"<p>{title}: <code>{_text(path)}</code></p>" for title, path in self._files()]
         # These classes stop Jupyter from reading dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -114,6 +132,18 @@ class Results:
             *(("Scores for your rows", path) for path in reviews if path.is_file()),
             ("Report", self.report),
         ]
+
+
+def _reported_experiments(workspace: Workspace, provenance: Provenance | None) -> dict[str, Experiment]:
+    """A plugin's title comes from the report, since its file is not run. One that was added later is left out."""
+    found = experiments_in(workspace.root, run_plugins=False)
+    if provenance is None:
+        return {name: experiment for name, experiment in found.items() if name in BUILT_IN}
+    return {
+        name: replace(experiment, title=provenance.titles.get(name, experiment.title))
+        for name, experiment in found.items()
+        if name in provenance.titles or experiment.uses_model
+    }
 
 
 def _stale(workspace: Workspace, model: str, experiments: dict[str, Experiment]) -> set[str]:

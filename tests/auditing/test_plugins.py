@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import warnings
 from types import SimpleNamespace
 
 import pandas as pd
@@ -70,7 +71,8 @@ def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_mode
     workspace = Workspace(results.folder, ROOT / "src")
     targets = ("repro", "capitals", "logic", "uniformity")
     assert set(re.findall(r"(\d+) to compute", workspace.run("dvc", *targets).stderr)) == {"0"}
-    again = bs.Results.load(results.folder)
+    with warnings.catch_warnings(action="error"):  # DVC's files are those that the audit wrote
+        again = bs.Results.load(results.folder)
     for stage, name in (("capitals", "accuracy"), ("logic", "predictions"), ("uniformity", "predictions")):
         pd.testing.assert_frame_equal(again.table(stage, name), results.table(stage, name))
 
@@ -84,7 +86,9 @@ def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_mode
     }
 
     plugin.write_text("raise SystemExit('Reading results must run none of the code of their workspace')")
-    edited = bs.Results.load(results.folder)
+    with pytest.warns(UserWarning, match="may come from different runs: reports/tables/"):
+        edited = bs.Results.load(results.folder)
+    assert "Capitals, " in repr(edited) or "Capitals: " in repr(edited)
     assert edited.verdicts.query("criterion == 'capitals'")["reason"].str.startswith("It goes").all()
     assert not edited.table("uniformity", "predictions").equals(results.table("uniformity", "predictions"))
 

@@ -11,6 +11,7 @@ from beliefscope.report.scorecard import scorecard
 from beliefscope.report.summary import headline, verdict_rows
 from beliefscope.workspace.files import fresh, read_json, read_table, write_json
 from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.provenance import Provenance
 from beliefscope.workspace.staleness import rests_on_current_probes
 
 PACKAGES = ("beliefscope", "torch", "transformers", "scikit-learn", "numpy", "dvc")
@@ -30,12 +31,14 @@ def write_probe_report(workspace: Workspace, params: Params) -> None:
     """The report of everything that can be redone without the model."""
     content = report_of(workspace, params, complete=False)
     write_report(content, workspace.page(complete=False), workspace.paper, complete=False)
+    _write_provenance(workspace, content, complete=False)
     _withdraw_stale_files(workspace, params)
 
 
 def write_complete_report(workspace: Workspace, params: Params) -> Report:
     content = report_of(workspace, params, complete=True)
     write_report(content, workspace.page(complete=True), workspace.paper, complete=True)
+    _write_provenance(workspace, content, complete=True)
     write_json(workspace.scorecard, scorecard(content.models))
     _write_verdicts(workspace, content)
     return content
@@ -57,6 +60,17 @@ def report_of(workspace: Workspace, params: Params, *, complete: bool) -> Report
         params.model_dump(mode="json", exclude={"runtime", *left_out}),
         {name: version(name) for name in PACKAGES},
     )
+
+
+def _write_provenance(workspace: Workspace, content: Report, *, complete: bool) -> None:
+    titles = {finding.experiment: finding.title for finding in content.models[0].findings}
+    paths = [workspace.corpus, workspace.sample("probe")]
+    paths += [
+        workspace.results(stage, results.model)
+        for results in content.models
+        for stage in ("identify", *results.stages)
+    ]
+    Provenance.of(workspace, titles, paths).write(paper_folder(workspace.paper, uses_model=complete))
 
 
 def _write_verdicts(workspace: Workspace, content: Report) -> None:
