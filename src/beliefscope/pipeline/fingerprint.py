@@ -7,6 +7,7 @@ checkout as in a workspace made from a wheel.
 import ast
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -99,7 +100,7 @@ def _with_imports(roots: Iterable[Path]) -> set[Path]:
 def _used_by(path: Path) -> Iterator[Path]:
     """The modules that a file imports or names in a string, and the data files beside it that it names."""
     source = path.read_text(encoding="utf-8")
-    modules = set(_modules(ast.parse(source)))
+    modules = _modules_named_in(source)
     yield from (_file(module) for module in modules if module.startswith("beliefscope."))
     if path.is_relative_to(PACKAGE):
         yield from (
@@ -111,6 +112,11 @@ def _used_by(path: Path) -> Iterator[Path]:
             for other in path.parent.glob("*.py")
             if other.stem in modules and other.parent.name == "plugins"
         )
+
+
+@cache
+def _modules_named_in(source: str) -> frozenset[str]:
+    return frozenset(_modules(ast.parse(source)))
 
 
 def _modules(node: ast.AST) -> Iterator[str]:
