@@ -159,7 +159,9 @@ def test_an_experiment_inside_the_package_takes_one_folder_the_registry_and_two_
     folder.mkdir()
     shutil.copy(EXAMPLE, folder / "__init__.py")
     for part in ("sample", "run", "verdict", "exhibits"):
-        (folder / f"{part}.py").write_text("from beliefscope.experiments.capitals import *\n")
+        (folder / f"{part}.py").write_text(
+            "import warnings\nfrom beliefscope.experiments.capitals import *\n"
+        )
     stage = """  capitals:
     foreach: ${models}
     do:

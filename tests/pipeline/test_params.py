@@ -52,11 +52,14 @@ def test_params_yaml_spells_out_the_defaults():
 
 
 @pytest.mark.parametrize(
-    "edited", ["models: [mine]\nsteer: {alpha: 3, typo: 1}\nmodel_options: {mine: {}}", "[", ""]
+    "edited",
+    ["models: [mine]\nsteer: {alpha: 3, typo: 1}\ncertainty: {}\nmodel_options: {mine: {}}", "[", ""],
 )
 def test_the_defaults_come_back_in_a_checkout_whose_params_were_edited(tmp_path, monkeypatch, edited):
     (tmp_path / "params.yaml").write_text(edited)
+    (tmp_path / "dvc.yaml").symlink_to(ROOT / "dvc.yaml")
     monkeypatch.setattr(profiles, "TEMPLATES", tmp_path)
+    assert default_document()["certainty"]["depths"][0] == 0.5, "dvc.yaml names this key"
     assert validate(plain_data(default_document()), "defaults").model_dump() == schema()().model_dump()
 
 

@@ -54,7 +54,8 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
         if experiment.question:
             rules = experiment.load("verdict")
             verdicts += rules.verdicts(tables)
-            warnings += rules.warnings(tables) if hasattr(rules, "warnings") else []
+            if callable(getattr(rules, "warnings", None)):  # in a plugin it may be Python's own module
+                warnings += rules.warnings(tables)
     elif experiment.question:
         verdicts += [Verdict(kind, "not_run", result.reason) for kind in experiment.kinds]
     elif result.status == "unsupported":

@@ -27,6 +27,11 @@ def default_document(sections: type[Params] | None = None) -> Any:
             document = shipped
     _reset(document, defaults)
     document.update({key: value for key, value in defaults.items() if key not in document})
+    # DVC needs every key that dvc.yaml names to be spelt out.
+    for stage in read_yaml(TEMPLATES / "dvc.yaml")["stages"].values():
+        for section, _, key in (name.partition(".") for name in stage.get("do", stage).get("params", [])):
+            if key and section in defaults:
+                document[section].setdefault(key, defaults[section][key])
     return document
 
 
