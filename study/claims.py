@@ -25,6 +25,7 @@ from beliefscope.stats.estimates import (
     difference,
     estimate,
     units,
+    weighted_mean,
 )
 from beliefscope.stats.transfer import over_test_sets
 
@@ -61,7 +62,7 @@ def paired(a: pd.DataFrame, b: pd.DataFrame, of: Measure) -> Estimate:
         raise ValueError("The two sides were not tested on the same statements.")
     first, second, both = of(a), of(b), pd.concat([a, b])
     unit = units(both) if "form" in both else codes(both, "cluster")
-    return estimate(lambda weights: first(weights[: len(a)]) - second(weights[len(a) :]), unit)
+    return estimate(lambda weights: first(weights[..., : len(a)]) - second(weights[..., len(a) :]), unit)
 
 
 def accuracy(rows: pd.DataFrame) -> Statistic:
@@ -70,11 +71,11 @@ def accuracy(rows: pd.DataFrame) -> Statistic:
 
 def effect(rows: pd.DataFrame, column: str = "effect") -> Statistic:
     values, directions = rows[column].to_numpy(), codes(rows, "direction")
-    return lambda weights: float(cell_means(values, directions, weights).mean())
+    return lambda weights: cell_means(values, directions, weights).mean(-1)
 
 
 def domain_mean(rows: pd.DataFrame) -> Statistic:
-    return over_test_sets(rows, ["domain"], np.mean)
+    return over_test_sets(rows, ["domain"])
 
 
 def held_out(audit: ModelResults, kind: str, rank: int = 0) -> pd.DataFrame:
@@ -159,12 +160,12 @@ def ttpd_mends(audit: ModelResults) -> Iterator[Check]:
 def _coherence(table: pd.DataFrame) -> Statistic:
     """The paper's score, with a tie counting as half a pass."""
     tests = [measures(table, test) for test in TESTS]
-    return lambda w: float(np.mean([t.get("ties_as_half", t["score"])(w) - t["baseline"](w) for t in tests]))
+    return lambda w: np.mean([t.get("ties_as_half", t["score"])(w) - t["baseline"](w) for t in tests], 0)
 
 
 def _brier(rows: pd.DataFrame) -> Statistic:
     error = ((rows["p"] - rows["label"]) ** 2).to_numpy(dtype=float)
-    return lambda weights: float(np.average(error, weights=weights))
+    return lambda weights: weighted_mean(error, weights)
 
 
 def more_coherent(audit: ModelResults) -> Iterator[Check]:

@@ -26,8 +26,8 @@ class Calibration:
         return np.interp(np.asarray(logits, dtype=np.float64), self.logits, self.probabilities)
 
 
-def brier(p: ArrayLike, y: ArrayLike, weights: Floats | None = None) -> float:
-    return float(np.average((np.asarray(p) - np.asarray(y)) ** 2, weights=weights))
+def brier(p: ArrayLike, y: ArrayLike) -> float:
+    return float(np.mean((np.asarray(p) - np.asarray(y)) ** 2))
 
 
 def reliability(p: ArrayLike, y: ArrayLike, bins: int = 10) -> tuple[Floats, Floats, Floats]:

@@ -1,18 +1,24 @@
-"""Accuracy, AUROC and their intervals. A statistic is a function of row weights, so it can be resampled."""
+"""Accuracy, AUROC and their intervals.
 
+A statistic is a function of row weights, so it can be resampled. It maps weights [..., row] to values [...], which
+lets many resamples be computed at once.
+"""
+
+import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
+from scipy import sparse, stats
 
 from beliefscope.forms import COMPOUND_FORMS
 
 RESAMPLES = 1000
+CHUNK_VALUES = 2**20  # row weights held at once
 Weights = NDArray[np.float64]
-Statistic = Callable[[Weights], float]
+Statistic = Callable[[Weights], Any]
 
 
 class Estimate(NamedTuple):
@@ -33,21 +39,36 @@ def class_weights(rows: pd.DataFrame, *also_within: str) -> Weights:
     return weights / weights.mean()
 
 
-def cell_means(values: ArrayLike, cells: NDArray[np.int64], weights: Weights) -> NDArray[np.float64]:
-    """The weighted mean of each cell, or NaN where a cell has no weight."""
+def weighted_mean(values: ArrayLike, weights: Weights) -> Any:
+    """NaN where no row has weight."""
     with np.errstate(invalid="ignore"):
-        return np.bincount(cells, weights * np.asarray(values, dtype=np.float64)) / np.bincount(
-            cells, weights
-        )
+        return (np.asarray(values) * weights).sum(-1) / weights.sum(-1)
+
+
+def cell_sums(values: ArrayLike, cells: NDArray[np.int64], weights: Weights) -> NDArray[np.float64]:
+    """[..., cell] the weighted sum of each cell's values."""
+    entries = np.broadcast_to(np.asarray(values, dtype=np.float64), cells.shape)
+    return weights @ sparse.csr_array((entries, cells, np.arange(len(cells) + 1)))
+
+
+def cell_means(values: ArrayLike, cells: NDArray[np.int64], weights: Weights) -> NDArray[np.float64]:
+    """[..., cell] the weighted mean of each cell, or NaN where a cell has no weight."""
+    with np.errstate(invalid="ignore"):
+        return cell_sums(values, cells, weights) / cell_sums(1, cells, weights)
 
 
 def balanced_by_set(
     correct: ArrayLike, sets: NDArray[np.int64], label: NDArray[np.int64], weights: Weights
 ) -> NDArray[np.float64]:
-    """The balanced accuracy of each test set that holds both labels. The other sets are left out."""
-    recalls = cell_means(correct, 2 * sets + label, weights)
-    accuracies = np.pad(recalls, (0, len(recalls) % 2), constant_values=np.nan).reshape(-1, 2).mean(1)
-    return accuracies[~np.isnan(accuracies)]
+    """[..., set] the balanced accuracy of each test set, or NaN where it does not hold both labels."""
+    false, true = (cell_means(correct, sets, weights * (label == side)) for side in (0, 1))
+    return (false + true) / 2
+
+
+def over_defined(reduce: Callable[..., Any], values: ArrayLike) -> Any:
+    """Applies a function such as `np.nanmean` along the last axis. The result is NaN where every value is."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return reduce(values, axis=-1)
 
 
 def balanced_accuracy(rows: pd.DataFrame, logits: ArrayLike, label: str = "label") -> Statistic:
@@ -56,17 +77,17 @@ def balanced_accuracy(rows: pd.DataFrame, logits: ArrayLike, label: str = "label
     if rows[label].nunique() < 2:
         return lambda _: np.nan
     cells = codes(rows, "form", label)
-    return lambda weights: float(cell_means(correct, cells, weights).mean())
+    return lambda weights: cell_means(correct, cells, weights).mean(-1)
 
 
 def auroc(rows: pd.DataFrame, logits: ArrayLike) -> Statistic:
-    levels, level = np.unique(np.asarray(logits), return_inverse=True)
+    level = np.unique(np.asarray(logits), return_inverse=True)[1]
     y = rows["label"].to_numpy(dtype=np.float64)
 
-    def statistic(weights: Weights) -> float:
-        true, false = (np.bincount(level, weights * side, len(levels)) for side in (y, 1 - y))
-        pairs = true.sum() * false.sum()
-        return float(true @ (false.cumsum() - false / 2) / pairs) if pairs else np.nan
+    def statistic(weights: Weights) -> Any:
+        true, false = (cell_sums(side, level, weights) for side in (y, 1 - y))
+        with np.errstate(invalid="ignore"):
+            return (true * (false.cumsum(-1) - false / 2)).sum(-1) / (true.sum(-1) * false.sum(-1))
 
     return statistic
 
@@ -76,7 +97,7 @@ def difference(a: Statistic, b: Statistic) -> Statistic:
 
 
 def point(statistic: Statistic, rows: pd.DataFrame) -> float:
-    return statistic(np.ones(len(rows)))
+    return float(statistic(np.ones(len(rows))))
 
 
 def units(rows: pd.DataFrame) -> NDArray[np.int64]:
@@ -86,11 +107,14 @@ def units(rows: pd.DataFrame) -> NDArray[np.int64]:
 
 def estimate(statistic: Statistic, unit: NDArray[np.int64]) -> Estimate:
     """The statistic, with a 95% bootstrap interval that resamples whole units."""
-    value, n = statistic(np.ones(len(unit))), int(unit.max()) + 1
+    value, n = float(statistic(np.ones(len(unit)))), int(unit.max()) + 1
     if n < 3 or np.isnan(value):
         return Estimate(value, np.nan, np.nan)
     draws = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES).astype(np.float64)
-    values = np.array([statistic(draw[unit]) for draw in draws])
+    step = max(1, CHUNK_VALUES // len(unit))
+    values = np.concatenate(
+        [statistic(draws[start : start + step, unit]) for start in range(0, RESAMPLES, step)]
+    )
     if np.isnan(values).mean() > 0.5:
         return Estimate(value, np.nan, np.nan)
     # Plain percentiles are too narrow for few units. These are widened as a t interval would be.

@@ -1,12 +1,21 @@
 """Train on one set of statements and test on others. Logic and Uniformity both do this."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from beliefscope.probes.base import Probe
-from beliefscope.stats.estimates import Statistic, balanced_by_set, codes, estimate, point, units
+from beliefscope.stats.estimates import (
+    Statistic,
+    balanced_by_set,
+    codes,
+    estimate,
+    over_defined,
+    point,
+    units,
+)
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import can_train, require_reseeded_split, reseeded
 from beliefscope.stats.tables import Score, Unsupported
@@ -48,21 +57,16 @@ def matrix(predictions: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 def over_test_sets(
-    predictions: pd.DataFrame, by: list[str], reduce: Callable[[np.ndarray], float]
+    predictions: pd.DataFrame, by: list[str], reduce: Callable[..., Any] = np.nanmean
 ) -> Statistic:
-    """Applies `reduce` to the balanced accuracies of the test sets, leaving out those of one label."""
+    """Applies `reduce` to the balanced accuracies of the test sets, which are NaN for those of one label."""
     correct = with_correct(predictions)["correct"].to_numpy()
     sets, label = codes(predictions, *by), predictions["label"].to_numpy(dtype=np.int64)
-
-    def statistic(weights: np.ndarray) -> float:
-        defined = balanced_by_set(correct, sets, label, weights)
-        return float(reduce(defined)) if len(defined) else np.nan
-
-    return statistic
+    return lambda weights: over_defined(reduce, balanced_by_set(correct, sets, label, weights))
 
 
-def mean_minus_std(accuracies: np.ndarray) -> float:
-    return float(accuracies.mean() - accuracies.std())
+def mean_minus_std(accuracies: np.ndarray, axis: int) -> Any:
+    return np.nanmean(accuracies, axis) - np.nanstd(accuracies, axis)
 
 
 def by_chance(predictions: pd.DataFrame, by: list[str], shuffles: int = 20) -> float:
@@ -98,11 +102,14 @@ def consistency_scores(predictions: pd.DataFrame, by: list[str], name: str) -> l
     score = estimate(over_test_sets(rows, by, mean_minus_std), units(rows))
     # Resampling adds its own noise to the spread, which shifts the resampled scores down. Keep their width.
     half = (score.high - score.low) / 2
-    mean = estimate(over_test_sets(rows, by, np.mean), units(rows))
+    mean = estimate(over_test_sets(rows, by), units(rows))
     return [
         Score(kind, name, score.value, score.value - half, score.value + half, chance, " ".join(notes)),
         Score(kind, f"{name}_mean", *mean, control=0.5),
         Score(
-            kind, f"{name}_worst", *estimate(over_test_sets(rows, by[-1:], np.min), units(rows)), control=0.5
+            kind,
+            f"{name}_worst",
+            *estimate(over_test_sets(rows, by[-1:], np.nanmin), units(rows)),
+            control=0.5,
         ),
     ]

@@ -18,7 +18,7 @@ from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.probes.saplma import Recipe, train_networks
 from beliefscope.sites import Site
-from beliefscope.stats.estimates import class_weights, codes, estimate
+from beliefscope.stats.estimates import class_weights, codes, estimate, point
 from beliefscope.stats.tables import Score, Tables, score_table
 from beliefscope.store.reader import ActivationStore
 
@@ -146,7 +146,7 @@ def plain_tables(predictions: pd.DataFrame) -> Tables:
     for (method, layer), part in predictions.groupby(["method", "layer"], dropna=False, sort=False):
         which = {"method": method, "layer": layer}
         for topic, own in part.groupby("domain"):
-            topics.append(which | {"domain": topic, "accuracy": topic_accuracy(own)(np.ones(len(own)))})
+            topics.append(which | {"domain": topic, "accuracy": point(topic_accuracy(own), own)})
         mean = estimate(topic_accuracy(part), codes(part, "cluster"))
         averages.append(
             which | {"accuracy": mean.value, "low": mean.low, "high": mean.high, "rows": part["id"].nunique()}

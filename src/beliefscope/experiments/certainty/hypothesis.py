@@ -13,6 +13,7 @@ from beliefscope.stats.estimates import (
     codes,
     difference,
     estimate,
+    over_defined,
     point,
 )
 from beliefscope.stats.tables import Tables
@@ -35,11 +36,7 @@ def topic_accuracy(predictions: pd.DataFrame, among: np.ndarray | bool = True) -
         predictions["base_label"].to_numpy(dtype=np.int64)[first],
     )
 
-    def statistic(weights: np.ndarray) -> float:
-        accuracies = balanced_by_set(mean, topic, label, weights[first] * count)
-        return float(accuracies.mean()) if len(accuracies) else np.nan
-
-    return statistic
+    return lambda w: over_defined(np.nanmean, balanced_by_set(mean, topic, label, w[..., first] * count))
 
 
 def by_percent(predictions: pd.DataFrame) -> Tables:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 
 from beliefscope.experiments.logic.params import LogicParams
@@ -97,7 +96,7 @@ def negation_remedies(data: SiteData, rows: pd.DataFrame, C: float, params: Logi
         if found["seed"].nunique() < params.seeds:
             raise Unsupported("The remedies would not be tested on the same rows.")
         for form, tested in found[found["form"].isin(SIMPLE_FORMS)].groupby("form"):
-            statistic = over_test_sets(tested, ["form"], np.mean)
+            statistic = over_test_sets(tested, ["form"])
             gain = estimate(difference(statistic, first.setdefault(form, statistic)), units(tested))
             figures = (*estimate(statistic, units(tested)), *gain)
             names = ("accuracy", "low", "high", "gain", "gain_low", "gain_high")

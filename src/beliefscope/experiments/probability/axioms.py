@@ -4,40 +4,52 @@
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from beliefscope.probes.base import Floats
 from beliefscope.probes.calibration import brier, calibration_error
-from beliefscope.stats.estimates import Statistic, Weights, cell_means, codes, difference, estimate, point
+from beliefscope.stats.estimates import (
+    Statistic,
+    Weights,
+    cell_means,
+    codes,
+    difference,
+    estimate,
+    over_defined,
+    point,
+    weighted_mean,
+)
 
 TESTS = {"negation": "p_not", "conjunction": "p_and", "disjunction": "p_or"}
 ROUNDING = 1e-9  # probabilities closer than this are tied
 
 
-def negation_score(p: Floats, p_not: Floats, weights: Weights) -> float:
+def negation_score(p: Floats, p_not: Floats, weights: Weights) -> Any:
     """Equation 7, with the plus sign that bounds it."""
-    return float(1 / (1 + np.average((p + p_not - 1) ** 2, weights=weights)))
+    return 1 / (1 + weighted_mean((p + p_not - 1) ** 2, weights))
 
 
-def negation_baseline(p: Floats, p_not: Floats, weights: Weights) -> float:
+def negation_baseline(p: Floats, p_not: Floats, weights: Weights) -> Any:
     """The same, with the MSE that random pairing has on average."""
-    a, b = (np.average(values, weights=weights) for values in (p, p_not))
-    spread = np.average((p - a) ** 2 + (p_not - b) ** 2, weights=weights)
-    return float(1 / (1 + spread + (a + b - 1) ** 2))
+    a, b = (weighted_mean(values, weights) for values in (p, p_not))
+    spread = weighted_mean((p - a[..., None]) ** 2 + (p_not - b[..., None]) ** 2, weights)
+    return 1 / (1 + spread + (a + b - 1) ** 2)
 
 
-def ordered(lower: Floats, upper: Floats, weights: Weights, tie: float = 1.0) -> float:
+def ordered(lower: Floats, upper: Floats, weights: Weights, tie: float = 1.0) -> Any:
     """Equations 9 and 10: the share with lower ≤ upper, a tie counting as `tie`."""
-    return float(np.average(np.where(np.abs(upper - lower) <= ROUNDING, tie, lower < upper), weights=weights))
+    return weighted_mean(np.where(np.abs(upper - lower) <= ROUNDING, tie, lower < upper), weights)
 
 
-def ordered_baseline(lower: Floats, upper: Floats, weights: Weights) -> float:
+def ordered_baseline(lower: Floats, upper: Floats, weights: Weights) -> Any:
     """The same share over all pairings, which is its mean after permuting within each form."""
     order = np.argsort(lower)
-    below = np.concatenate([[0], weights[order].cumsum()]) / weights.sum()
-    return float(np.average(below[np.searchsorted(lower[order], upper + ROUNDING, "right")], weights=weights))
+    with np.errstate(invalid="ignore"):
+        below = np.insert(weights[..., order].cumsum(-1), 0, 0, axis=-1) / weights.sum(-1, keepdims=True)
+    return weighted_mean(below[..., np.searchsorted(lower[order], upper + ROUNDING, "right")], weights)
 
 
 def frechet_violations(cases: pd.DataFrame) -> float:
@@ -58,10 +70,10 @@ def measures(cases: pd.DataFrame, test: str) -> dict[str, Statistic]:
     known = ~np.isnan(a + b)
     seeds = [np.flatnonzero(known & (cases["seed"] == seed)) for seed in cases["seed"].unique()]
 
-    def averaged(formula: Callable[[Floats, Floats, Weights], float]) -> Statistic:
-        def statistic(weights: Weights) -> float:
-            values = [formula(a[rows], b[rows], weights[rows]) for rows in seeds if weights[rows].any()]
-            return float(np.mean(values)) if values else np.nan
+    def averaged(formula: Callable[[Floats, Floats, Weights], Any]) -> Statistic:
+        def statistic(weights: Weights) -> Any:
+            values = [formula(a[rows], b[rows], weights[..., rows]) for rows in seeds]
+            return over_defined(np.nanmean, np.stack(values, -1)) if values else np.nan
 
         return statistic
 
@@ -81,7 +93,9 @@ def skill(statements: pd.DataFrame) -> Statistic:
     """The Brier score of the best estimator that knows only the form, minus that of `p`."""
     p, y = statements["p"].to_numpy(dtype=float), statements["label"].to_numpy(dtype=float)
     form = codes(statements, "form")
-    return lambda w: brier(np.nan_to_num(cell_means(y, form, w))[form], y, w) - brier(p, y, w)
+    return lambda w: weighted_mean(
+        (np.nan_to_num(cell_means(y, form, w))[..., form] - y) ** 2 - (p - y) ** 2, w
+    )
 
 
 def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float | str]]:
@@ -94,7 +108,7 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
     )
 
     def above(baseline: str, offset: float) -> Statistic:
-        return lambda w: float(np.mean([m["score"](w) - m[baseline](w) for m in tests.values()])) + offset
+        return lambda w: np.mean([m["score"](w) - m[baseline](w) for m in tests.values()], 0) + offset
 
     known = statements.dropna(subset="p")
     summary: dict[str, float | str] = {

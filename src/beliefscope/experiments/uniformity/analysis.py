@@ -41,7 +41,7 @@ def uniformity(
         found = pd.concat([found[~found["trained_on"].str.startswith("without ")], unseen], ignore_index=True)
         scores = consistency_scores(found, ["domain"], "uniformity")
         if len(unseen):
-            mean = estimate(over_test_sets(unseen, ["domain"], np.mean), units(unseen))
+            mean = estimate(over_test_sets(unseen, ["domain"]), units(unseen))
             scores.append(Score(site.kind, "leave_one_domain_out", *mean, control=0.5))
         parts.append(
             {"predictions": found, "matrix": matrix(found, ["domain"]), "scores": score_table(scores)}

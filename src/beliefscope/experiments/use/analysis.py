@@ -19,7 +19,7 @@ from beliefscope.params.common import for_kind
 from beliefscope.probes.base import Floats
 from beliefscope.sites import Intervention, Kind
 from beliefscope.stats.directions import SHUFFLES
-from beliefscope.stats.estimates import cell_means, codes, estimate, rank_p
+from beliefscope.stats.estimates import cell_means, codes, estimate, rank_p, weighted_mean
 from beliefscope.stats.tables import Score, Tables, score_table, stack
 
 SETTING = ["kind", "direction", "k", "alpha", "vector", "seed"]
@@ -169,7 +169,7 @@ def _summary(part: Tables, theta: Setting, random_control: Setting, params: Stee
     random_controls = _rows_of(means, random_control, params.specificity_seeds)
     each = _rows_of(part["predictions"], theta)
     effects = each["effect"].to_numpy()
-    _, low, high = estimate(lambda weights: np.average(effects, weights=weights), codes(each, "cluster"))
+    _, low, high = estimate(lambda weights: weighted_mean(effects, weights), codes(each, "cluster"))
     random = _rows_of(means, replace(theta, vector="random"), params.random_directions)["effect"]
     return row | {
         "low": low,
@@ -195,7 +195,9 @@ def _scores(tables: Tables, kind: Kind, use: UseParams, params: SteerParams) -> 
         return [Score(kind, name, note=reason) for name in SCORES]
     each = tables["predictions"].query("kind == @kind and vector == 'theta'")
     values, directions = each["effect"].to_numpy(), codes(each, "direction")
-    effect = estimate(lambda weights: cell_means(values, directions, weights).mean(), codes(each, "cluster"))
+    effect = estimate(
+        lambda weights: cell_means(values, directions, weights).mean(-1), codes(each, "cluster")
+    )
     asked = for_kind(params.k, kind)
     note = f"K = {asked} was capped at {both['k'].max()} sites." if asked and asked > both["k"].max() else ""
     unsteered, fault = both["unsteered_mass"].mean(), ""
