@@ -97,6 +97,15 @@ def plain_model(name):
     return AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, attn_implementation="eager").eval()
 
 
+def edit(x, vector):
+    """In place. `vector` is added, unless it is a `Scale`."""
+    if hasattr(vector, "factor"):
+        u, centre = torch.tensor(vector.direction).float(), torch.tensor(vector.centre).float()
+        x += (vector.factor - 1) * ((x - centre) @ u)[..., None] * u / (u @ u)
+    else:
+        x += torch.tensor(vector).float()
+
+
 @torch.no_grad()
 def plain_pass(model, ids, intervention=None):
     """One prompt, no mask, no cache: residuals [layer, d], heads [layer, width], probabilities."""
@@ -109,15 +118,15 @@ def plain_pass(model, ids, intervention=None):
         def before(_, args, layer=layer):
             for site, vector in vectors.items():
                 if site.layer == layer and site.head is not None:
-                    start = site.head * len(vector)
-                    args[0][0, where, start : start + len(vector)] += torch.tensor(vector).float()
+                    width = len(getattr(vector, "direction", vector))
+                    edit(args[0][0, where, site.head * width : (site.head + 1) * width], vector)
             heads.append(args[0][0, -1].clone())
 
         def after(_, __, output, layer=layer):
             hidden = output if isinstance(output, torch.Tensor) else output[0]
             for site, vector in vectors.items():
                 if site.layer == layer and site.head is None:
-                    hidden[0, where] += torch.tensor(vector).float()
+                    edit(hidden[0, where], vector)
             residual.append(hidden[0, -1].clone())
 
         handles.append(block.get_submodule(projection).register_forward_pre_hook(before))

@@ -1,4 +1,4 @@
-"""Places in a model, and vectors to add there."""
+"""Places in a model, and the edits to make there."""
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -29,9 +29,21 @@ class Site:
 
 
 @dataclass(frozen=True, eq=False)
-class Intervention:
-    """Vectors added at sites: on a prompt's last token, or on all its tokens with `every_position`."""
+class Scale:
+    """x ← x + (factor − 1) · ((x − centre) · u) · u, where u is `direction` at unit length.
 
-    vectors: Mapping[Site, ArrayLike]
+    A factor of 0 removes the component along the direction, and one above 1 amplifies it.
+    """
+
+    direction: ArrayLike
+    factor: float
+    centre: ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class Intervention:
+    """At each site, a vector to add or a `Scale`. It edits a prompt's last token, or all with `every_position`."""
+
+    vectors: Mapping[Site, ArrayLike | Scale]
     _: KW_ONLY
     every_position: bool = False

@@ -11,7 +11,7 @@ import tiny
 
 import beliefscope as bs
 from beliefscope.lm import cluster
-from beliefscope.lm.geometry import unembedding
+from beliefscope.lm.geometry import answer_axis
 from beliefscope.lm.jobs import Capture, Continue, Likelihood, Steer, collect
 from beliefscope.lm.loading import identify
 
@@ -42,7 +42,7 @@ def test_results_equal_those_of_one_process(runners, job):
 
 
 def test_calls_and_errors_come_back(runners):
-    np.testing.assert_array_equal(*(runner.call(unembedding, [3]) for runner in runners))
+    np.testing.assert_array_equal(*(runner.call(answer_axis, [3], [4]) for runner in runners))
     with pytest.raises(bs.InputError, match=r"^A prompt needs 2000 tokens"):
         collect(runners[1].map(CAPTURE, [[5] * 2000], ""))
 

@@ -1,5 +1,6 @@
 """Everything the engine computes equals plain transformers, one prompt at a time."""
 
+import copy
 import warnings
 
 import numpy as np
@@ -8,8 +9,9 @@ import tiny
 import torch
 
 import beliefscope as bs
+from beliefscope.lm.anatomy import Anatomy
 from beliefscope.lm.engine import _stable_length
-from beliefscope.lm.geometry import written_by
+from beliefscope.lm.geometry import answer_axis, output_matrix
 from beliefscope.lm.jobs import Continue, collect
 
 
@@ -76,6 +78,54 @@ def test_steering_at_every_position(pair):
     assert errors(*pair, every_position=True)["steered"] < 1e-4
 
 
+def scales(acts, every_position):
+    """Removal and amplification at layers and heads, alone, in a chain, and beside a plain vector."""
+    rng, last = np.random.default_rng(0), acts.residual.shape[1] - 1
+
+    def scale(site, factor):
+        values = acts.residual[:, site.layer] if site.head is None else acts.heads[:, site.layer, site.head]
+        return bs.Scale(3 * (values[0] - values[4]), factor, values.mean(0))
+
+    groups = [
+        {bs.Site(1): 4},
+        {bs.Site(0, 1): 6},
+        {bs.Site(layer): 0 for layer in range(last + 1)},
+        {bs.Site(0, 0): 0, bs.Site(1, 1): 5, bs.Site(1, 3): 0, bs.Site(last, 2): -2},
+    ]
+    edits = [{site: scale(site, factor) for site, factor in group.items()} for group in groups]
+    edits.append(edits[3] | {bs.Site(1, 2): rng.normal(size=acts.heads.shape[-1])})
+    return [bs.Intervention(edit, every_position=every_position) for edit in edits]
+
+
+@pytest.mark.parametrize(("size", "every_position"), [(9, False), (256, False), (256, True)])
+@torch.no_grad()
+def test_scale_equals_plain_hooks_in_packs_and_under_intervene(pair, size, every_position):
+    lm, plain = pair
+    lm._engine.size = size
+    ids, edits = lm.tokenizer(tiny.PROMPTS).input_ids, scales(lm.capture(tiny.PROMPTS), every_position)
+    unsteered, *expected = np.array([[tiny.plain_pass(plain, i, e)[2] for i in ids] for e in (None, *edits)])
+    assert min(tiny.worst_error(steered, unsteered) for steered in expected) > 0.005
+    ours = lm.next_token_probabilities(tiny.PROMPTS, range(unsteered.shape[-1]), edits)
+    assert tiny.worst_error(ours, np.array(expected)) < 1e-4
+    for edit, steered in zip(edits, expected, strict=True):
+        with bs.intervene(plain, edit):
+            found = plain(torch.tensor(ids[:1])).logits[0, -1].softmax(-1).numpy()
+        assert tiny.worst_error(found, steered[0]) < 1e-4
+
+
+@torch.no_grad()
+def test_the_answer_axis_is_the_one_that_the_logits_read(pair):
+    """Whatever gain the final norm has, a step at right angles to the axis leaves the two logits equal."""
+    model = copy.deepcopy(pair[1])
+    norm = [module for module in model.base_model.children() if "Norm" in type(module).__name__][-1]
+    norm.weight.copy_(torch.linspace(0.2, 3, len(norm.weight)))
+    axis = torch.tensor(answer_axis(Anatomy.of(model), [5], [6]))
+    basis = torch.linalg.qr(torch.stack([axis, torch.ones_like(axis), torch.arange(len(axis)).sin()], 1))[0]
+    logits = model.get_output_embeddings()(norm(torch.stack([0 * axis, basis[:, 0], basis[:, 2]])))
+    at_origin, along, across = logits[:, 5] - logits[:, 6]
+    assert abs(across - at_origin) < 1e-4 and abs(along - at_origin) > 0.5
+
+
 def test_order_and_company_change_nothing(pair):
     lm, _ = pair
     together = lm.capture(tiny.PROMPTS)
@@ -110,7 +160,7 @@ def test_heads_through_the_projection_give_the_attention_output(pair):
     with projection.register_forward_hook(lambda _, __, out: seen.append(out[0, -1].numpy().copy())):
         tiny.plain_pass(plain, lm.tokenizer(tiny.PROMPTS[0]).input_ids)
     heads = lm.capture(tiny.PROMPTS).heads[0, 1]
-    total = sum(written_by(lm._engine.anatomy, bs.Site(1, h), heads[h]) for h in range(len(heads)))
+    total = sum(heads[h] @ output_matrix(lm._engine.anatomy, bs.Site(1, h)) for h in range(len(heads)))
     bias = 0 if projection.bias is None else projection.bias.detach().numpy()
     assert tiny.worst_error(total + bias, seen[0]) < 1e-4
 

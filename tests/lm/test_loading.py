@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForImageTextToText
 
 import beliefscope as bs
 from beliefscope.lm import engine, selfcheck
-from beliefscope.lm.geometry import unembedding, written_by
+from beliefscope.lm.geometry import answer_axis, output_matrix
 from beliefscope.lm.loading import identify
 from beliefscope.lm.trie import Trie
 
@@ -204,7 +204,7 @@ def test_offloading_to_disk_changes_nothing(folder, lm):
     )
     assert offloaded.model.lm_head.weight.is_meta and offloaded._engine.packed
     assert_same(offloaded, lm)
-    for function, args in ((unembedding, ([3, 4],)), (written_by, (bs.Site(1, 2), np.ones(12)))):
+    for function, args in ((answer_axis, ([3, 4], [5])), (output_matrix, (bs.Site(1, 2),))):
         np.testing.assert_allclose(*(function(m._engine.anatomy, *args) for m in (offloaded, lm)), atol=1e-6)
 
 

@@ -1,7 +1,8 @@
-"""Interventions as tensors: per layer, one row to add for each intervention."""
+"""Interventions as tensors: for each place that any of them edits, a row per intervention."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import torch
@@ -9,43 +10,84 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from beliefscope.errors import InputError
-from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.trie import Ints
-from beliefscope.sites import Intervention, Kind, Site
+from beliefscope.sites import Intervention, Scale, Site
+
+
+@dataclass
+class Edit:
+    """At each site of one place, x ← x + vector + gain · ((x − centre) · direction) · direction."""
+
+    vector: Tensor  # [row, site, dim]
+    scale: Tensor | None = None  # [row, site, 2 · dim + 1]: the unit direction, the centre and the gain
+
+    def select(self, rows: Ints) -> "Edit":
+        return Edit(self.vector[rows], None if self.scale is None else self.scale[rows])
+
+    def change(self, x: Tensor) -> Tensor:
+        """What to add to x [row, token, width]. A single row of edits serves every row of x."""
+        change = self.vector.to(x.device)[:, None]
+        if self.scale is not None:
+            dim = change.shape[-1]
+            direction, centre, gain = self.scale.to(x.device)[:, None].split([dim, dim, 1], -1)
+            # In float32, since the component is a small difference between large activations.
+            along = ((x.float().unflatten(-1, (-1, dim)) - centre) * direction).sum(-1, keepdim=True)
+            change = change + gain * along * direction
+        return change.flatten(-2).to(x.dtype)
 
 
 @dataclass(frozen=True)
 class Edits:
-    rows: dict[tuple[Kind, int], Tensor]  # (kind, layer) -> [intervention, width]
+    places: dict[Place, Edit]
     first_layer: Ints  # [intervention] the lowest layer whose computation it changes
 
     @classmethod
     def of(cls, interventions: Sequence[Intervention], anatomy: Anatomy) -> "Edits":
-        rows: dict[tuple[Kind, int], Tensor] = {}
+        places: dict[Place, Edit] = {}
         first_layer = np.full(len(interventions), len(anatomy.layers))
         for index, intervention in enumerate(interventions):
             for site, values in intervention.vectors.items():
-                vector = _checked_vector(site, values, anatomy)
-                if (site.kind, site.layer) not in rows:
-                    width = anatomy.d_model if site.head is None else anatomy.n_heads * anatomy.d_head
-                    rows[site.kind, site.layer] = torch.zeros(len(interventions), width)
-                start = (site.head or 0) * anatomy.d_head
-                rows[site.kind, site.layer][index, start : start + len(vector)] = vector
-                # A residual edit is added to its layer's output, so the next layer is the first to change.
+                _check_site(site, anatomy)
+                sites, dim = (1, anatomy.d_model) if site.head is None else (anatomy.n_heads, anatomy.d_head)
+                if (site.kind, site.layer) not in places:
+                    places[site.kind, site.layer] = Edit(torch.zeros(len(interventions), sites, dim))
+                edit = places[site.kind, site.layer]
+                if isinstance(values, Scale):
+                    if edit.scale is None:
+                        edit.scale = torch.zeros(len(interventions), sites, 2 * dim + 1)
+                    edit.scale[index, site.head or 0] = _checked_scale(values, site, dim)
+                else:
+                    edit.vector[index, site.head or 0] = _checked_vector(
+                        values, f"The vector for {site}", dim
+                    )
+                # A residual edit is made to its layer's output, so the next layer is the first to change.
                 changed = site.layer + 1 if site.head is None else site.layer
                 first_layer[index] = min(first_layer[index], changed)
-        return cls(rows, first_layer)
+        return cls(places, first_layer)
 
 
-def _checked_vector(site: Site, values: ArrayLike, anatomy: Anatomy) -> Tensor:
+def _check_site(site: Site, anatomy: Anatomy) -> None:
     if not 0 <= site.layer < len(anatomy.layers):
         raise InputError(f"No {site}: the model has layers 0 to {len(anatomy.layers) - 1}.")
     if site.head is not None and not 0 <= site.head < anatomy.n_heads:
         raise InputError(f"No {site}: the model has {anatomy.n_heads} heads a layer, counted from 0.")
-    vector = values.detach().cpu() if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
-    width = anatomy.d_model if site.head is None else anatomy.d_head
-    if vector.shape != (width,):
-        raise InputError(f"The vector for {site} has shape {tuple(vector.shape)}; it must be ({width},).")
-    if not vector.isfinite().all():
-        raise InputError(f"The vector for {site} holds NaN or infinity.")
-    return vector.float()
+
+
+def _checked_scale(scale: Scale, site: Site, dim: int) -> Tensor:
+    direction = _checked_vector(scale.direction, f"The direction for {site}", dim)
+    if not direction.any():
+        raise InputError(f"The direction for {site} is zero, so there is no component to scale.")
+    if not isinstance(scale.factor, Real) or not np.isfinite(scale.factor):
+        raise InputError(f"The factor for {site} is {scale.factor!r}; it must be a finite number.")
+    centre = _checked_vector(scale.centre, f"The centre for {site}", dim)
+    return torch.cat([direction / direction.norm(), centre, torch.tensor([float(scale.factor) - 1])])
+
+
+def _checked_vector(values: ArrayLike, name: str, dim: int) -> Tensor:
+    vector = values.detach().cpu() if isinstance(values, Tensor) else np.array(values)
+    if vector.shape != (dim,):
+        raise InputError(f"{name} has shape {tuple(vector.shape)}; it must be ({dim},).")
+    if not torch.as_tensor(vector).float().isfinite().all():
+        raise InputError(f"{name} holds NaN or infinity.")
+    return torch.as_tensor(vector).double()

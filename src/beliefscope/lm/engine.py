@@ -118,7 +118,7 @@ class Engine:
                     self.anatomy,
                     batch.branch_last_tokens(prompt),
                     predict=True,
-                    add={place: rows[setting] for place, rows in edits.rows.items()},
+                    edits={place: edit.select(setting) for place, edit in edits.places.items()},
                     everywhere=bool(everywhere[setting[0]]),
                     resume=resume,
                 ).log_probs
@@ -130,7 +130,7 @@ class Engine:
         for _ in self._run_batches(sequences, work, label, padded=bool(everywhere.any())):
             pass
         if not (np.isfinite(result.before).all() and np.isfinite(result.after).all()):
-            raise InputError("The model's predictions are not finite. Use a wider dtype or a smaller vector.")
+            raise InputError("The model's predictions are not finite. Use a wider dtype or a smaller edit.")
         return result
 
     def log_probabilities(self, sequences: Sequence[Tokens]) -> NDArray[np.float64]:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from beliefscope.lm.anatomy import Anatomy, Place
+from beliefscope.lm.edits import Edit
 from beliefscope.lm.patches import on_input, on_output, replaced_forward
 from beliefscope.lm.tiles import tiled_attention
 
@@ -49,13 +50,13 @@ def run(
     *,
     read: Collection[Place] = (),
     predict: bool = False,
-    add: Mapping[Place, Tensor] | None = None,
+    edits: Mapping[Place, Edit] | None = None,
     everywhere: bool = False,
     resume: Resume | None = None,
 ) -> Reading:
     """Read the last tokens' activations at the places in `read` and, with `predict`, the next-token log-probabilities.
 
-    `add` holds one vector per prompt for each place to steer. The vector is added at the prompt's last token or,
+    `edits` holds a row per prompt for each place to steer. The edit is made at the prompt's last token or,
     with `everywhere`, at all its tokens, which needs a padded batch.
     """
     reading = Reading()
@@ -68,10 +69,11 @@ def run(
         reading.activations[place] = last_tokens(x)
         return x
 
-    def shift(rows: Tensor, x: Tensor) -> Tensor:
+    def steer(edit: Edit, x: Tensor) -> Tensor:
         if everywhere:
-            return x + rows.to(x)[:, None]
-        return x.reshape(-1, x.shape[-1]).index_add(0, step.last.to(x.device), rows.to(x)).view_as(x)
+            return x + edit.change(x)
+        change = edit.change(last_tokens(x)[:, None])[:, 0]
+        return x.reshape(-1, x.shape[-1]).index_add(0, step.last.to(x.device), change).view_as(x)
 
     def finish(_module: Any, _args: Any, output: Any) -> None:
         reading.returns_tuple = not isinstance(output, Tensor)
@@ -79,7 +81,7 @@ def run(
             raise _Finished
 
     with ExitStack() as stack, torch.inference_mode(), tiled_attention(), suppress(_Finished):
-        changes = [(place, partial(shift, rows)) for place, rows in (add or {}).items()]
+        changes = [(place, partial(steer, edit)) for place, edit in (edits or {}).items()]
         for place, change in changes + [(place, partial(record, place)) for place in read]:
             stack.enter_context(anatomy.tap(place, change))
         stack.enter_context(anatomy.layers[final].register_forward_hook(finish))
