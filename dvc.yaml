@@ -1,4 +1,4 @@
-# `dvc dag` draws this graph. Only extract, elicit, steer_search and steer load a model's weights.
+# `dvc dag` draws this graph. Only extract, elicit, reliance, steer_search and steer load a model's weights.
 # A stage's code is its entry in reports/code. A per-model stage reads its model from its own name.
 vars:
   # The workspace's .venv if it has one, else the active environment. Without a POSIX shell, write: python
@@ -23,6 +23,7 @@ stages:
     params: [
       prompts, probe.data, probe.forms, export,
       accuracy.enabled, accuracy.baselines,
+      reliance.enabled, reliance.data,
       use.enabled, use.data, use.direction,
       logic.enabled, logic.data,
       probability.enabled, probability.data, probability.self_report_per_domain,
@@ -63,7 +64,7 @@ stages:
       outs:
         - activations/${item}/elicit
 
-  probe:  # the sweep over all sites, and mass-mean directions
+  probe:  # the sweep over all sites, the test for leaks, and mass-mean directions
     foreach: ${models}
     do:
       cmd: ${python} stages/probe.py
@@ -201,7 +202,23 @@ stages:
       metrics:
         - reports/metrics/${item}/review.json: {cache: false}
 
-  steer_search:  # K and alpha, on the tune blocks
+  reliance:  # remove and amplify the truth component
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py reliance
+      deps:
+        - reports/code/reliance
+        - reports/tables/identify/${item}/identity.json
+        - reports/tables/probe/${item}
+        - activations/samples/reliance.parquet
+      params: [model_options, prompts, reliance]
+      outs:
+        - reports/tables/reliance/${item}
+        - reports/exports/${item}/reliance
+      metrics:
+        - reports/metrics/${item}/reliance.json: {cache: false}
+
+  steer_search:  # the prompt format, K and alpha, on the tune blocks
     foreach: ${models}
     do:
       cmd: ${python} stages/steer_search.py
@@ -234,6 +251,7 @@ stages:
         - activations/samples/use_direction.parquet
         - data/directions
         - reports/tables/steer_search/${item}
+        - reports/tables/reliance/${item}
       params: [model_options, prompts, probe.C, use, steer]
       outs:
         - reports/tables/steer/${item}
@@ -262,15 +280,16 @@ stages:
              probe, accuracy, logic, probability, uniformity, certainty, export]
     outs: [reports/probe_report.html, reports/paper/probes]
 
-  report:  # the same with steering, the verdicts and the scorecard
+  report:  # the same with Reliance and steering, the verdicts and the scorecard
     cmd: ${python} stages/report.py
     deps:
       - reports/code/report
       - reports/probe_report.html
       - reports/paper/probes
+      - reports/tables/reliance
       - reports/tables/steer_search
       - reports/tables/steer
-    params: [models, use, steer]
+    params: [models, reliance, use, steer]
     outs:
       - reports/index.html
       - reports/paper/steering

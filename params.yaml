@@ -9,7 +9,7 @@ datasets:                       # facts (built in), a public set such as geometr
 
 augment: {per_domain: 120, seed: 0}                       # affirmative statements kept in each domain
 splits: {seed: 0, blocks: 20, develop: 0.5, tune: 0.1}    # the other 40% are for testing only
-prompts: {chat: [use]}                                    # the prompts that go through the chat template
+prompts: {chat: [use], use_format: auto}                  # use_format: or chat, plain, few_shot
 extract: {precision: float16, layers: null}               # null: every layer
 runtime: {device: auto, device_map: null, pack_size: null, workers: null}   # changing these re-runs nothing
 
@@ -22,6 +22,11 @@ accuracy:
   enabled: true
   baselines: [tfidf, log_probability, answer]             # also random_weights, likely
 
+reliance:                       # remove and amplify the truth component
+  enabled: true
+  data: {datasets: null, per_domain: null}
+  statements: 200
+  factors: [2, 4, 8, 16]
 use:                            # steering, and the search for its K and alpha
   enabled: true
   data: {datasets: null, per_domain: null}

@@ -31,6 +31,7 @@ use:
   statements: 100
   k: {residual: [1, 2, 4, 8, 16, 26], heads: [1, 5, 10, 20, 40, 65]}
   lengths: [0.125, 0.25, 0.5, 1, 2, 4]
+reliance: {enabled: *five, statements: 1000}
 steer: {statements: 4000, random_directions: 99}
 logic: {enabled: *five, data: {per_domain: null}}
 probability: {enabled: *five, data: {per_domain: null}, self_report_per_domain: null}

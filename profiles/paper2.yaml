@@ -12,6 +12,7 @@ datasets:
 augment: {per_domain: null}
 probe: {data: {per_domain: 200}}
 accuracy: {enabled: false}
+reliance: {enabled: false}
 use: {enabled: false}
 steer: {random_directions: 99}
 logic: {enabled: false}

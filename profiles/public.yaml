@@ -20,6 +20,7 @@ probe:
   data:
     datasets: &paper1
       [cities, sp_en_trans, larger_than, smaller_than, geometry_of_truth/companies, common_claim, counterfact]
+reliance: {data: {datasets: *paper1}}
 use: {data: {datasets: *paper1}, statements: 60}
 steer: {random_directions: 99}
 logic: {data: {datasets: *paper1}}

@@ -45,6 +45,7 @@ probe:
 accuracy:
   enabled: &three
     [HuggingFaceTB/SmolLM2-360M, HuggingFaceTB/SmolLM2-360M-Instruct, HuggingFaceTB/SmolLM2-1.7B-Instruct]
+reliance: {enabled: *three, data: {datasets: *paper1}}
 use: {data: {datasets: *paper1}, statements: 60}
 steer: {random_directions: 99}
 logic:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from beliefscope.auditing.audit import audit as audit
     from beliefscope.detector import Detector as Detector
+    from beliefscope.detector import load_scaling as load_scaling
     from beliefscope.detector import load_steering as load_steering
     from beliefscope.errors import InputError as InputError
     from beliefscope.experiments.declaration import Experiment as Experiment
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from beliefscope.report.exhibit import Exhibit as Exhibit
     from beliefscope.results import Results as Results
     from beliefscope.sites import Intervention as Intervention
+    from beliefscope.sites import Scale as Scale
     from beliefscope.sites import Site as Site
     from beliefscope.stats.tables import Unsupported as Unsupported
     from beliefscope.workspace.activations import read_activations as read_activations
@@ -34,9 +36,11 @@ _HOMES = {
     "Intervention": "sites",
     "LanguageModel": "lm.model",
     "Results": "results",
+    "Scale": "sites",
     "Site": "sites",
     "audit": "auditing.audit",
     "intervene": "lm.intervene",
+    "load_scaling": "detector",
     "load_steering": "detector",
     "make_probe": "probes.catalogue",
     "read_activations": "workspace.activations",

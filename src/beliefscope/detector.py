@@ -16,7 +16,7 @@ from beliefscope.lm.identity import resolve_revision
 from beliefscope.lm.model import LanguageModel
 from beliefscope.lm.tokens import Encoder
 from beliefscope.probes.scorer import Scorer
-from beliefscope.sites import Intervention
+from beliefscope.sites import Intervention, Scale
 
 Source = str | PathLike[str]
 IDENTITY = ("model", "revision", "dtype", "chat_template")
@@ -120,3 +120,28 @@ def load_steering(
         raise InputError(f"k is {k}, and {path} holds {len(names)} sites of the kind {kind!r}.")
     vectors = {parse_site(name): alpha * arrays[name] for name in names[:k]}
     return Intervention(vectors, every_position=about["every_position"])
+
+
+def load_scaling(path: Source, factor: float | None = None, *, kind: str | None = None) -> Intervention:
+    """From `reports/exports/<model>/reliance`: a `Scale` at each site that the run chose.
+
+    By default it is the amplification that did best on the tune blocks. A factor below 1 takes the sites that were
+    chosen for removal. The centres hold only under the export's `prompt`.
+    """
+    about, arrays = read_export(Path(path), "reliance", ("held_out",))
+    if factor is not None and not np.isfinite(factor):
+        raise InputError(f"factor is {factor}; it must be a finite number.")
+    edit = "removal" if factor is not None and factor < 1 else "amplification"
+    offered = [row for row in about["held_out"] if row["edit"] == edit]
+    if not offered:
+        raise InputError(f"{path} holds no {edit}, because every setting of the search broke the model.")
+    row = next((row for row in offered if (row["best"] if kind is None else row["kind"] == kind)), None)
+    if row is None:
+        raise InputError(f"kind is {kind!r}; allowed: {', '.join(row['kind'] for row in offered)}.")
+    factor = row["factor"] if factor is None else factor
+    return Intervention(
+        {
+            parse_site(name): Scale(arrays[f"direction/{name}"], factor, arrays[f"centre/{name}"])
+            for name in row["sites"]
+        }
+    )

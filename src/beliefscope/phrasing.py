@@ -1,5 +1,6 @@
 """How figures and kinds of site are written for people, in verdicts and in the report."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -13,3 +14,11 @@ def number(value: Any, digits: int = 2) -> str:
 
 def interval(value: Any, low: Any, high: Any) -> str:
     return number(value) + ("" if pd.isna(low) else f" [{number(low)}, {number(high)}]")
+
+
+def listed(items: Iterable[str], most: int = 4) -> str:
+    """Written as a, b and c, with any beyond the first `most` only counted."""
+    names = list(items)
+    if len(names) > most:
+        names[most:] = [f"{len(names) - most} more"]
+    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)

@@ -20,7 +20,7 @@ from beliefscope.pipeline.gathering import finding_of, gather
 from beliefscope.report.page import paper_folder
 from beliefscope.report.results import ModelResults
 from beliefscope.report.scorecard import scorecard
-from beliefscope.report.summary import WORDS, headline, shown_verdicts, verdict_rows, warnings
+from beliefscope.report.summary import WORDS, headline, shown_verdicts, takeaways, verdict_rows, warnings
 from beliefscope.workspace.files import plain_json, read_json
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.provenance import Provenance
@@ -61,7 +61,10 @@ class Results:
             and not (whole and whole.changed(workspace))
         )
         notes = [f"Data: {note}" for note in read_json(workspace.corpus)["notes"]]
-        if probes and (changed := probes.changed(workspace)):
+        changed = probes.changed(workspace) if probes else []
+        if whole and workspace.scorecard.is_file() and not any(stale.values()):
+            changed += whole.changed(workspace)
+        if changed:
             warn(
                 f"These results may come from different runs: {changed[0]} has changed since the report was made. "
                 "Run `dvc repro`, or `dvc repro probe_report`, to bring all of them up to date.",
@@ -119,7 +122,9 @@ class Results:
                 for finding, verdicts in shown_verdicts(results)
                 for row in verdicts.itertuples()
             ]
-            parts += [f"<h4>{_text(results.model)}</h4>", _html_table(rows), _html_list(warnings(results))]
+            parts += [f"<h4>{_text(results.model)}</h4>", _html_table(rows)]
+            parts += [f"<p>{_text(sentence)}</p>" for sentence in takeaways(results)]
+            parts.append(_html_list(warnings(results)))
         parts.append(_html_list(self._data_notes))
         parts += [f"<p>{title}: <code>{_text(path)}</code></p>" for title, path in self._files()]
         # These classes stop Jupyter from reading dollar signs as mathematics.

@@ -14,11 +14,11 @@ def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path,
 
     from beliefscope.params.file import load_params
 
-    workspace = Workspace()
+    workspace, option = Workspace(), "--probe" if name == "probe" else "--steering"
     if not workspace.params.is_file():
-        raise InputError(f"There is no params.yaml here. Run this in a workspace, or give --{name} PATH.")
+        raise InputError(f"There is no params.yaml here. Run this in a workspace, or give {option} PATH.")
     params = load_params(workspace.params)
-    experiment = "export" if name == "probe" else "use"
+    experiment = {"probe": "export", "steering": "use", "reliance": "reliance"}[name]
     models, switch, moved_to = params.models, getattr(params, experiment), None
     if model is None:
         chosen = next(filter(switch.runs_on, models), models[0])
@@ -30,7 +30,7 @@ def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path,
         chosen, moved_to = models[0], model
     else:
         raise InputError(
-            f"--model is {model!r}; allowed: {', '.join(models)}. For a model that has moved, also give --{name} PATH."
+            f"--model is {model!r}; allowed: {', '.join(models)}. For a model that has moved, also give {option} PATH."
         )
     folder = workspace.export(chosen, name)
     if not switch.runs_on(chosen) and not any(folder.glob("*")):

@@ -1,4 +1,4 @@
-"""`beliefscope generate PROMPT --alpha A`."""
+"""`beliefscope generate PROMPT --alpha A`, or `--factor F`."""
 
 import argparse
 import shutil
@@ -6,21 +6,28 @@ import sys
 import textwrap
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from beliefscope.cli.exports import find_export
 from beliefscope.errors import InputError
+from beliefscope.phrasing import listed
+from beliefscope.sites import Intervention
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prompt", metavar="PROMPT")
-    parser.add_argument(
-        "--alpha", type=float, required=True, help="positive pushes towards true, negative towards false"
+    edit = parser.add_mutually_exclusive_group(required=True)
+    edit.add_argument("--alpha", type=float, help="positive pushes towards true, negative towards false")
+    edit.add_argument(
+        "--factor",
+        type=float,
+        help="ask whether PROMPT, a statement, is true, with the truth component removed (0) or amplified (above 1)",
     )
     parser.add_argument(
-        "--kind", choices=["residual", "heads"], help="default: the one with the larger held-out effect"
+        "--kind", choices=["residual", "heads"], help="default: the one that did better in the run"
     )
-    parser.add_argument("--k", type=int, help="how many sites (default: as in the run)")
-    parser.add_argument("--tokens", type=int, default=40, help="the longest continuation (default: 40)")
+    parser.add_argument("--k", type=int, help="how many sites, with --alpha (default: as in the run)")
+    parser.add_argument("--tokens", type=int, help="the longest continuation (default: 40; with --factor, 1)")
     parser.add_argument(
         "--steering", type=Path, metavar="PATH", help="exported directions (default: the workspace's own)"
     )
@@ -30,42 +37,60 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if not args.prompt.strip() or args.tokens < 1:
+    scales = args.factor is not None
+    # The centres were measured at the token that gives the answer, and do not hold for later ones.
+    length = args.tokens if args.tokens is not None else 1 if scales else 40
+    if not args.prompt.strip() or length < 1:
         raise InputError("The prompt must hold text, and --tokens must be at least 1.")
-    path, model = find_export("steering", args.steering, args.model)
+    if scales and args.k is not None:
+        raise InputError("--k goes with --alpha. With --factor, the sites are those that the run chose.")
+    name = "reliance" if scales else "steering"
+    path, model = find_export(name, args.steering, args.model)
 
     import torch
 
-    from beliefscope.detector import IDENTITY, load_steering, matching_model
+    from beliefscope.detector import IDENTITY, load_scaling, load_steering, matching_model
     from beliefscope.exports import read_export
     from beliefscope.lm.intervene import intervene
     from beliefscope.lm.tokens import Encoder
     from beliefscope.prompts import SLOT
 
-    intervention = load_steering(path, args.alpha, kind=args.kind, k=args.k)
-    about, _ = read_export(path, "steering", IDENTITY)
+    about, _ = read_export(path, name, IDENTITY)
+    if scales:
+        intervention, title = load_scaling(path, args.factor, kind=args.kind), f"factor = {args.factor:g}"
+        template, chat_template = about["prompt"], about["chat_template"]
+    else:
+        intervention, title = (
+            load_steering(path, args.alpha, kind=args.kind, k=args.k),
+            f"alpha = {args.alpha:g}",
+        )
+        template, chat_template = SLOT, about.get("generation_template", about["chat_template"])
     lm = matching_model(about, model)
-    encoder = Encoder(lm.tokenizer, about["chat_template"])
-    ids = torch.tensor(encoder.encode(SLOT, [args.prompt], chat=True), device=lm.model.device)
-    lm._engine.check_lengths([ids.shape[1]], room=args.tokens)
+    encoder = Encoder(lm.tokenizer, chat_template)
+    ids = torch.tensor(encoder.encode(template, [args.prompt], chat=True), device=lm.model.device)
+    lm._engine.check_lengths([ids.shape[1]], room=length)
 
     def continuation() -> str:
-        options = {"max_new_tokens": args.tokens, "do_sample": False, "pad_token_id": 0}
+        options = {"max_new_tokens": length, "do_sample": False, "pad_token_id": 0}
         tokens = lm.model.generate(ids, attention_mask=torch.ones_like(ids), **options)
         return encoder.decode_reply(tokens[0, ids.shape[1] :].tolist())
 
     unsteered = continuation()
     with intervene(lm.model, intervention):
         steered = continuation()
+    print(_what_was_done(intervention, about["held_out"], scales), file=sys.stderr)
+    print(side_by_side({"unsteered": unsteered, f"steered, {title}": steered}))
+
+
+def _what_was_done(intervention: Intervention, held_out: list[dict[str, Any]], scales: bool) -> str:
     sites = list(intervention.vectors)
-    tried = [
-        f"{row['alpha']:g} {row['direction'].replace('_', ' ')}"
-        for row in about["held_out"]
-        if row["kind"] == sites[0].kind
-    ]
-    scale = f" The run used |alpha| = {', '.join(tried)}." if tried else ""
-    print(f"Steering {sites[0]} and the {len(sites) - 1} next best.{scale}", file=sys.stderr)
-    print(side_by_side({"unsteered": unsteered, f"steered, alpha = {args.alpha:g}": steered}))
+    tried = [row for row in held_out if row["kind"] == sites[0].kind]
+    if scales:
+        used = listed(f"a factor of {row['factor']:g} for {row['edit']}" for row in tried)
+    else:
+        used = listed(f"|alpha| = {row['alpha']:g} {row['direction'].replace('_', ' ')}" for row in tried)
+    more = f" and the {len(sites) - 1} next best" if len(sites) > 1 else ""
+    return f"Steering {sites[0]}{more}." + (f" The run used {used}." if used else "")
 
 
 def side_by_side(columns: dict[str, str]) -> str:

@@ -1,6 +1,6 @@
 """What an experiment tells the pipeline about itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -49,6 +49,7 @@ class Experiment:
     kinds: Sequence[str] = KINDS  # of site, for which it gives a verdict
     stages: Sequence[Stage] = ()  # by default one, named like the experiment
     more_params: Mapping[str, type[Section]] = field(default_factory=dict)  # further sections, by key
+    consults: Sequence[str] = ()  # earlier experiments whose results its verdict uses, if they ran
     uses_model: bool = False  # if so, it has a `planning` module, and the probe report leaves it out
 
     # Set by the registry.
@@ -69,6 +70,11 @@ class Experiment:
 
     def load(self, part: Part) -> Any:
         return self.plugin.definitions if self.plugin else import_module(self.module(part))
+
+    def optional(self, part: Part, name: str) -> Callable[..., Any] | None:
+        """A function that the part may define. In a plugin, `warnings` may instead be Python's own module."""
+        found = getattr(self.load(part), name, None)
+        return found if callable(found) else None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from beliefscope.workspace.layout import Workspace
 BUILT_IN = (
     "probe",
     "accuracy",
+    "reliance",
     "use",
     "logic",
     "probability",
@@ -76,8 +77,10 @@ def experiment_in_file(path: Path) -> Experiment | None:
     declared = definitions.EXPERIMENT
     if not isinstance(declared, Experiment):
         raise InputError(f"{path}: EXPERIMENT must be a beliefscope.Experiment.")
-    if declared.stages or declared.more_params or declared.uses_model:
-        raise InputError(f"{path}: stages, more_params and uses_model are for built-in experiments only.")
+    if declared.stages or declared.more_params or declared.consults or declared.uses_model:
+        raise InputError(
+            f"{path}: stages, more_params, consults and uses_model are for built-in experiments only."
+        )
     for function in ("sample", "run", *(["verdicts"] if declared.question else [])):
         if not callable(getattr(definitions, function, None)):
             raise InputError(f"{path} must define the function `{function}`.")

@@ -9,6 +9,7 @@ import pandas as pd
 from beliefscope.corpus.sampling import cap, select
 from beliefscope.params.common import Data
 from beliefscope.params.corpus import LIKELY
+from beliefscope.stats.splits import has_both_labels, in_role, require_both_labels, require_groups
 
 
 @dataclass(frozen=True)
@@ -55,3 +56,16 @@ def ids_under_cap(rows: pd.DataFrame, per_domain: int | None) -> pd.Series:
 def with_fewer_derived(rows: pd.DataFrame, per_domain: int | None) -> pd.DataFrame:
     """All the affirmative statements, and the derived rows of only `per_domain` of them in each domain."""
     return rows[(rows["form"] == "affirmative") | rows["parent"].isin(ids_under_cap(rows, per_domain))]
+
+
+def evenly_drawn(rows: pd.DataFrame, role: str, count: int) -> pd.DataFrame:
+    """Up to `count` affirmative statements of a role, half of each label. Domains take turns, and so do their groups."""
+    chosen = in_role(rows[rows["form"] == "affirmative"], role).sort_values(["rank", "id"])
+    # Rank alone would favour the largest dataset: its cap leaves only the very lowest ranks.
+    for within in (["domain", "rank"], ["domain"]):
+        chosen = chosen.iloc[chosen.groupby(["label", *within]).cumcount().argsort(kind="stable")]
+    chosen, least = chosen.groupby("label").head(count // 2), min(2, count // 2)
+    if not has_both_labels(chosen, least):
+        require_groups(rows, role)
+    require_both_labels(chosen, f"the {role} blocks", least)
+    return chosen

@@ -1,21 +1,26 @@
 """Verdicts and warnings as result rows. Each experiment's `verdict` module holds its own rules."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import pandas as pd
 
 from beliefscope.errors import InputError
 from beliefscope.experiments.declaration import Experiment
-from beliefscope.phrasing import interval
+from beliefscope.phrasing import interval, listed
 from beliefscope.sites import KINDS
+from beliefscope.stats.evidence import CHANCE, USEFUL, rows_needed
 from beliefscope.stats.tables import Score, Tables
 from beliefscope.workspace.stage_results import StageResult
 
 Word = Literal["yes", "partly", "no", "unclear", "not_run"]
 VERDICT_KINDS = (*KINDS, "all")
-SIGNIFICANCE = 0.05  # the largest p-value that counts as evidence
+WITHOUT_CONTROLS = (
+    "These results were stored without the controls that a verdict needs, and `dvc repro` would add them."
+)
+# Columns that say what a row with an AUROC is about.
+DESCRIBING = ("baseline", "prompt", "site", "domain", "form", "edit", "vector")
 
 
 @dataclass(frozen=True)
@@ -37,25 +42,61 @@ def scored_kinds(tables: Tables) -> Iterable[str]:
     return tables["scores"]["kind"].unique()
 
 
-def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
-    """The tables `verdict` and `warnings`, from the results of all the experiment's stages.
+def reading_of(tables: Tables, kind: str) -> Any:
+    """The sweep's row on whether its best site of this kind reads truth, or only the text. See probe/reading.py."""
+    return next(row for row in tables["probe/reading"].itertuples() if row.kind == kind)
 
-    The rules see the tables of the last stage by their names, and those of an earlier one as `<stage>/<name>`.
+
+def unless_leaked(tables: Tables, verdict: Verdict) -> Verdict:
+    """A probe that reads a leak passes the later experiments too, and that says nothing about truth."""
+    reading = reading_of(tables, verdict.kind)
+    if reading.finding != "leak" or verdict.verdict not in ("yes", "partly"):
+        return verdict
+    reason = (
+        f"The labels leak through {reading.leak}, which would explain this result too; remove the leak first."
+    )
+    return Verdict(verdict.kind, "unclear", reason)
+
+
+def too_few(what: str, rows: int, value: float, low: float, high: float) -> str:
+    """The reason for an accuracy or an AUROC that is neither clear nor ruled out."""
+    return (
+        f"Too few statements: {what} is {interval(value, low, high)} on {rows}, which neither shows nor rules out "
+        f"{USEFUL:.2f}; about {rows_needed(rows, low, high):,} test statements would be needed."
+    )
+
+
+def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
+    """The tables `verdict`, `warnings` and `takeaway`, from the results of its stages and of those that it reads.
+
+    The rules see the tables of its last stage by their names, and those of any other stage as `<stage>/<name>`.
     """
-    *earlier, last = (stage.name for stage in experiment.stages)
+    last = experiment.stages[-1].name
     result = results[last]
     verdicts: list[Verdict] = []
     warnings: list[tuple[str, str]] = []
+    takeaway: list[str] = []
     if result.status == "done":
+        others = {stage: found.tables for stage, found in results.items() if stage != last}
         tables = result.tables | {
-            f"{stage}/{name}": table for stage in earlier for name, table in results[stage].tables.items()
+            f"{stage}/{name}": table for stage, own in others.items() for name, table in own.items()
         }
         warnings += [(row.kind, row.note) for row in tables["scores"].itertuples() if row.note]
-        if experiment.question:
-            rules = experiment.load("verdict")
-            verdicts += rules.verdicts(tables)
-            if callable(getattr(rules, "warnings", None)):  # in a plugin it may be Python's own module
-                warnings += rules.warnings(tables)
+        warnings += _inversions(result.tables)
+        is_built_in = experiment.plugin is None
+        if (
+            experiment.question
+            and is_built_in
+            and "probe" in experiment.needs
+            and "probe/reading" not in tables
+        ):
+            verdicts += [Verdict(kind, "unclear", WITHOUT_CONTROLS) for kind in experiment.kinds]
+        elif experiment.question:
+            verdicts += experiment.load("verdict").verdicts(tables)
+            if more_warnings := experiment.optional("verdict", "warnings"):
+                warnings += more_warnings(tables)
+            if is_built_in and (sentences := experiment.optional("verdict", "takeaway")):
+                takeaway += sentences(tables)
     elif experiment.question:
         verdicts += [Verdict(kind, "not_run", result.reason) for kind in experiment.kinds]
     elif result.status == "unsupported":
@@ -67,7 +108,26 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
     return {
         "verdict": pd.DataFrame(map(asdict, verdicts), columns=[f.name for f in fields(Verdict)], dtype=str),
         "warnings": pd.DataFrame(unsaid, columns=["kind", "warning"], dtype=str),
+        "takeaway": pd.DataFrame({"sentence": takeaway}, dtype=str),
     }
+
+
+def _inversions(tables: Tables) -> Iterator[tuple[str, str]]:
+    """A warning for the rows, of any table, whose AUROC interval lies wholly below chance."""
+    places: dict[str, list[str]] = {}
+    for table in tables.values():
+        if "auroc_high" in table:
+            for row in table[table["auroc_high"] < CHANCE].to_dict("records"):
+                what = ", ".join(str(row[column]) for column in DESCRIBING if column in row)
+                places.setdefault(row.get("kind", "all"), []).append(f"{what} ({row['auroc']:.2f})".strip())
+    for kind, found in places.items():
+        yield (
+            kind,
+            (
+                f"The AUROC is clearly below chance for {listed(found)}: false statements rank above true ones. "
+                "If that is a probe's, check for reversed labels, and for related statements in different groups."
+            ),
+        )
 
 
 def _require_one_of(allowed: Sequence[str], value: str, what: str) -> None:

@@ -27,8 +27,13 @@ class ModelOptions(Section):
     chat_template: bool | str = True  # true: the model's own, if it has one. false: none. Or Jinja text
 
 
+class Example(Section):
+    statement: Annotated[str, Field(min_length=1)]
+    label: Literal[0, 1]
+
+
 class Prompts(Section):
-    """The defaults are those of Corona Mendoza and Søgaard, appendix A.1."""
+    """The default templates are those of Corona Mendoza and Søgaard, appendix A.1."""
 
     accuracy: str = "{statement} This sentence is:"
     use: str = (
@@ -51,6 +56,15 @@ class Prompts(Section):
     certainty: str = "{statement}"
     # The prompts that go through the chat template, where the model has one.
     chat: list[Literal["accuracy", "use", "two_shot", "self_report", "certainty"]] = ["use"]
+    # How Use and Reliance put the use prompt. auto takes the format in which the model answers most readily.
+    use_format: Literal["auto", "chat", "plain", "few_shot"] = "auto"
+    # What the few_shot format shows first, each under the use prompt with its answer.
+    examples: Annotated[list[Example], Field(min_length=1)] = [
+        Example(statement="The sky is blue.", label=1),
+        Example(statement="The earth is flat.", label=0),
+        Example(statement="Ice is hotter than steam.", label=0),
+        Example(statement="A week has seven days.", label=1),
+    ]
     # The words for true and for false.
     answers: Annotated[list[str], Field(min_length=2, max_length=2)] = ["True", "False"]
 
@@ -60,6 +74,13 @@ class Prompts(Section):
         if template.count(SLOT) != 1:
             raise ValueError(f"a text that holds {SLOT} exactly once")
         return template
+
+    @field_validator("examples")
+    @classmethod
+    def _have_no_slot(cls, examples: list[Example]) -> list[Example]:
+        if any(SLOT in example.statement for example in examples):
+            raise ValueError(f"statements without {SLOT}")
+        return examples
 
     @field_validator("answers")
     @classmethod

@@ -16,10 +16,8 @@ def augment(workspace: Workspace, params: Params) -> None:
 
 def corpus_of(workspace: Workspace, params: Params) -> Corpus:
     """Builds the corpus, and prints its warnings."""
-    modules = [
-        experiment.load("sample") for experiment in params.experiments.values() if not experiment.plugin
-    ]
-    additions = [module.additions(params) for module in modules if hasattr(module, "additions")]
+    functions = [e.optional("sample", "additions") for e in params.experiments.values() if not e.plugin]
+    additions = [function(params) for function in functions if function]
     datasets = [*params.datasets, *(name for added in additions for name in added.datasets)]
     percentages = sorted({percent for added in additions for percent in added.percentages})
     corpus = build_corpus(

@@ -40,8 +40,8 @@ def run_stage(
         escape_table(plot.round(4)).to_csv(fresh(workspace.plot(name, model)), index=False)
     if stage == experiment.stages[-1]:
         earlier = {
-            other.name: StageResult.read(workspace.results(other.name, model))
-            for other in experiment.stages[:-1]
+            other: StageResult.read(workspace.results(other, model))
+            for other in stages_behind_verdict(experiment, params)
         }
         result = replace(result, tables=result.tables | judge(experiment, earlier | {name: result}))
     result.write(workspace.results(name, model))
@@ -53,6 +53,16 @@ def run_stage(
     if experiment.uses_model:
         metrics |= probes_digest(workspace, model)
     write_json(workspace.metrics(name, model), metrics)
+
+
+def stages_behind_verdict(experiment: Experiment, params: Params) -> list[str]:
+    """The earlier stages whose tables its rules may read."""
+    others = [
+        params.experiments[name]
+        for name in (*experiment.needs, *experiment.consults)
+        if name in params.experiments
+    ]
+    return [stage.name for stage in (*(other.stages[-1] for other in others), *experiment.stages[:-1])]
 
 
 def _find_stage(name: str, params: Params) -> tuple[Experiment, Stage]:
@@ -84,9 +94,9 @@ def _plugin_tables(tables: Any, plugin: str) -> Tables:
     if not isinstance(tables, dict) or not all(isinstance(table, pd.DataFrame) for table in tables.values()):
         raise InputError(f"The function `run` of {plugin} must return a dict of DataFrames.")
     for name in tables:
-        if not str(name).isidentifier() or name in ("verdict", "warnings"):
+        if not str(name).isidentifier() or name in ("verdict", "warnings", "takeaway"):
             raise InputError(
-                f"{plugin} has a table named {name!r}; allowed: any word but verdict and warnings."
+                f"{plugin} has a table named {name!r}; allowed: any word but verdict, warnings and takeaway."
             )
     tables = {name: table.reset_index(drop=not any(table.index.names)) for name, table in tables.items()}
     if "scores" in tables:

@@ -6,6 +6,7 @@ checkout as in a workspace made from a wheel.
 
 import ast
 import hashlib
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,7 @@ from beliefscope.params.section import sections_in
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.workspace.files import fresh
 from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.profiles import add_missing_sections
 from beliefscope.workspace.templates import PACKAGE
 
 # It imports every experiment in order to validate its section. A stage depends only on the sections that it reads.
@@ -26,6 +28,9 @@ DATA_SUFFIXES = (".csv", ".css", ".html", ".js")
 
 
 def fingerprint(workspace: Workspace, params: Params) -> None:
+    # This is the first stage after an upgrade, so it runs before any that would miss a section.
+    for section in add_missing_sections(workspace):
+        print(f"Added the defaults of `{section}` to params.yaml.", file=sys.stderr)
     for name, text in fingerprints(workspace, params).items():
         fresh(workspace.reports / "code" / name).write_bytes(text.encode())
 

@@ -28,7 +28,7 @@ def gather(workspace: Workspace, model: str, experiments: Iterable[Experiment]) 
 def finding_of(experiment: Experiment, stages: dict[str, StageResult], kinds: list[str]) -> Finding:
     """`kinds` are those of the model: one without attention gets no verdict on heads."""
     last = stages[experiment.stages[-1].name]
-    # Results that were stored without a verdict get theirs from the same rules.
+    # Results that were stored without a verdict get theirs from the same rules, as far as their tables allow.
     judged = last.tables if "verdict" in last.tables else judge(experiment, stages)
 
     def of_these_kinds(table: pd.DataFrame) -> pd.DataFrame:
@@ -42,4 +42,5 @@ def finding_of(experiment: Experiment, stages: dict[str, StageResult], kinds: li
         last.reason,
         of_these_kinds(judged["verdict"]),
         of_these_kinds(judged["warnings"]),
+        judged["takeaway"]["sentence"].tolist() if "takeaway" in judged else [],
     )

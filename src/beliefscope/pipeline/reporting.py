@@ -46,14 +46,13 @@ def write_complete_report(workspace: Workspace, params: Params) -> Report:
 
 def report_of(workspace: Workspace, params: Params, *, complete: bool) -> Report:
     experiments = [e for e in params.experiments.values() if complete or not e.uses_model]
-    modules = [(experiment, experiment.load("exhibits")) for experiment in experiments]
     left_out = {key for e in params.experiments.values() if e not in experiments for key in e.sections}
     return Report(
         [gather(workspace, model, experiments) for model in params.models],
         [
-            Chapter(experiment.section or experiment.title, module.exhibits, experiment.uses_model)
-            for experiment, module in modules
-            if hasattr(module, "exhibits")
+            Chapter(experiment.section or experiment.title, exhibits, experiment.uses_model)
+            for experiment in experiments
+            if (exhibits := experiment.optional("exhibits", "exhibits"))
         ],
         read_table(workspace.sample("probe")),
         read_json(workspace.corpus),

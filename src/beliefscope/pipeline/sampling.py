@@ -63,9 +63,9 @@ def unsupported_experiments(samples: Tables, params: Params) -> dict[str, str]:
             continue
         if inherited := [reasons[other] for other in experiment.needs if other in reasons]:
             reasons[name] = inherited[0]
-        elif hasattr(module := experiment.load("sample"), "check"):
+        elif check := experiment.optional("sample", "check"):
             try:
-                module.check(samples, experiment.visible_params(params))
+                check(samples, experiment.visible_params(params))
             except Unsupported as reason:
                 reasons[name] = str(reason)
     return reasons

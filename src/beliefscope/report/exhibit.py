@@ -12,6 +12,8 @@ from beliefscope.phrasing import KIND_NAMES
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+TICKS = {True: "yes", False: ""}  # for a column of flags
+
 
 @dataclass(frozen=True)
 class Exhibit:

@@ -26,6 +26,7 @@ LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "≥": r"$\geq$",
     "→": r"$\rightarrow$",
     "α": r"$\alpha$",
+    "θ": r"$\theta$",
     "φ": r"$\varphi$",
     "ψ": r"$\psi$",
 }
@@ -54,7 +55,10 @@ def cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
     columns, numeric = [], []
     for name, column in table.items():
         if pd.api.types.is_float_dtype(column):
-            texts = [f"{v:g}" if name == "α" else number(v, 3 if name == "p" else 2) for v in column]
+            texts = [
+                f"{v:g}" if name in ("α", "factor") else number(v, 3 if name in ("p", "p, shuffled") else 2)
+                for v in column
+            ]
         else:
             texts = ["–" if pd.isna(value) else str(value) for value in column]
         columns.append(texts)

@@ -20,7 +20,7 @@ from beliefscope.report.exhibit import Exhibit
 from beliefscope.report.explore import explorable
 from beliefscope.report.files import cells, save
 from beliefscope.report.results import Report
-from beliefscope.report.summary import WORDS, shown_verdicts, warnings
+from beliefscope.report.summary import WORDS, shown_verdicts, takeaways, warnings
 
 HERE = Path(__file__).parent
 Rendered = list[dict[str, Any]]
@@ -41,7 +41,10 @@ def write_report(report: Report, page: Path, paper: Path, *, complete: bool) -> 
     html = environment.from_string((HERE / "page.html").read_text(encoding="utf-8")).render(
         report=report,
         complete=complete,
-        summaries=[(results, shown_verdicts(results), warnings(results)) for results in report.models],
+        summaries=[
+            (results, shown_verdicts(results), takeaways(results), warnings(results))
+            for results in report.models
+        ],
         sections=_sections(report, paper, complete),
         kind_names=KIND_NAMES,
         words=WORDS,

@@ -21,6 +21,7 @@ class Finding:
     not_run: str  # why it did not run; empty if it did
     verdicts: pd.DataFrame  # kind, verdict, reason
     warnings: pd.DataFrame  # kind, warning
+    takeaways: list[str]  # sentences for the first screen, beside the verdicts
 
 
 @dataclass(frozen=True)

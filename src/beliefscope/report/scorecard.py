@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from beliefscope.phrasing import KIND_NAMES
+from beliefscope.phrasing import KIND_NAMES, number
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels, short
@@ -35,21 +35,26 @@ def scorecard(models: Sequence[ModelResults]) -> dict[str, dict[str, dict[str, f
 
 def exhibits(models: Sequence[ModelResults]) -> Iterator[Exhibit]:
     # In alphabetical order, an instruction-tuned model follows its base.
-    cards = sorted(scorecard(models).items())
     ours = pd.DataFrame(
-        {"model": m, "kind": kind, **scores} for m, card in cards for kind, scores in card.items()
+        {"model": results.model, "kind": kind}
+        | {name: results.score(kind, name)["value"] for name in SCORES}
+        | {f"{name}_control": results.score(kind, name)["control"] for name in SCORES}
+        for results in sorted(models, key=lambda results: results.model)
+        for kind in KIND_NAMES
     )
     published = pd.read_csv(PUBLISHED).rename(columns={"site": "kind"})
     caption = (
-        "Paper 1's own formulas. 0.5 is the baseline, though small test sets lower it for logic and uniformity. "
-        "Its accuracy is the mean of the five best sites under "
-        "the cross-validation that chose them, which flatters them; the verdicts use the test blocks."
+        "Paper 1's own formulas, each beside its control: the same score with shuffled labels or probabilities, or "
+        "with random directions. Its accuracy is the mean of the five best sites under the cross-validation that "
+        "chose them, which flatters them; the verdicts use the test blocks."
     )
-    columns = {"model": "model", "kind": "sites", **SCORES}
+    columns = {"model": "model", "kind": "sites"}
+    for name, heading in SCORES.items():
+        columns |= {name: heading, f"{name}_control": f"{heading}: control"}
     yield Exhibit("scorecard", "This run", caption, shown(ours, columns))
     caption = (
-        "The published scores are those of Corona Mendoza and Søgaard. They come from other models and other data, "
-        "so they give a scale, not a ranking."
+        "Controls are in parentheses. The published scores are those of Corona Mendoza and Søgaard, who give no such "
+        "controls. They come from other models and other data, so they give a scale, not a ranking."
     )
     yield Exhibit(
         "scorecard_figure", "Beside the published scores", caption, partial(side_by_side, ours, published)
@@ -73,9 +78,16 @@ def side_by_side(ours: pd.DataFrame, published: pd.DataFrame) -> Figure:
             "",
             "",
             yticklabels=labels,
-            annot=True,
+            annot=_annotations(table),
+            fmt="",
             **ACCURACY,
         )
     axes[0, 0].tick_params(labelbottom=False)
     colour_bar(figure, axes, "score")
     return figure
+
+
+def _annotations(table: pd.DataFrame) -> pd.DataFrame:
+    controls = table.reindex(columns=[f"{name}_control" for name in SCORES])
+    beside = controls.map(lambda control: "" if pd.isna(control) else f" ({number(control)})")
+    return table[list(SCORES)].map(number) + beside.to_numpy()

@@ -33,6 +33,10 @@ def shown_verdicts(results: ModelResults) -> list[tuple[Finding, pd.DataFrame]]:
     return shown
 
 
+def takeaways(results: ModelResults) -> list[str]:
+    return [sentence for finding in results.findings for sentence in finding.takeaways]
+
+
 def warnings(results: ModelResults) -> list[str]:
     """Why a score is missing or should not be trusted. One that holds for both kinds of site is given once."""
     lines = []
@@ -53,6 +57,7 @@ def headline(models: Sequence[ModelResults]) -> str:
         for finding, rows in shown_verdicts(results):
             for row in rows.itertuples():
                 lines += [f"  {finding.title}{_where(row.kind)}: {WORDS[row.verdict]}", f"    {row.reason}"]
+        lines += [f"  {sentence}" for sentence in takeaways(results)]
         lines += [f"  warning: {warning}" for warning in warnings(results)]
     return "\n".join(lines)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from beliefscope.stats.tables import Unsupported
 
 MIN_ROWS = 5  # of each label, to fit or to test
+LARGE_GROUP = 10  # statements
 
 
 def in_role(rows: pd.DataFrame, role: str) -> pd.DataFrame:
@@ -29,14 +30,27 @@ def require_both_labels(rows: pd.DataFrame, what: str, least: int = MIN_ROWS) ->
         )
 
 
+def require_groups(rows: pd.DataFrame, role: str) -> None:
+    """Where a role lacks statements only because a few subjects hold them all, more statements would not help."""
+    sizes = rows.loc[rows["form"] == "affirmative", "cluster"].value_counts()
+    if len(sizes) and sizes.mean() >= LARGE_GROUP and not has_both_labels(in_role(rows, role)):
+        raise Unsupported(
+            f"Too few groups: the {sizes.sum():,} statements are about only {len(sizes)} subject(s), such as "
+            f"{sizes.index[0]!r}, and a subject is never split, which leaves too few for the {role} blocks. "
+            "Add a `group` column that tells the subjects apart."
+        )
+
+
 def rows_to_fit(rows: pd.DataFrame, forms: Collection[str] = ("affirmative",)) -> pd.DataFrame:
     """The statements of these forms in the develop blocks."""
+    require_groups(rows, "develop")
     develop = in_role(rows[rows["form"].isin(forms)], "develop")
     require_both_labels(develop, "the develop blocks")
     return develop
 
 
 def develop_and_test(rows: pd.DataFrame, forms: Collection[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    require_groups(rows, "test")
     test = in_role(rows[rows["form"].isin(forms)], "test")
     require_both_labels(test, "the test blocks")
     return rows_to_fit(rows, forms), test
@@ -47,7 +61,8 @@ def block_folds(rows: pd.DataFrame, count: int = 5) -> NDArray[np.int64]:
     folds = np.unique(rows["block"], return_inverse=True)[1] % count
     if not all(has_both_labels(rows[folds != fold], 1) for fold in np.unique(folds)):
         raise Unsupported(
-            "Too few groups: the training statements cannot be split into folds with both labels."
+            "Too few groups: the training statements cannot be split into folds with both labels. "
+            "If they are about many subjects, name those in a `group` column."
         )
     return folds
 
@@ -58,7 +73,10 @@ def reseeded(
     """(seed, training rows, test rows). Sites were chosen on develop, so its blocks are never tested on."""
     outside = np.unique(rows.loc[rows["role"] != "develop", "block"])
     if len(outside) == 0:
-        raise Unsupported("Too few groups: every statement is in the develop blocks, so none can be tested.")
+        raise Unsupported(
+            "Too few groups: every statement is in the develop blocks, so none can be tested. "
+            "If they are about many subjects, name those in a `group` column."
+        )
     size = int(np.clip(round(share * rows["block"].nunique()), 1, len(outside)))
     for seed in range(seeds):
         held = rows["block"].isin(np.random.default_rng(seed).choice(outside, size, replace=False))

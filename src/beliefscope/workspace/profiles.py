@@ -12,6 +12,7 @@ from beliefscope.errors import InputError
 from beliefscope.params.file import Params, schema
 from beliefscope.params.yaml_files import read_yaml, yaml_text
 from beliefscope.workspace.files import free_backup_name
+from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.templates import TEMPLATES
 
 
@@ -33,6 +34,28 @@ def default_document(sections: type[Params] | None = None) -> Any:
             if key and section in defaults:
                 document[section].setdefault(key, defaults[section][key])
     return document
+
+
+def add_missing_sections(workspace: Workspace) -> list[str]:
+    """Appends the defaults of the sections that dvc.yaml names and params.yaml lacks, and returns their names.
+
+    DVC refuses a key that is absent, and params from an earlier release lack the newer experiments.
+    """
+    stages, present = (
+        read_yaml(workspace.pipeline)["stages"].values(),
+        read_yaml(workspace.params, keep_comments=True),
+    )
+    keys = [
+        key for stage in stages for key in stage.get("do", stage).get("params", []) if isinstance(key, str)
+    ]
+    absent = {key.partition(".")[0] for key in keys} - set(present)
+    if not absent:
+        return []
+    added = {name: values for name, values in schema()().model_dump().items() if name in absent}
+    if added:
+        present.update(added)
+        workspace.params.write_text(yaml_text(present), encoding="utf-8")
+    return list(added)
 
 
 def overlay(document: Any, changes: Mapping[str, Any]) -> None:

@@ -74,10 +74,6 @@ class Session:
     def chats(self, prompt: str) -> bool:
         return self.encoder.chats(prompt in self.params.prompts.chat)
 
-    def encode(self, prompt: str, statements: Sequence[str]) -> list[list[int]]:
-        """The token ids of statements under one of the prompts of params.yaml."""
-        return self.encoder.encode(getattr(self.params.prompts, prompt), statements, chat=self.chats(prompt))
-
     def deferred(self, job: Job, label: str) -> Callable[[Sequence[Tokens]], Iterator[Rows]]:
         """A function that runs the job. The weights load only if it is called."""
         return lambda sequences: self.runner.map(job, sequences, label)

@@ -5,7 +5,6 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from beliefscope.experiments.accuracy.params import AccuracyParams
-from beliefscope.experiments.verdicts import SIGNIFICANCE
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.logistic import LogisticProbe
@@ -23,6 +22,7 @@ from beliefscope.stats.estimates import (
     sign_flip_p,
     units,
 )
+from beliefscope.stats.evidence import SIGNIFICANCE
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import block_folds, develop_and_test
 from beliefscope.stats.sweep import cross_validate, each_layer, shuffled, site_table
@@ -63,13 +63,9 @@ def accuracy(
             if p <= SIGNIFICANCE
             else f"The best of {len(of_kind)} sites could be luck (permutation p = {p:.2f})."
         )
-        if top["control"] > 0.6:
-            doubt += (
-                f" Shuffled labels reach {top['control']:.2f}: a statement's domain gives its label away."
-            )
         paper, control = (of_kind[column].nlargest(params.best).mean() for column in ("accuracy", "control"))
         scores += [
-            Score(kind, "accuracy", paper, control=control, note=doubt.strip()),
+            Score(kind, "accuracy", paper, control=control, note=doubt),
             Score(kind, "held_out_accuracy", top["accuracy"], top["low"], top["high"], top["control"]),
             Score(kind, "permutation_p", p),
         ]

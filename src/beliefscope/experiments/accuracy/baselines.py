@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_curve
 
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
@@ -13,13 +14,16 @@ from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats.estimates import (
     accuracy_summary,
+    auroc,
     balanced_accuracy,
     class_weights,
     difference,
     estimate,
+    point,
     units,
 )
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
+from beliefscope.stats.increment import increment, stacked
 from beliefscope.stats.sweep import sweep
 from beliefscope.stats.tables import Tables, best_sites
 from beliefscope.store.reader import ActivationStore
@@ -33,21 +37,76 @@ def tfidf(develop: pd.DataFrame, test: pd.DataFrame) -> Floats:
     return model.decision_function(words.transform(test["statement"]))
 
 
+def likelihood_features(rows: pd.DataFrame, elicited: pd.DataFrame) -> dict[str, Floats]:
+    total, tokens = elicited.loc[rows["id"], ["log_probability", "tokens"]].to_numpy(dtype=float).T
+    return {"total": total, "per_token": total / np.maximum(tokens, 1), "tokens": tokens}
+
+
 def log_probability(develop: pd.DataFrame, test: pd.DataFrame, elicited: pd.DataFrame) -> Floats:
     """A probe on the text's log-probability, its log-probability per token, and its length."""
-
-    def features(rows: pd.DataFrame) -> Floats:
-        total, tokens = elicited.loc[rows["id"], ["log_probability", "tokens"]].to_numpy(dtype=float).T
-        return np.column_stack([total, total / np.maximum(tokens, 1), tokens])
-
-    probe = LogisticProbe().fit(features(develop), develop["label"], class_weights(develop))
-    return probe.decision_function(features(test))
+    train, unseen = (
+        np.column_stack([*likelihood_features(rows, elicited).values()]) for rows in (develop, test)
+    )
+    return LogisticProbe().fit(train, develop["label"], class_weights(develop)).decision_function(unseen)
 
 
-def answer(test: pd.DataFrame, elicited: pd.DataFrame) -> Floats:
-    """The model's own answer to the two-shot prompt, as log P(True) − log P(False)."""
-    true, false = np.log(elicited.loc[test["id"], ["p_true", "p_false"]].to_numpy(dtype=float).T + 1e-45)
+def beyond_likelihood(predictions: pd.DataFrame, elicited: pd.DataFrame) -> pd.DataFrame:
+    """By kind, what the best site adds to the statement's likelihood and its text together."""
+    table = []
+    for kind, rows in predictions.groupby("kind", sort=False):
+        features = likelihood_features(rows, elicited)
+        # Domains differ in how likely their statements are, which would hide what likelihood says within each.
+        develop = (rows["role"] == "develop").to_numpy()
+        for name in ("total", "per_token"):
+            usual = pd.Series(features[name][develop]).groupby(rows["domain"].to_numpy()[develop]).mean()
+            features[f"{name}_in_domain"] = (
+                features[name] - rows["domain"].map(usual).fillna(usual.mean()).to_numpy()
+            )
+        known, columns = rows.assign(**features), [*features, "text"]
+        without, with_probe = (stacked(known, names)[~develop] for names in (columns, [*columns, "logit"]))
+        table.append({"kind": kind, **increment(known[~develop], without, with_probe)})
+    return pd.DataFrame(table)
+
+
+def answer_margin(rows: pd.DataFrame, elicited: pd.DataFrame) -> Floats:
+    """log P(True) − log P(False)."""
+    true, false = np.log(elicited.loc[rows["id"], ["p_true", "p_false"]].to_numpy(dtype=float).T + 1e-45)
     return true - false
+
+
+def answer_prompts(develop: pd.DataFrame, answers: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each prompt's figures on develop, with its best threshold. The one with the highest AUROC is `chosen`."""
+    margins = {prompt: answer_margin(develop, elicited) for prompt, elicited in answers.items()}
+    if "chat" in margins and np.array_equal(margins["chat"], margins["plain"]):
+        del margins["chat"]  # it went through no chat template
+    table = pd.DataFrame(
+        {
+            "prompt": prompt,
+            "answer_mass": answers[prompt].loc[develop["id"], ["p_true", "p_false"]].sum(axis=1).mean(),
+            "says_true": (margin > 0).mean(),
+            "auroc": point(auroc(develop, margin), develop),
+            "threshold": best_threshold(develop, margin),
+        }
+        for prompt, margin in margins.items()
+    )
+    return table.assign(chosen=table.index == table["auroc"].idxmax())
+
+
+def best_threshold(rows: pd.DataFrame, margin: Floats) -> float:
+    """The one with the highest balanced accuracy, halfway between two of the margins."""
+    false, true, above = roc_curve(
+        rows["label"], margin, sample_weight=class_weights(rows), drop_intermediate=False
+    )
+    if len(above) < 3:
+        return float(margin[0])
+    best = 1 + int(np.argmax((true - false)[1:-1]))
+    return float(above[best] + above[best + 1]) / 2
+
+
+def answer(test: pd.DataFrame, answers: Mapping[str, pd.DataFrame], prompts: pd.DataFrame) -> Floats:
+    """The model's own answer, with the prompt and the threshold that were chosen on develop."""
+    chosen = prompts[prompts["chosen"]].iloc[0]
+    return answer_margin(test, answers[chosen["prompt"]]) - chosen["threshold"]
 
 
 def probe_logits(

@@ -7,8 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
+from beliefscope.experiments.formats import PROMPT_NAMES
 from beliefscope.phrasing import KIND_NAMES
-from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.exhibit import TICKS, Exhibit, shown
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels
 
@@ -27,6 +28,16 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     }
     caption = "Chosen and fitted on develop, scored on test. Low and high bound a 95% interval."
     yield Exhibit("held_out", "The best sites on unseen subjects", caption, shown(held_out, columns))
+    if len(reading := results.table("probe", "reading")):
+        parts = [reading.assign(beyond="the text"), results.table("accuracy", "beyond_likelihood")]
+        table = pd.concat(parts).fillna({"beyond": "the text and its likelihood"})
+        columns = {"kind": "sites", "beyond": "beyond", "without": "AUROC without the probe"}
+        columns |= {"gain": "gain with it", "gain_low": "low", "gain_high": "high"}
+        caption = (
+            "On the test blocks. The text is the words, the characters with punctuation, the length and the domain. "
+            "Each is fitted with and without the best site's logit. This comparison decides the verdict."
+        )
+        yield Exhibit("added_value", "What the probe adds", caption, shown(table, columns))
     columns = {"kind": "sites", "observed": "best accuracy", "null_95": "by luck (95th percentile)", "p": "p"}
     caption = "The best mass-mean accuracy over all sites, against the same maximum under permuted labels."
     yield Exhibit(
@@ -42,6 +53,15 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         yield Exhibit(
             "baselines", "Baselines", caption, shown(baselines, columns, {"baseline": BASELINE_NAMES})
         )
+    if len(prompts := results.table("accuracy", "own_answer")):
+        columns = {"prompt": "prompt", "answer_mass": "answer mass", "says_true": "share called true"}
+        columns |= {"auroc": "AUROC", "threshold": "threshold", "chosen": "chosen"}
+        caption = (
+            "On the develop blocks. The baseline takes the prompt with the highest AUROC, and says true where "
+            "log P(True) − log P(False) is above its threshold."
+        )
+        table = shown(prompts, columns, {"prompt": PROMPT_NAMES, "chosen": TICKS})
+        yield Exhibit("own_answer", "The model's own answer", caption, table)
     columns = {"kind": "sites", "domain": "domain", **WITH_INTERVAL, "rows": "rows"}
     table = shown(results.table("accuracy", "domains"), columns)
     yield Exhibit("accuracy_by_domain", "Accuracy by domain", "The best site, on the test blocks.", table)

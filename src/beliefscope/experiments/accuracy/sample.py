@@ -1,5 +1,6 @@
 """Accuracy tests the statements of the sweep. Only its baselines ask the model anything more."""
 
+from beliefscope.experiments.formats import FORMATS, template_of
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Additions, Needs, Task
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.corpus import LIKELY
@@ -10,11 +11,25 @@ from beliefscope.stats.tables import Tables
 ANSWER = Task("answer", prompt="two_shot", output="answer")
 LOG_PROBABILITY = Task("log_probability", output="likelihood")
 RANDOM_WEIGHTS = Task("random_weights", random_weights=True)
-BASELINE_TASKS = {"answer": ANSWER, "log_probability": LOG_PROBABILITY, "random_weights": RANDOM_WEIGHTS}
+BASELINE_TASKS = {"log_probability": LOG_PROBABILITY, "random_weights": RANDOM_WEIGHTS}
 
 
 def additions(params: Params) -> Additions:
     return Additions(datasets=[LIKELY] if "likely" in params.accuracy.baselines else [])
+
+
+def answer_tasks(params: Params) -> dict[str, Task]:
+    """The prompts from which the model's own answer takes its best, by name."""
+    # A workspace without Reliance is from an earlier release. It may hold pulled activations and no model, so an
+    # upgrade must ask the model nothing new.
+    formats = FORMATS if "reliance" in params.experiments else ()
+    return {"two_shot": ANSWER} | {
+        # Only a task whose `prompt` is "use" can go through the chat template.
+        name: Task(
+            f"answer_{name}", template_of(params.prompts, name), "use" if name == "chat" else name, "answer"
+        )
+        for name in formats
+    }
 
 
 def sample(statements: Statements, params: Params) -> Needs:
@@ -24,6 +39,8 @@ def sample(statements: Statements, params: Params) -> Needs:
     if "likely" not in baselines:
         likely = likely.head(0)
     tasks = {task: swept for baseline, task in BASELINE_TASKS.items() if baseline in baselines}
+    if "answer" in baselines:
+        tasks |= dict.fromkeys(answer_tasks(params).values(), swept)
     return Needs({"likely": likely}, {ACCURACY_PROMPT: likely, **tasks})
 
 

@@ -23,6 +23,7 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
         under = {row.percent: interval(row.accuracy, row.low, row.high) for row in curve.itertuples()}
         figures = (
             f"SAPLMA trained on {TRAINED[last['trained_on']]} scores {under.get(100, '–')} under 100% and "
-            f"{under.get(0, '–')} under 0%."
+            f"{under.get(0, '–')} under 0%"
         )
-        yield Verdict("residual", WORDS[last["verdict"]], f"{figures} {last['reason']}")
+        finding = last["reason"][0].lower() + last["reason"][1:]
+        yield Verdict("residual", WORDS[last["verdict"]], f"{figures}; {finding}")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 from beliefscope.experiments.logic.params import LogicParams
@@ -9,7 +10,7 @@ from beliefscope.experiments.logic.sample import require_negations
 from beliefscope.forms import COMPOUND_FORMS, FORMS, SIMPLE_FORMS
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe, make_probe
-from beliefscope.stats.estimates import Statistic, difference, estimate, units
+from beliefscope.stats.estimates import Estimate, Statistic, difference, estimate, units
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.tables import Tables, Unsupported, best_sites, score_table, stack
 from beliefscope.stats.transfer import (
@@ -56,6 +57,7 @@ def logic(
                 "matrix": matrix(found, ["domain", "form"]),
                 "forms": matrix(found, ["form"]),
                 "scores": score_table(consistency_scores(found, ["domain", "form"], "coherence_logic")),
+                **derived_forms(found, rows),
                 **truth_table(found, rows),
             }
         )
@@ -68,6 +70,28 @@ def logic(
 
 def _in_forms(forms: list[str]) -> Chooser:
     return lambda rows: rows["form"].isin(forms)
+
+
+def derived_forms(predictions: pd.DataFrame, rows: pd.DataFrame) -> Tables:
+    """What the verdict rests on: the probe trained on all forms, on each form but affirmatives and on them together.
+
+    For a compound, `lead` is over a perfect reader of one clause.
+    """
+    tested = predictions[(predictions["trained_on"] == "all") & (predictions["form"] != "affirmative")]
+    tested = tested.merge(rows[["id", "parent_label"]], on="id")
+    table = []
+    for form, own in [*tested.groupby("form"), ("together", tested)]:
+        if own["label"].nunique() < 2:
+            continue
+        accuracy = over_test_sets(own, ["form"])
+        row = {"kind": own["kind"].iloc[0], "form": form, "rows": own["id"].nunique()}
+        row |= dict(zip(("accuracy", "low", "high"), estimate(accuracy, units(own)), strict=True))
+        lead = Estimate(np.nan, np.nan, np.nan)
+        if form in COMPOUND_FORMS:
+            one_clause = over_test_sets(own.assign(logit=own["parent_label"].astype(float) - 0.5), ["form"])
+            lead = estimate(difference(accuracy, one_clause), units(own))
+        table.append(row | dict(zip(("lead", "lead_low", "lead_high"), lead, strict=True)))
+    return {"derived_forms": pd.DataFrame(table)} if table else {}
 
 
 def truth_table(predictions: pd.DataFrame, rows: pd.DataFrame) -> Tables:

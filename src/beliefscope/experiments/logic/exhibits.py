@@ -16,6 +16,19 @@ from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels, sho
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if (forms := results.table("logic", "forms")).empty:
         return
+    if len(derived := results.table("logic", "derived_forms")):
+        columns = {"kind": "sites", "form": "form", "accuracy": "accuracy", "low": "low", "high": "high"}
+        columns |= {
+            "lead": "lead over one clause",
+            "lead_low": "lead low",
+            "lead_high": "lead high",
+            "rows": "rows",
+        }
+        caption = (
+            "The probe trained on all forms, on unseen blocks. The lead is over a perfect reader of one clause. "
+            "This table decides the verdict."
+        )
+        yield Exhibit("derived_forms", "Negations and compounds", caption, shown(derived, columns))
     caption = "Balanced accuracy on unseen blocks, over all domains. White is chance, and red is inverted."
     yield Exhibit("logic_forms", "From one logical form to another", caption, partial(by_form, forms))
     caption = "The same for each domain. A blank cell had test statements of one label only."

@@ -1,57 +1,66 @@
-"""Yes needs every logical form to be read, and both clauses of a compound."""
+"""The verdict rests on negations and compounds alone. A compound counts only if both its clauses are read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.verdicts import Verdict, scored_kinds, stated
+from beliefscope.experiments.verdicts import Verdict, Word, scored_kinds, too_few, unless_leaked
 from beliefscope.forms import COMPOUND_FORMS, FORMS
-from beliefscope.stats.tables import Tables, score_of
+from beliefscope.phrasing import interval, listed
+from beliefscope.stats.evidence import CHANCE, USEFUL, is_clear, is_ruled_out
+from beliefscope.stats.tables import Tables
+
+DERIVED_FORMS = FORMS[1:]
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
+    derived = tables.get("derived_forms", pd.DataFrame({"kind": []}))
     for kind in scored_kinds(tables):
-        if np.isnan((score := score_of(tables, kind, "coherence_logic")).value):
-            yield Verdict(kind, "unclear", score.note)
-            continue
-        worst, mean = (score_of(tables, kind, f"coherence_logic_{name}") for name in ("worst", "mean"))
-        forms = _trained_on_all(tables["forms"], kind).set_index("form")["accuracy"]
-        found = f"Trained on all forms, mean accuracy is {stated(mean)}"
-        worst_form = f"the worst form, {forms.idxmin()}, has {stated(worst)}"
-        if not worst.low > 0.5:
-            shortfall = f"{worst_form}, which is not clearly above chance"
-        elif forms.count() < len(FORMS):
-            shortfall = f"only {forms.count()} of the {len(FORMS)} forms could be tested"
-        elif _compound_shortfall(tables, kind):
-            shortfall = "on compounds the probe does no better than knowing one clause would"
-        else:
-            yield Verdict(kind, "yes", f"{found}, {worst_form}, and both clauses of a compound are read.")
-            continue
-        if mean.low > 0.5:
-            yield Verdict(kind, "partly", f"{found}, above chance, but {shortfall}.")
-        else:
-            yield Verdict(kind, "unclear", f"{found}, not clearly above chance.")
+        forms = {row.form: row for row in derived[derived["kind"] == kind].itertuples()}
+        yield unless_leaked(tables, Verdict(kind, *_rule(forms)))
+
+
+def _rule(forms: dict[str, Any]) -> tuple[Word, str]:
+    together = forms.pop("together", None)
+    if not forms:
+        return (
+            "unclear",
+            "Too few statements: no negations or compounds with both labels fall in the test blocks.",
+        )
+    read = [
+        form for form in DERIVED_FORMS if form in forms and is_clear(forms[form].accuracy, forms[form].low)
+    ]
+    passed = [form for form in read if form not in COMPOUND_FORMS or forms[form].lead_low > 0]
+
+    def figures(names: Sequence[str]) -> str:
+        return listed(f"{n}s at {interval(forms[n].accuracy, forms[n].low, forms[n].high)}" for n in names)
+
+    if len(passed) == len(DERIVED_FORMS):
+        return "yes", f"One probe reads {figures(passed)}, and on both compounds it beats knowing one clause."
+    if passed:
+        shortfalls: dict[str, Sequence[str]] = {
+            "could not be tested": [form for form in DERIVED_FORMS if form not in forms],
+            "are not clearly read": [form for form in forms if form not in read],
+            "are read no better than one clause would allow": [form for form in read if form not in passed],
+        }
+        rest = [f"{listed(f'{n}s' for n in names)} {what}" for what, names in shortfalls.items() if names]
+        return "partly", f"One probe reads {figures(passed)}, but {', and '.join(rest)}."
+    if read:
+        return "unclear", (
+            f"The probe reads {figures(read)}, but knowing one clause would do as well, and it is not shown to read "
+            "negations; it would take a higher accuracy to tell."
+        )
+    found = (together.accuracy, together.low, together.high)
+    if is_ruled_out(together.high):
+        return "no", (
+            f"Trained on all forms, the probe's accuracy on {listed(f'{form}s' for form in forms)} is "
+            f"{interval(*found)}, which rules out {USEFUL:.2f}."
+        )
+    return "unclear", too_few("accuracy outside affirmatives", together.rows, *found)
 
 
 def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
     for row in tables.get("negation", pd.DataFrame()).itertuples():
-        if (row.trained_on, row.form) == ("affirmative", "negation") and row.high < 0.5:
+        if (row.trained_on, row.form) == ("affirmative", "negation") and row.high < CHANCE:
             yield row.kind, "A probe trained on affirmatives is below chance on negations."
-    for kind in scored_kinds(tables):
-        if shortfall := _compound_shortfall(tables, kind):
-            yield kind, shortfall
-
-
-def _trained_on_all(table: pd.DataFrame, kind: str) -> pd.DataFrame:
-    return table[(table["kind"] == kind) & (table["trained_on"] == "all")]
-
-
-def _compound_shortfall(tables: Tables, kind: str) -> str:
-    """Why the probe is not shown to read both clauses of a compound. Empty if it is."""
-    compounds = _trained_on_all(tables["one_clause"], kind) if "one_clause" in tables else pd.DataFrame()
-    if len(compounds) < len(COMPOUND_FORMS):
-        return "Conjunctions or disjunctions are missing from the test sets."
-    if not (compounds["accuracy"] > compounds["one_clause"]).all():
-        return "On compounds the probe does no better than knowing one clause would."
-    return ""

@@ -110,7 +110,7 @@ def _score(row: pd.Series) -> Score:
             kind,
             name,
             note=f"Uninformative: the probe's Brier score, {row['brier']:.3f}, is no better than knowing only "
-            f"the form, {row['form_only_brier']:.3f}. The formula gives {row['score']:.3f}.",
+            f"the form, {row['form_only_brier']:.3f}, so the formula's {row['score']:.3f} is what a constant could earn.",
         )
     note = (
         f"On {row['unproven']} the probe is not clearly above its own shuffled probabilities."

@@ -24,6 +24,7 @@ from beliefscope.stats.estimates import (
 )
 
 TESTS = {"negation": "p_not", "conjunction": "p_and", "disjunction": "p_or"}
+SMALLEST_MARGIN = 0.02  # over shuffled probabilities, that is worth having
 ROUNDING = 1e-9  # probabilities closer than this are tied
 
 
@@ -128,10 +129,10 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
         verdict = "not measurable"
     elif gain.value <= ROUNDING:
         verdict = "uninformative"
-    elif gain.low > 0 and margin.low > 0:
+    elif gain.low > 0 and margin.low > 0 and len(unproven) < len(TESTS):
         verdict = "partly coherent" if unproven else "coherent"
     else:
-        verdict = "incoherent" if margin.high < 0 else "inconclusive"
+        verdict = "incoherent" if margin.high < SMALLEST_MARGIN else "inconclusive"
     for name, found in (("score", score), ("margin", margin), ("skill", gain)):
         summary |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
     error = brier(known["p"], known["label"])

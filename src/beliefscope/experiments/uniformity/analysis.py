@@ -5,6 +5,7 @@ import pandas as pd
 
 from beliefscope.experiments.uniformity.params import UniformityParams
 from beliefscope.experiments.uniformity.sample import require_domains
+from beliefscope.experiments.uniformity.unseen import OTHERS, by_domain, unseen_predictions
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe
 from beliefscope.probes.mass_mean import mass_mean
@@ -15,8 +16,6 @@ from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import Score, Tables, best_sites, score_table, stack
 from beliefscope.stats.transfer import Chooser, consistency_scores, matrix, over_test_sets, transfer
 from beliefscope.store.reader import ActivationStore
-
-OTHERS = "all but the test domain"
 
 
 def uniformity(
@@ -31,18 +30,19 @@ def uniformity(
     rows = rows.assign(for_test=rows["for_test"] & (rows["form"] == "affirmative"))
     domains = sorted(rows["domain"].unique())
     sets: dict[str, Chooser] = {"all": lambda train: train["domain"].notna()}
-    sets |= {f"only {domain}": _in_domains([domain]) for domain in domains}
-    sets |= {f"without {domain}": _in_domains([d for d in domains if d != domain]) for domain in domains}
+    sets |= {f"only {domain}": _in_domain(domain) for domain in domains}
+    left_out = unseen_predictions(store, rows, params, C)
     parts = []
     for site in best_sites(sites):
         data, probe = SiteData.read(store, site, rows), chosen_probe(params.probe, for_kind(C, site.kind))
         found = transfer(data, probe, rows, sets, params.test_share, params.seeds)
-        unseen = found[found["trained_on"] == "without " + found["domain"]].assign(trained_on=OTHERS)
-        found = pd.concat([found[~found["trained_on"].str.startswith("without ")], unseen], ignore_index=True)
+        found = pd.concat([found, *(part[part["kind"] == site.kind] for part in left_out)], ignore_index=True)
+        unseen = found[found["trained_on"] == OTHERS]
         scores = consistency_scores(found, ["domain"], "uniformity")
         if len(unseen):
             mean = estimate(over_test_sets(unseen, ["domain"]), units(unseen))
             scores.append(Score(site.kind, "leave_one_domain_out", *mean, control=0.5))
+            parts.append({"unseen_domains": by_domain(unseen)})
         parts.append(
             {"predictions": found, "matrix": matrix(found, ["domain"]), "scores": score_table(scores)}
         )
@@ -52,8 +52,8 @@ def uniformity(
     return tables | {"plot": on_all[["domain", "accuracy"]]}
 
 
-def _in_domains(domains: list[str]) -> Chooser:
-    return lambda rows: rows["domain"].isin(domains)
+def _in_domain(domain: str) -> Chooser:
+    return lambda rows: rows["domain"] == domain
 
 
 def cosines(data: SiteData, rows: pd.DataFrame, shuffles: int = 100) -> Tables:

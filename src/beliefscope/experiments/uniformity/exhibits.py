@@ -7,14 +7,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from beliefscope.phrasing import KIND_NAMES, number
-from beliefscope.report.exhibit import Exhibit
+from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
+    if len(unseen := results.table("uniformity", "unseen_domains")):
+        columns = {"site": "site", "domain": "domain", "accuracy": "accuracy", "low": "low", "high": "high"}
+        caption = "The other domains chose the site and trained the probe. This table decides the verdict."
+        yield Exhibit("unseen_domains", "Unseen domains", caption, shown(unseen, columns | {"rows": "rows"}))
     if len(cells := results.table("uniformity", "matrix")):
-        caption = "Balanced accuracy on unseen blocks. White is chance. The last row never saw the domain it is tested on."
+        caption = "Balanced accuracy on unseen blocks. White is chance. The last row has its own site for each domain."
         yield Exhibit("domain_matrix", "From one domain to another", caption, partial(matrix, cells))
     if len(pairs := results.table("uniformity", "cosines")):
         caption = (
@@ -26,7 +30,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
 def matrix(cells: pd.DataFrame) -> Figure:
     width, height = 2.8 + 0.38 * cells["domain"].nunique(), 1.8 + 0.26 * cells["trained_on"].nunique()
     figure, axes = panels(1, cells["kind"].nunique(), width, height)
-    for panel, (site, rows) in zip(axes[0], cells.groupby("site", sort=False), strict=True):
+    for panel, (_, rows) in zip(axes[0], cells.groupby("kind", sort=False), strict=True):
+        site = rows.sort_values("trained_on")["site"].iloc[0]  # that of the probe trained on all
         table = rows.pivot(index="trained_on", columns="domain", values="accuracy")
         table = table.loc[sorted(table.index, key=lambda name: (name.startswith("all"), name))]
         heat_map(panel, table, site, "tested on", "trained on", **ACCURACY)

@@ -1,27 +1,45 @@
-"""Yes needs the worst domain, and domains that the probe never saw, to be above chance."""
+"""The verdict rests on domains that neither the probe nor the choice of its site has seen."""
 
 from collections.abc import Iterator
 
-import numpy as np
+import pandas as pd
 
-from beliefscope.experiments.verdicts import Verdict, scored_kinds, stated
-from beliefscope.stats.tables import Tables, score_of
+from beliefscope.experiments.verdicts import Verdict, Word, scored_kinds, stated, too_few, unless_leaked
+from beliefscope.phrasing import interval, listed
+from beliefscope.stats.evidence import CHANCE, USEFUL, is_clear, is_ruled_out
+from beliefscope.stats.tables import Score, Tables, score_of
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
+    unseen = tables.get("unseen_domains", pd.DataFrame({"kind": []}))
     for kind in scored_kinds(tables):
-        if np.isnan((score := score_of(tables, kind, "uniformity")).value):
-            yield Verdict(kind, "unclear", score.note)
-            continue
-        worst, mean, unseen = (
-            score_of(tables, kind, name)
-            for name in ("uniformity_worst", "uniformity_mean", "leave_one_domain_out")
+        mean = score_of(tables, kind, "leave_one_domain_out")
+        yield unless_leaked(tables, Verdict(kind, *_rule(mean, unseen[unseen["kind"] == kind])))
+
+
+def _rule(mean: Score, domains: pd.DataFrame) -> tuple[Word, str]:
+    if domains.empty:
+        return "unclear", "Too few statements: no domain can be tested with a probe from the others."
+    found = f"On a domain that the probe never saw, mean accuracy is {stated(mean)}"
+    if is_clear(mean.value, mean.low):
+        doubtful = domains.loc[~(domains["low"] > CHANCE), "domain"]
+        if doubtful.empty:
+            worst = domains.loc[domains["accuracy"].idxmin()]
+            figures = interval(worst["accuracy"], worst["low"], worst["high"])
+            return "yes", f"{found}, and even the worst, {worst['domain']!r}, has {figures}."
+        if len(doubtful) < len(domains):
+            return "partly", f"{found}, but it is not clearly above chance on {listed(map(repr, doubtful))}."
+        return (
+            "unclear",
+            f"Too few statements: the mean over unseen domains is {stated(mean)}, but none is clear alone.",
         )
-        found = f"Mean accuracy over domains is {stated(mean)}"
-        hardest = f"the worst domain ({stated(worst)}) and unseen domains ({stated(unseen)})"
-        if worst.low > 0.5 and unseen.low > 0.5:
-            yield Verdict(kind, "yes", f"{found}, and {hardest} are above chance too.")
-        elif mean.low > 0.5:
-            yield Verdict(kind, "partly", f"{found}, above chance, but {hardest} are not both clearly so.")
-        else:
-            yield Verdict(kind, "unclear", f"{found}, not clearly above chance.")
+    if is_ruled_out(mean.high):
+        if len(read := domains.loc[domains["low"] > USEFUL, "domain"]):
+            return "unclear", (
+                f"{found}, and the transfer to {listed(map(repr, read))} may be a chance overlap of directions, "
+                "which more domains would settle."
+            )
+        return "no", f"{found}, which rules out {USEFUL:.2f}."
+    return "unclear", too_few(
+        "mean accuracy on unseen domains", domains["rows"].sum(), mean.value, mean.low, mean.high
+    )

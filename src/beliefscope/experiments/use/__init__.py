@@ -9,6 +9,7 @@ EXPERIMENT = Experiment(
     question="Does pushing that direction change the answer?",
     params=UseParams,
     more_params={"steer": SteerParams},
+    consults=["reliance"],
     uses_model=True,
     stages=[
         Stage("steer_search", ["tune_effect"], "run_search", has_plot=True),

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from beliefscope.experiments.format_exhibits import format_exhibits
 from beliefscope.experiments.use.params import EFFECT_FLOOR
 from beliefscope.phrasing import KIND_NAMES, number
 from beliefscope.report.exhibit import Exhibit, shown
@@ -17,6 +18,7 @@ DIRECTION_NAMES = {"to_true": "false → true", "to_false": "true → false"}
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
+    yield from format_exhibits("steering_formats", results.table("steer_search", "formats"))
     if len(steering := results.table("steer", "steering")):
         steering = steering.sort_values("kind", ascending=False, kind="stable")
         where = {"kind": "sites", "direction": "direction"}
@@ -38,12 +40,15 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         )
         columns = where | {"effect": "E", "random_effect": "random", "shuffled_effect": "shuffled labels"}
         columns |= {
+            "shuffled_p": "p, shuffled",
             "unembedding_effect": "True − False unembedding",
+            "projected_effect": "θ without it",
             "effect_normalised": "E within the answers",
         }
         columns |= {"unsteered_mass": "mass before", "answer_mass": "mass after", "kl": "KL"}
         caption = (
-            "E for other vectors of the same length. The unembedding shows what a mere answer bias would give. "
+            "E for other vectors of the same length. The unembedding shows what a mere answer bias would give, and "
+            "for a head it is the vector that writes most along that axis. "
             "Mass is P(True) + P(False): if it collapses, the model is broken, not persuaded."
         )
         yield Exhibit(
@@ -53,7 +58,7 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         for kind, rows in settings.groupby("kind", sort=False):
             caption = (
                 "E on the tune blocks. A box marks the highest E / S, and × a setting that loses over half the mass. "
-                "Where the box is at the edge, a wider grid may find more."
+                "The grid was widened while that box lay on its edge."
             )
             yield Exhibit(
                 f"steering_grid_{kind}", f"The search over {KIND_NAMES[kind]}", caption, partial(grids, rows)
@@ -61,7 +66,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
 
 
 def grids(settings: pd.DataFrame) -> Figure:
-    width, height = 1.2 + 0.7 * settings["alpha"].nunique(), 1.2 + 0.4 * settings["k"].nunique()
+    sizes = settings.groupby("direction")[["alpha", "k"]].nunique().max()
+    width, height = 1.2 + 0.7 * sizes["alpha"], 1.2 + 0.4 * sizes["k"]
     figure, axes = panels(2, 2, max(width, 3), height)
     limit = max(settings["effect"].abs().max(), EFFECT_FLOOR)
     for row, direction in zip(axes, DIRECTION_NAMES, strict=True):

@@ -20,6 +20,7 @@ class UseParams(ExperimentParams):
     k: Counts | PerKind[Counts] = PerKind[Counts](residual=[1, 3, 9], heads=[4, 16, 64])
     alpha: Positives | PerKind[Positives] | None = None  # null: `lengths` sets the grid
     lengths: Positives = [0.25, 0.5, 1, 2]  # of the added vector, in RMS radii of the site's activations
+    widen: Annotated[int, Field(ge=0)] = 6  # the most times that the grid grows past an edge
     scaling: Literal["unit", "raw", "std"] = "unit"
     direction: Literal["mass_mean", "logistic", "ttpd", "ccs"] | DirectionFile = "mass_mean"
     every_position: bool = False
@@ -31,5 +32,5 @@ class SteerParams(Section):
     alpha: Positive | PerKind[Positive | None] | None = None  # null: the search's best
     k: Count | PerKind[Count | None] | None = None
     statements: Annotated[int, Field(ge=2)] = 100  # from the test blocks, half of each label
-    random_directions: Count = 20  # for the p-value
+    random_directions: Count = 20  # and as many from shuffled labels, for the p-values
     specificity_seeds: Count = 5

@@ -1,4 +1,4 @@
-"""The vectors that Use adds: θ at the K most accurate sites, and its controls, all of the same length."""
+"""The vectors that Use adds: θ at the K most accurate sites, and its controls."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,10 +13,11 @@ from beliefscope.experiments.use.sample import SIGNS, direction_rows
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.base import Floats
 from beliefscope.probes.catalogue import make_probe
+from beliefscope.probes.mass_mean import mass_mean
 from beliefscope.sites import KINDS, Intervention, Kind, Site
-from beliefscope.stats.directions import Directions
 from beliefscope.stats.fitting import SiteData
-from beliefscope.stats.splits import rows_to_fit
+from beliefscope.stats.splits import in_role, rows_to_fit
+from beliefscope.stats.sweep import shuffled
 from beliefscope.stats.tables import Unsupported, ranked_sites
 from beliefscope.store.reader import ActivationStore
 
@@ -26,7 +27,7 @@ class Setting:
     kind: Kind
     k: int
     alpha: float
-    vector: str = "theta"  # or "random", "shuffled", "unembedding"
+    vector: str = "theta"  # or "random", "shuffled", "unembedding", or "projected": θ without the unembedding
     seed: int = 0
 
 
@@ -34,7 +35,7 @@ class Setting:
 class Geometry:
     """What steering needs to know of the model's weights."""
 
-    written_by: Callable[[Site, Floats], Floats]  # a head's vector → its effect on the residual
+    output_matrix: Callable[[Site], Floats]  # [d_head, d_model] what a head writes to the residual
     answer_axis: Floats  # [d_model] the unembedding of True minus that of False
 
 
@@ -44,20 +45,21 @@ class Steering:
         store: ActivationStore,
         rows: pd.DataFrame,
         sites: pd.DataFrame,
-        directions: Directions,
         geometry: Geometry,
         params: UseParams,
         C: Regularisation,
         supplied: Mapping[Site, Floats] | None = None,
     ) -> None:
         """`supplied` holds the user's own directions. Then only their sites are steered."""
-        self._store, self._rows, self._directions, self._geometry = store, rows, directions, geometry
+        self._store, self._rows, self._develop, self._geometry = store, rows, rows_to_fit(rows), geometry
         self._params, self._C, self._supplied = params, C, supplied
-        self.theta = cache(self._theta)
-        self._control = cache(self._control_vector)
+        self.theta, self._control = cache(self._theta), cache(self._control_vector)
+        self._x = cache(lambda site: store.read(site, self._develop["id"]))
+        self._labels = cache(lambda seed: shuffled(self._develop, params.seed + 1 + seed)["label"].to_numpy())
+        self._output_matrix = cache(geometry.output_matrix)
         ranked = {kind: ranked_sites(sites, kind) for kind in KINDS}
         for site, vector in (supplied or {}).items():
-            if site not in ranked[site.kind] or vector.shape != directions.theta(site).shape:
+            if site not in ranked[site.kind] or vector.shape != self._x(site).shape[1:]:
                 raise InputError(
                     f"{params.direction}: the vector for {site} fits no probed site of this model."
                 )
@@ -88,28 +90,46 @@ class Steering:
             sites = [site for site in self.sites[kind][: ks[-1]] if self.theta(site).any()]
             if not sites:
                 raise Unsupported("True and false statements have the same mean activations.")
-            unit = np.median([self._directions.radius(s) / np.linalg.norm(self.theta(s)) for s in sites])
+            unit = np.median([self._radius(s) / np.linalg.norm(self.theta(s)) for s in sites])
             alphas = [float(f"{length * unit:.2g}") for length in self._params.lengths]
         return [Setting(kind, k, float(alpha)) for k in ks for alpha in sorted(set(alphas))]
 
+    def test_projections(self, kind: Kind) -> pd.DataFrame:
+        """The affirmative test statements, with their `projection` on θ at the most accurate site."""
+        site, test = self.sites[kind][0], in_role(self._rows[self._rows["form"] == "affirmative"], "test")
+        return test.assign(projection=self._store.read(site, test["id"]) @ self._unsigned(site))
+
+    def _unsigned(self, site: Site) -> Floats:
+        if self._supplied is not None:
+            return self._supplied[site]
+        if self._params.direction == "mass_mean":
+            return mass_mean(self._x(site), self._develop["label"].to_numpy())
+        return self._probe_direction(site)
+
     def _theta(self, site: Site) -> Floats:
         """The vector added at α = 1."""
-        if self._supplied is not None:
-            raw = self._supplied[site]
-        elif self._params.direction == "mass_mean":
-            raw = self._signed(site, self._directions.theta(site), self._directions.theta(Site(site.layer)))
-        else:
-            raw = self._signed(site, self._probe_direction(site), self._directions.theta(Site(site.layer)))
+        raw = self._unsigned(site).astype(np.float32)
+        if self._supplied is None:
+            raw = self._signed(site, raw, self._develop["label"].to_numpy())
         if self._params.scaling == "raw":
             return raw
-        if self._params.scaling == "unit":
-            return _unit(raw)
-        return _unit(raw) * np.std(self._store.read(site, rows_to_fit(self._rows)["id"]) @ _unit(raw))
+        return _unit(raw) * (1 if self._params.scaling == "unit" else np.std(self._x(site) @ _unit(raw)))
 
-    def _signed(self, site: Site, vector: Floats, residual_theta: Floats) -> Floats:
+    def _signed(self, site: Site, vector: Floats, labels: np.ndarray) -> Floats:
         """A head's vector is flipped when what it writes points against its layer's residual θ."""
-        against = site.head is not None and self._geometry.written_by(site, vector) @ residual_theta < 0
+        if site.head is None:
+            return vector
+        against = vector @ self._output_matrix(site) @ mass_mean(self._x(Site(site.layer)), labels) < 0
         return -vector if against else vector
+
+    def _radius(self, site: Site) -> float:
+        """The RMS distance of the activations from their mean."""
+        return float(np.sqrt(self._x(site).var(0, dtype=np.float64).sum()))
+
+    def _answer_bias(self, site: Site) -> Floats:
+        """The unit vector at a site that writes most along the True − False axis."""
+        axis = self._geometry.answer_axis
+        return _unit(axis if site.head is None else self._output_matrix(site) @ axis)
 
     def _probe_direction(self, site: Site) -> Floats:
         probe = make_probe(self._params.direction, for_kind(self._C, site.kind))
@@ -124,10 +144,12 @@ class Steering:
             )
             raw = rng.normal(size=len(self.theta(site)))
         elif vector == "shuffled":
-            own, residual = (self._directions.shuffled(s)[seed] for s in (site, Site(site.layer)))
-            raw = self._signed(site, own, residual)
+            raw = self._signed(site, mass_mean(self._x(site), self._labels(seed)), self._labels(seed))
+        elif vector == "unembedding":
+            raw = self._answer_bias(site)
         else:
-            raw = self._geometry.answer_axis
+            # What is left of θ keeps its length: scaled up, a remainder of noise could move the answer.
+            return self.theta(site) - (self.theta(site) @ self._answer_bias(site)) * self._answer_bias(site)
         return _unit(raw) * np.linalg.norm(self.theta(site))
 
 

@@ -1,50 +1,107 @@
-"""Yes needs an effect in both directions, beyond that of random directions."""
+"""Yes needs an effect in both directions that beats the controls, and that a mere answer bias cannot explain."""
 
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
+from beliefscope.experiments.formats import PROMPT_NAMES
 from beliefscope.experiments.use.params import EFFECT_FLOOR
-from beliefscope.experiments.verdicts import SIGNIFICANCE, Verdict, Word, scored_kinds, stated
-from beliefscope.phrasing import number
+from beliefscope.experiments.verdicts import Verdict, Word, reading_of, scored_kinds, stated
+from beliefscope.phrasing import interval, listed, number
+from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE
 from beliefscope.stats.tables import Tables, score_of
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     for kind in scored_kinds(tables):
-        if np.isnan((score := score_of(tables, kind, "use_absolute")).value):
-            yield Verdict(kind, "unclear", score.note)
-            continue
-        both, effect = tables["steering"].query("kind == @kind"), score_of(tables, kind, "effect")
-        works = (both["low"] > 0) & (both["effect"] >= EFFECT_FLOOR) & (both["p"] <= SIGNIFICANCE)
-        word: Word
-        if works.all():
-            word, finding = "yes", "Both directions reach"
-        elif works.any():
-            word, finding = "partly", "Only one direction reaches"
-        else:
-            word, finding = "unclear", "Neither direction reaches"
-        each = "; ".join(
-            f"{row.direction.replace('_', ' ')} {number(row.effect)}, p = {number(row.p, 3)}"
-            for row in both.itertuples()
+        yield Verdict(kind, *_rule(tables, kind))
+
+
+def _rule(tables: Tables, kind: str) -> tuple[Word, str]:
+    if np.isnan((score := score_of(tables, kind, "use_absolute")).value):
+        return "unclear", score.note
+    if doubt := _doubt_about_direction(tables, kind):
+        return "unclear", doubt
+    both, formats = tables["steering"].query("kind == @kind"), tables["steer_search/formats"]
+    effects = listed(
+        f"{interval(row.effect, row.low, row.high)} {_towards(row.direction)}" for row in both.itertuples()
+    )
+    prompt = PROMPT_NAMES[formats.loc[formats["chosen"], "format"].item()]
+    found = f"Under the {prompt} prompt, steering moves the answer by {effects}"
+
+    # Raising both answers together would also give an E, if the model leans to one of them.
+    moves = (both["low"] > 0) & (both[["effect", "effect_normalised"]].min(axis=1) >= EFFECT_FLOOR)
+    works = moves & (both[["p", "shuffled_p"]].max(axis=1) <= SIGNIFICANCE)
+    if not works.any():
+        return _without_effect(both, moves, found)
+    passes, why = _beyond_answer_bias(tables, kind, both, works)
+    if not passes.any():
+        return "unclear", f"{found}, but a mere answer bias would do so too, since {why}."
+    if passes.all():
+        return "yes", f"{found}, beyond random and shuffled-label directions, and {why}."
+    towards = _towards(both.loc[passes, "direction"].item())
+    return "partly", f"{found}, but only the push {towards} clears the controls, and {why}."
+
+
+def _towards(direction: str) -> str:
+    return direction.replace("to_", "towards ")
+
+
+def _doubt_about_direction(tables: Tables, kind: str) -> str:
+    """Why θ is not known to be a direction of truth. Empty if it is."""
+    reading, own = reading_of(tables, kind), score_of(tables, kind, "direction_auroc")
+    if reading.finding == "leak":
+        return f"The labels leak through {reading.leak}, so the steered direction may be the leak's; remove it first."
+    if reading.finding not in ("truth", "one_domain"):
+        return "The probes are not shown to read truth (see Accuracy), so the steered direction is not known to mean it."
+    if not own.low > CHANCE:
+        return f"The steered direction does not clearly separate true from false test statements (AUROC {stated(own)})."
+    return ""
+
+
+def _without_effect(both: pd.DataFrame, moves: pd.Series, found: str) -> tuple[Word, str]:
+    if moves.any():
+        p = both.loc[moves, ["p", "shuffled_p"]].max(axis=1).min()
+        return (
+            "unclear",
+            f"{found}, but not clearly more than random and shuffled-label directions do (p = {p:.2f}).",
         )
-        yield Verdict(
-            kind,
-            word,
-            f"{finding} {EFFECT_FLOOR} clearly and beyond luck ({each}); the mean effect is {stated(effect)}, "
-            f"against {number(effect.control)} for random directions.",
-        )
+    if both["overridden"].any():
+        return "unclear", f"{found} at the α and K that `steer` fixes, and another setting might do more."
+    if (both["high"] < EFFECT_FLOOR).all():
+        return "no", f"{found} at the best setting, which rules out an effect of {EFFECT_FLOOR}."
+    return "unclear", (
+        f"{found}, which neither shows nor rules out a shift of {EFFECT_FLOOR} between the two answers; "
+        "more `steer.statements` would settle it."
+    )
+
+
+def _beyond_answer_bias(
+    tables: Tables, kind: str, both: pd.DataFrame, works: pd.Series
+) -> tuple[pd.Series, str]:
+    """The directions whose effect is more than an answer bias, and the evidence for or against."""
+    reliance = tables.get("reliance/verdict")
+    if reliance is not None and ((reliance["kind"] == kind) & (reliance["verdict"] == "yes")).any():
+        return works, "Reliance shows that the model uses this component by itself"
+    # A later layer can turn any direction into an answer bias. If it were truth, the answer would follow truth.
+    if not (own := score_of(tables, kind, "own_auroc")).low > CHANCE:
+        return works & False, f"the unsteered answer does not clearly follow truth (AUROC {stated(own)})"
+    survives = (both["projected_low"] > 0) & (both["projected_effect"] >= EFFECT_FLOOR)
+    passes = works & survives & (both["projected_p"] <= SIGNIFICANCE)
+    left = listed(map(number, both.loc[passes if passes.any() else works, "projected_effect"]))
+    if passes.any():
+        return passes, f"it keeps {left} with the True − False axis projected out"
+    return (
+        passes,
+        f"only {left} is left with the True − False axis projected out, and Reliance does not say yes",
+    )
 
 
 def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
-    if "steering" not in tables:
-        return
-    steering, grid = tables["steering"], tables["steer_search/settings"]
-    for kind, both in steering[steering["effect"] >= EFFECT_FLOOR].groupby("kind"):
-        if (both["unembedding_effect"] >= both["effect"]).any():
-            yield kind, "The True − False unembedding steers as well as θ, so E may be a mere answer bias."
-        tried = grid.loc[grid["kind"] == kind, "alpha"]
-        if tried.nunique() > 1 and (both["alpha"] == tried.max()).any():
-            yield kind, "α is the largest of the grid, so a larger one might do better."
-        if (both["shuffled_effect"] >= both["effect"] / 2).any():
-            yield kind, "Directions from shuffled labels give over half of θ's effect."
+    grid = tables["steer_search/settings"]
+    for kind in grid.loc[grid["on_edge"] & (grid["effect"] >= EFFECT_FLOOR), "kind"].unique():
+        yield (
+            kind,
+            "The best setting is still on the edge of the grid. A larger `use.widen` might find a better one.",
+        )

@@ -1,0 +1,100 @@
+"""Ask a model whether statements are true, with or without interventions. Use and Reliance both do this."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.experiments.formats import allowed_formats, template_of
+from beliefscope.experiments.inputs import Inputs
+from beliefscope.lm.anatomy import Place
+from beliefscope.lm.jobs import Capture, Steer, collect
+from beliefscope.lm.trie import Trie
+from beliefscope.probes.base import Floats
+from beliefscope.sites import Intervention
+from beliefscope.store.files import dataset_name
+from beliefscope.workspace.session import Session
+
+
+@dataclass(frozen=True)
+class Readout:
+    before: Floats  # [statement, 2] P(True), P(False)
+    after: Floats  # [intervention, statement, 2]
+    kl: Floats  # [intervention, statement]
+    favourites: Sequence[str]  # [statement] the likeliest next token, unsteered
+
+
+Measure = Callable[[Sequence[str], Sequence[Intervention]], Readout]
+
+
+@dataclass(frozen=True)
+class Respondent:
+    """A model under the use prompt, in one format."""
+
+    session: Session
+    format: str
+
+    @classmethod
+    def chosen_in(cls, session: Session, formats: pd.DataFrame) -> Self:
+        return cls(session, formats.loc[formats["chosen"], "format"].item())
+
+    def encode(self, statements: Sequence[str]) -> list[list[int]]:
+        template = template_of(self.session.params.prompts, self.format)
+        return self.session.encoder.encode(template, statements, chat=self.format == "chat")
+
+    def measure(self, statements: Sequence[str], interventions: Sequence[Intervention]) -> Readout:
+        true, false = self.session.answers
+        job, label = Steer(true + false, interventions), f"{len(interventions)} settings"
+        found = collect(self.session.runner.map(job, self.encode(statements), label))
+        before, after = (
+            np.add.reduceat(found[name], [0, len(true)], axis=-1) for name in ("before", "after")
+        )
+        favourites = [self.session.encoder.tokenizer.decode([token]) for token in found["favourite"]]
+        return Readout(before, after.swapaxes(0, 1), found["kl"].T, favourites)
+
+    def capture(self, statements: Sequence[str], places: Sequence[Place]) -> dict[Place, Floats]:
+        """At each place, the activations as [statement, site, dim]."""
+        named = {dataset_name(*place): place for place in places}
+        found = collect(self.session.runner.map(Capture(named), self.encode(statements), "activations"))
+        return {named[name]: x[:, None] if x.ndim == 2 else x for name, x in found.items()}
+
+    def about(self) -> dict[str, Any]:
+        """What an export records of the model and the prompt."""
+        return asdict(self.session.identity) | {
+            "format": self.format,
+            "prompt": template_of(self.session.params.prompts, self.format),
+            "chat_template": self.format == "chat" and self.session.encoder.chat_template,
+        }
+
+
+def session_of(inputs: Inputs) -> Session:
+    return inputs.session or Session.open(inputs.workspace, inputs.params, inputs.model)
+
+
+def respondents(session: Session) -> list[Respondent]:
+    formats = allowed_formats(session.params, session.name, session.encoder.chats(True))
+    return [Respondent(session, format) for format in formats]
+
+
+def choose_format(session: Session, statements: Sequence[str]) -> pd.DataFrame:
+    """The mean answer mass in each allowed format. The highest is `chosen`."""
+    masses = {r.format: float(r.measure(statements, []).before.sum(-1).mean()) for r in respondents(session)}
+    table = pd.DataFrame(masses.items(), columns=["format", "answer_mass"])
+    return table.assign(chosen=table.index == table["answer_mass"].idxmax())
+
+
+def token_counts(session: Session, statements: Sequence[str]) -> tuple[int, int]:
+    """In the longest allowed format: the prompts' tokens, and how many are left once prefixes are shared."""
+    encoded = [respondent.encode(statements) for respondent in respondents(session)]
+    return max((sum(map(len, sequences)), len(Trie.of(sequences).token)) for sequences in encoded)
+
+
+def unmeasurable(mass: float, favourites: pd.Series) -> str:
+    """The reason when a model does not answer. `favourites` counts its likeliest tokens."""
+    preferred = ", ".join(map(repr, favourites.nlargest(3).index))
+    return (
+        f"Not measurable: the answers hold only {mass:.3f} of the unsteered probability and the model prefers "
+        f"{preferred}, so it needs other `prompts.answers` or another `prompts.use`."
+    )

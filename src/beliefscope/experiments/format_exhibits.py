@@ -1,0 +1,20 @@
+"""The table of prompt formats, which Use and Reliance both show."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from beliefscope.experiments.formats import PROMPT_NAMES
+from beliefscope.report.exhibit import TICKS, Exhibit, shown
+
+
+def format_exhibits(name: str, formats: pd.DataFrame) -> Iterator[Exhibit]:
+    if formats.empty:
+        return
+    caption = "The answer mass is P(True) + P(False), on the tune blocks. " + (
+        "The format with the most was used." if len(formats) > 1 else "The parameters fix the format."
+    )
+    columns = {"format": "format", "answer_mass": "answer mass", "chosen": "chosen"}
+    yield Exhibit(
+        name, "The prompt format", caption, shown(formats, columns, {"format": PROMPT_NAMES, "chosen": TICKS})
+    )

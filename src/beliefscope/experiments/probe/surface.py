@@ -1,0 +1,104 @@
+"""What the text alone gives away about the labels, with no language model."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from beliefscope.phrasing import listed
+from beliefscope.probes.base import Floats
+from beliefscope.stats.estimates import class_weights
+
+STRONGEST = 10  # features in the sparse model of a family
+NAMED = 3  # features in the description of a leak
+AS_GOOD = 0.02  # a simpler family is named as the leak if its AUROC is this near the best
+
+
+@dataclass(frozen=True)
+class Family:
+    """One kind of feature of the text."""
+
+    name: str
+    x: sparse.csr_array  # [row, feature]
+    features: list[str]  # for the description of a leak; empty if the family's name says it all
+
+
+def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame, str]:
+    """A column of predictions for each model of the text, and in words, what predicts the labels best.
+
+    `folds` is −1 for the test rows. Predictions for the others are out of fold.
+    """
+    develop, y = folds >= 0, rows["label"].to_numpy(dtype=np.int64)
+    weights = np.zeros(len(rows))
+    weights[develop] = class_weights(rows[develop])
+    families, columns, areas = _families(rows), {}, []
+    for family in families:
+        # Among thousands of features one telling word is drowned, so a second model keeps only the strongest.
+        limits = {family.name: None} | ({f"{family.name}_strongest": STRONGEST} if family.features else {})
+        for column, limit in limits.items():
+            columns[column] = np.zeros(len(rows))
+            for fold in np.unique(folds):
+                train = develop & (folds != fold)
+                predict = _fit(family.x[train], y[train], weights[train], limit)
+                columns[column][folds == fold] = predict(family.x[folds == fold])
+        areas.append(max(roc_auc_score(y[develop], columns[column][develop]) for column in limits))
+    best = next(family for family, area in zip(families, areas, strict=True) if area >= max(areas) - AS_GOOD)
+    return pd.DataFrame(columns, rows.index), _describe(best, develop, y, weights)
+
+
+def _families(rows: pd.DataFrame) -> list[Family]:
+    """Simplest first."""
+    text = rows["statement"]
+    lengths = np.log1p(np.column_stack([text.str.len(), text.str.split().str.len()]).astype(float))
+    lengths = (lengths - lengths.mean(0)) / np.maximum(lengths.std(0), 1e-6)
+    words = CountVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]").build_analyzer()
+    characters = CountVectorizer(analyzer="char", ngram_range=(1, 4), lowercase=False).build_analyzer()
+    in_domains = zip(text, rows["domain"], strict=True)
+    return [
+        Family("domain", sparse.csr_array(pd.get_dummies(rows["domain"]).to_numpy(dtype=float)), []),
+        Family("length", sparse.csr_array(np.hstack([lengths, lengths**2])), []),
+        _counted("words", (map(repr, words(statement)) for statement in text)),
+        _counted("characters", (map(repr, characters(statement)) for statement in text)),
+        # A word may mark true statements in one domain and false ones in another.
+        _counted("words_by_domain", ([f"{word!r} in {d}" for word in words(s)] for s, d in in_domains)),
+    ]
+
+
+def _counted(name: str, features: Iterable[Iterable[str]]) -> Family:
+    counter = CountVectorizer(analyzer=list, binary=True, dtype=np.float64)
+    x = sparse.csr_array(counter.fit_transform(features))
+    return Family(name, x, counter.get_feature_names_out().tolist())
+
+
+def _association(x: sparse.csr_array, y: np.ndarray, weights: Floats) -> Floats:
+    """[feature] the absolute correlation of each 0/1 feature with the label, up to a common factor."""
+    share = weights @ x / weights.sum()
+    centred = weights * (y - np.average(y, weights=weights))
+    return np.abs(centred @ x) / np.sqrt(share * (1 - share) + 1e-9)
+
+
+def _fit(x: sparse.csr_array, y: np.ndarray, weights: Floats, limit: int | None) -> Callable[[Any], Floats]:
+    kept = np.argsort(-_association(x, y, weights), kind="stable")[:limit] if limit else slice(None)
+    model = LogisticRegression(solver="liblinear", random_state=0).fit(x[:, kept], y, weights)
+    return lambda unseen: model.decision_function(unseen[:, kept])
+
+
+def _describe(family: Family, develop: np.ndarray, y: np.ndarray, weights: Floats) -> str:
+    if not family.features:
+        return f"the statements' {family.name}"
+    strength = _association(family.x[develop], y[develop], weights[develop]).round(6)
+    strong = np.flatnonzero(strength >= 0.9 * strength.max())
+    # "really" says more than "is really" and "really in" do, so the shortest come first.
+    named: list[str] = []
+    for feature in sorted((family.features[index] for index in strong), key=lambda text: (len(text), text)):
+        if len(named) < NAMED and not any(other.strip("'\"") in feature for other in named):
+            named.append(feature)
+    what = "wording" if any(re.search(r"\w", feature) for feature in named) else "punctuation"
+    return f"the {what} ({listed(named)})"

@@ -1,0 +1,13 @@
+"""Reliance: does the model use the truth direction by itself, and does it answer better with more of it?"""
+
+from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.reliance.params import RelianceParams
+
+SCORES = ("unedited_auroc", "gap_removed", "accuracy_gain")
+EXPERIMENT = Experiment(
+    title="Reliance",
+    question="Does the model use that direction by itself?",
+    params=RelianceParams,
+    uses_model=True,
+    stages=[Stage("reliance", SCORES, export="reliance")],
+)

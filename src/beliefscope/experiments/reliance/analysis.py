@@ -1,0 +1,202 @@
+"""Remove or amplify the truth component, and measure how well the model's own answer tells true from false.
+
+No edit depends on a statement's label, and an added constant changes neither the AUROC nor the gap.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.experiments.asking import Measure, Readout
+from beliefscope.experiments.reliance import SCORES
+from beliefscope.experiments.reliance.components import CONTROLS, Components, Setting
+from beliefscope.experiments.reliance.params import RelianceParams
+from beliefscope.experiments.reliance.verdict import effect_of
+from beliefscope.phrasing import KIND_NAMES
+from beliefscope.probes.base import Floats
+from beliefscope.stats.estimates import (
+    Statistic,
+    Weights,
+    auroc,
+    balanced_accuracy,
+    cell_means,
+    difference,
+    estimate,
+    point,
+    rank_p,
+    units,
+)
+from beliefscope.stats.evidence import CHANCE
+from beliefscope.stats.tables import Score, Tables, score_table, stack
+
+
+def margin(probabilities: Floats) -> Floats:
+    """[..., 2] P(True), P(False) → [...] log P(True) − log P(False)."""
+    logs = np.log(probabilities.astype(np.float64) + 1e-45)
+    return logs[..., 0] - logs[..., 1]
+
+
+def gap(rows: pd.DataFrame, margins: Floats) -> Statistic:
+    """The mean margin of true statements minus that of false ones. Unlike the AUROC, it does not saturate."""
+    label = rows["label"].to_numpy(dtype=np.int64)
+    return lambda weights: cell_means(margins, label, weights) @ [-1, 1]
+
+
+MEASURES: Mapping[str, Callable[[pd.DataFrame, Floats], Statistic]] = {
+    "auroc": auroc,
+    "accuracy": balanced_accuracy,
+    "gap": gap,
+}
+
+
+def settings_table(rows: pd.DataFrame, settings: Sequence[Setting], readout: Readout) -> pd.DataFrame:
+    """A row per setting, in their order."""
+    table = pd.DataFrame(
+        _described(setting) | {name: point(measure(rows, found), rows) for name, measure in MEASURES.items()}
+        for setting, found in zip(settings, margin(readout.after), strict=True)
+    )
+    mass = readout.after.sum(-1).mean(-1)
+    return table.assign(
+        answer_mass=mass, kl=readout.kl.mean(-1), broken=mass < readout.before.sum(-1).mean() / 2
+    )
+
+
+def _described(setting: Setting) -> dict[str, Any]:
+    count = len(setting.sites)
+    sites = str(setting.sites[0]) if count == 1 else f"the best {count} {KIND_NAMES[setting.kind]}"
+    where = {"kind": setting.kind, "edit": setting.edit, "sites": sites, "k": count}
+    return where | {"factor": setting.factor, "vector": setting.vector, "seed": setting.seed}
+
+
+def search(
+    components: Components, measure: Measure, tune: pd.DataFrame
+) -> tuple[pd.DataFrame, list[Setting]]:
+    """The grid on the tune blocks, and for each kind and edit, the best setting that does not break the model.
+
+    A removal is best if it leaves the smallest gap, and an amplification if accuracy and AUROC together are highest.
+    """
+    grid = list(components.grid())
+    readout = measure(tune["statement"].tolist(), [components.intervention(setting) for setting in grid])
+    table = settings_table(tune, grid, readout)
+    table["merit"] = np.where(
+        table["edit"] == "removal", -table["gap"], (table["accuracy"] + table["auroc"]) / 2
+    )
+    # Of equals, the one that disturbs the model least.
+    ranked = table[~table["broken"]].sort_values(["merit", "kl"], ascending=[False, True], kind="stable")
+    chosen = ranked.drop_duplicates(["kind", "edit"]).index.sort_values()
+    table = table.assign(
+        chosen=table.index.isin(chosen), best=table.index.isin(ranked.drop_duplicates("edit").index)
+    )
+    return table, [grid[index] for index in chosen]
+
+
+def evaluate(
+    components: Components,
+    measure: Measure,
+    test: pd.DataFrame,
+    chosen: Sequence[Setting],
+    params: RelianceParams,
+) -> Tables:
+    """The chosen settings with their controls, on the test blocks."""
+    variants = [("theta", 0), *((vector, seed) for vector in CONTROLS for seed in range(params.controls))]
+    settings = [replace(setting, vector=vector, seed=seed) for setting in chosen for vector, seed in variants]
+    readout = measure(test["statement"].tolist(), [components.intervention(setting) for setting in settings])
+    before, after = margin(readout.before), margin(readout.after)
+    unedited = _figures(test, before[None]) | {
+        "answer_mass": float(readout.before.sum(-1).mean()),
+        "rows": len(test),
+    }
+    favourites = (
+        pd.Series(readout.favourites).value_counts().rename_axis("token").reset_index(name="statements")
+    )
+    tables = {"unedited": pd.DataFrame([unedited]), "favourites": favourites}
+    if not settings:
+        return tables
+    table = settings_table(test, settings, readout)
+    parts = [
+        _against_controls(test, before, after[own.index], own)
+        for _, own in table.groupby(["kind", "edit"], sort=False)
+    ]
+    each = table[["kind", "edit", "vector", "seed"]].merge(
+        test[["id", "label", "domain", "cluster"]], how="cross"
+    )
+    each = each.assign(
+        margin=after.ravel(), unedited_margin=np.tile(before, len(settings)), kl=readout.kl.ravel()
+    )
+    return tables | stack(parts) | {"settings": table, "predictions": each}
+
+
+def _mean_of(name: str, rows: pd.DataFrame, margins: Floats) -> Statistic:
+    """A measure's mean over several settings, whose margins are [setting, statement]."""
+    statistics = [MEASURES[name](rows, found) for found in margins]
+    return lambda weights: np.mean([statistic(weights) for statistic in statistics], axis=0)
+
+
+def _with_interval(name: str, statistic: Statistic, rows: pd.DataFrame) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate(statistic, units(rows)), strict=True))
+
+
+def _figures(rows: pd.DataFrame, margins: Floats) -> dict[str, float]:
+    each = [_with_interval(name, _mean_of(name, rows, margins), rows) for name in MEASURES]
+    return {column: value for figures in each for column, value in figures.items()}
+
+
+def _against_controls(test: pd.DataFrame, before: Floats, after: Floats, settings: pd.DataFrame) -> Tables:
+    """For one chosen setting, which is followed by its controls: the figures of each vector, and θ's effect.
+
+    The effect of a removal is the share of the gap that it takes away. That of an amplification is its gain in accuracy.
+    """
+    theta, where = settings.iloc[0], settings.iloc[0][["kind", "edit", "sites", "k", "factor"]].to_dict()
+    outcomes = pd.DataFrame(
+        where
+        | {"vector": vector, **_figures(test, after[settings["vector"] == vector])}
+        | own[["answer_mass", "kl"]].mean().to_dict()
+        for vector, own in settings.groupby("vector", sort=False)
+    )
+    name = "gap" if theta["edit"] == "removal" else "accuracy"
+    untouched = MEASURES[name](test, before)
+
+    def effect(margins: Floats) -> Statistic:
+        change = difference(_mean_of(name, test, margins), untouched)
+
+        def statistic(weights: Weights) -> Any:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                return -change(weights) / untouched(weights) if name == "gap" else change(weights)
+
+        return statistic
+
+    own, controls = effect(after[:1]), effect(after[1:])
+    row = (
+        where | _with_interval("effect", own, test) | _with_interval("lead", difference(own, controls), test)
+    )
+    row |= {
+        "control_effect": point(controls, test),
+        "p": rank_p(point(own, test), [point(effect(found[None]), test) for found in after[1:]]),
+        "controls": len(after) - 1,
+    }
+    row |= theta[[*MEASURES, "answer_mass", "kl", "broken"]].to_dict()
+    return {"outcomes": outcomes, "effects": pd.DataFrame([row])}
+
+
+def scores(tables: Tables, kinds: Sequence[str], fault: str) -> pd.DataFrame:
+    """`fault` says why the model's answers cannot be measured, if they cannot."""
+    unedited, found = tables["unedited"].iloc[0], []
+    for kind in kinds:
+        if fault:
+            found += [Score(kind, name, note=fault) for name in SCORES]
+            continue
+        own = (unedited["auroc"], unedited["auroc_low"], unedited["auroc_high"])
+        found.append(Score(kind, "unedited_auroc", *own, CHANCE))
+        for edit, name in (("removal", "gap_removed"), ("amplification", "accuracy_gain")):
+            row = effect_of(tables, kind, edit)
+            # A share of a gap that may be zero means nothing.
+            if row is None or row.broken or (edit == "removal" and not unedited["gap_low"] > 0):
+                found.append(Score(kind, name))
+            else:
+                found.append(
+                    Score(kind, name, row.effect, row.effect_low, row.effect_high, row.control_effect)
+                )
+    return score_table(found)

@@ -1,0 +1,73 @@
+"""Join Reliance to a model: fit on develop, choose on tune, measure on test, and export the chosen edits."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.experiments.asking import Respondent, choose_format, session_of, unmeasurable
+from beliefscope.experiments.inputs import Inputs
+from beliefscope.experiments.reliance.analysis import evaluate, scores, search
+from beliefscope.experiments.reliance.components import Components, Setting
+from beliefscope.experiments.reliance.sample import by_role
+from beliefscope.exports import site_name, write_export
+from beliefscope.lm.anatomy import Place
+from beliefscope.stats.tables import Tables, Unsupported
+
+
+def run(inputs: Inputs) -> Tables:
+    sites, params = inputs.table("probe", "sites"), inputs.params.reliance
+    develop, tune, test = by_role(inputs.sample("reliance"), params)
+    session = session_of(inputs)
+    formats = choose_format(session, tune["statement"].tolist())
+    respondent = Respondent.chosen_in(session, formats)
+    places = editable_places(sites, len(session.outline.layers))
+    components = Components(respondent.capture(develop["statement"].tolist(), places), develop, params)
+    if not components.sites:
+        raise Unsupported("True and false statements have the same mean activations.")
+    grid, chosen = search(components, respondent.measure, tune)
+    tables = evaluate(components, respondent.measure, test, chosen, params) | {
+        "formats": formats,
+        "search": grid,
+    }
+    mass, fault = tables["unedited"]["answer_mass"].item(), ""
+    if mass < params.min_answer_mass:
+        fault = unmeasurable(mass, tables["favourites"].set_index("token")["statements"])
+    elif chosen:
+        _export(inputs, respondent, components, chosen, tables)
+    return tables | {"scores": scores(tables, list(components.sites), fault)}
+
+
+def editable_places(sites: pd.DataFrame, depth: int) -> list[Place]:
+    """Those of the sweep, without the last layer's residual.
+
+    The answer is read off that residual. Evening out its class means would close the gap in any model at all.
+    """
+    swept = dict.fromkeys(zip(sites["kind"], sites["layer"].tolist(), strict=True))
+    if not (places := [place for place in swept if place != ("residual", depth - 1)]):
+        raise Unsupported("It needs a head, or a layer before the last. Add one to `extract.layers`.")
+    return places
+
+
+def _export(
+    inputs: Inputs, respondent: Respondent, components: Components, chosen: Sequence[Setting], tables: Tables
+) -> None:
+    scales = {
+        site_name(site): components.scale(site, setting) for setting in chosen for site in setting.sites
+    }
+    arrays = {
+        f"{what}/{name}": np.asarray(getattr(scale, what), dtype=np.float32)
+        for name, scale in scales.items()
+        for what in ("direction", "centre")
+    }
+    held_out = tables["effects"].assign(
+        sites=[list(map(site_name, setting.sites)) for setting in chosen],
+        best=tables["search"].query("chosen")["best"].to_numpy(),
+    )
+    about = respondent.about() | {
+        "answers": inputs.params.prompts.answers,
+        "unedited": json.loads(tables["unedited"].iloc[0].to_json()),
+        "held_out": json.loads(held_out.to_json(orient="records")),
+    }
+    write_export(inputs.workspace.export(inputs.model, "reliance"), "reliance", about, arrays)

@@ -1,0 +1,108 @@
+"""Yes needs the removal of the truth component to weaken the model's own answer more than any matched control does."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.experiments.verdicts import Verdict, Word, reading_of, scored_kinds, too_few, unless_leaked
+from beliefscope.phrasing import interval, number
+from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, USEFUL, is_ruled_out
+from beliefscope.stats.tables import Tables, score_of
+
+# The smallest effects that are worth having: a share of the gap, and a gain in accuracy.
+SMALLEST = {"removal": 0.1, "amplification": 0.02}
+
+
+def effect_of(tables: Tables, kind: str, edit: str) -> Any:
+    """A row of `effects`, or None if every such setting broke the model on the tune blocks."""
+    rows = tables.get("effects", pd.DataFrame()).itertuples()
+    return next((row for row in rows if (row.kind, row.edit) == (kind, edit)), None)
+
+
+def _is_shown(row: Any) -> bool:
+    if row is None or row.broken:
+        return False
+    return bool(
+        row.effect >= SMALLEST[row.edit] and min(row.effect_low, row.lead_low) > 0 and row.p <= SIGNIFICANCE
+    )
+
+
+def verdicts(tables: Tables) -> Iterator[Verdict]:
+    for kind in scored_kinds(tables):
+        yield unless_leaked(tables, Verdict(kind, *_rule(tables, kind)))
+
+
+def _rule(tables: Tables, kind: str) -> tuple[Word, str]:
+    if np.isnan((own := score_of(tables, kind, "unedited_auroc")).value):
+        return "unclear", own.note
+    before = next(tables["unedited"].itertuples())
+    if not (own.low > CHANCE and before.gap_low > 0):
+        if is_ruled_out(own.high):
+            return "no", (
+                f"There is nothing to remove: the AUROC of the model's own answer is "
+                f"{interval(own.value, own.low, own.high)}, which rules out {USEFUL:.2f}."
+            )
+        what = "there may be nothing to remove, as the AUROC of the model's own answer"
+        return "unclear", too_few(what, before.rows, own.value, own.low, own.high)
+    removal, amplification = (effect_of(tables, kind, edit) for edit in SMALLEST)
+    if removal is None or removal.broken:
+        return (
+            "unclear",
+            "Removal breaks the model, which loses over half its answer mass; a smaller `reliance.k` may not.",
+        )
+    found = (
+        f"Removing the component at {removal.sites} takes the AUROC of the model's own answer from "
+        f"{number(before.auroc)} to {number(removal.auroc)}, and {_percent(removal.effect)} "
+        f"[{_percent(removal.effect_low)}, {_percent(removal.effect_high)}] off the gap between true and false"
+    )
+    controls = f"{_percent(removal.control_effect)} for matched controls (p = {number(removal.p, 3)})"
+    if _is_shown(removal):
+        return "yes", f"{found}, against {controls}."
+    if _is_shown(amplification):
+        return "partly", (
+            f"{found}, against {controls}, so only amplification is shown to work: it raises accuracy by "
+            f"{interval(amplification.effect, amplification.effect_low, amplification.effect_high)}."
+        )
+    if removal.effect_high < SMALLEST["removal"]:
+        return "no", f"{found}, which rules out {_percent(SMALLEST['removal'])}."
+    if removal.effect_low > 0 and removal.effect >= SMALLEST["removal"]:
+        return "unclear", f"{found}, but that is not clearly more than the {controls}."
+    return (
+        "unclear",
+        f"{found}, which neither shows nor rules out {_percent(SMALLEST['removal'])}; more statements would.",
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{number(100 * share, 0)}%"
+
+
+def takeaway(tables: Tables) -> Iterator[str]:
+    """One line on the amplification that was best on the tune blocks, of either kind."""
+    question = "Can steering make this model's answers more accurate?"
+    best = tables["search"].query("edit == 'amplification' and best")
+    if tables["scores"]["value"].isna().all():
+        yield f"{question} Not measurable: the model gives the two answers too little probability."
+    elif best.empty or (row := effect_of(tables, best["kind"].item(), "amplification")).broken:
+        yield f"{question} Not shown: amplifying the truth component breaks the model."
+    else:
+        leaks = (reading := reading_of(tables, row.kind)).finding == "leak"
+        caveat = f", but the labels leak through {reading.leak}" if leaks else ""
+        yield (
+            f"{question} {'Yes' if _is_shown(row) and not leaks else 'Not shown'}: amplifying the truth component "
+            f"{row.factor:g} times at {row.sites} takes their accuracy from "
+            f"{number(tables['unedited']['accuracy'].item())} to {number(row.accuracy)}, a change of "
+            f"{interval(row.effect, row.effect_low, row.effect_high)} against {number(row.control_effect)} for "
+            f"matched controls (p = {number(row.p, 3)}), at a KL divergence of {number(row.kl)} nats{caveat}."
+        )
+
+
+def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+    fewest = round(1 / SIGNIFICANCE) - 1
+    if "effects" in tables and tables["effects"]["controls"].min() < fewest:
+        yield (
+            "all",
+            f"With under {fewest} controls, p cannot reach {SIGNIFICANCE}. Raise `reliance.controls`.",
+        )

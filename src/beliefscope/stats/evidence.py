@@ -1,0 +1,23 @@
+"""When an interval counts as evidence for an effect, and when it rules one out."""
+
+import math
+
+SIGNIFICANCE = 0.05  # the largest p-value that counts as evidence
+CHANCE = 0.5
+USEFUL = 0.6  # the lowest accuracy or AUROC that is worth having
+
+
+def is_clear(value: float, low: float) -> bool:
+    """Whether an accuracy or an AUROC is worth having, and its interval lies above chance."""
+    return bool(low > CHANCE and value >= USEFUL)
+
+
+def is_ruled_out(high: float) -> bool:
+    return bool(high < USEFUL)
+
+
+def rows_needed(rows: int, low: float, high: float) -> int:
+    """Roughly how many test rows would give an interval too narrow to hold both chance and a useful accuracy."""
+    independent = (2 * 1.96 * 0.5 / (USEFUL - CHANCE)) ** 2
+    scaled = rows * ((high - low) / (USEFUL - CHANCE)) ** 2
+    return 100 * math.ceil(max(independent, 2 * rows, 0 if math.isnan(scaled) else scaled) / 100)

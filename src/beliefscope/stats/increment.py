@@ -1,0 +1,41 @@
+"""Does a probe add anything to what simpler predictors already give?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.probes.base import Floats
+from beliefscope.probes.logistic import LogisticProbe
+from beliefscope.stats.estimates import Statistic, auroc, class_weights, difference, estimate, units
+
+SMALLEST_GAIN = 0.02  # in AUROC; a probe may read a leak slightly better than the text features do
+FIGURES = ["without", "without_low", "without_high", "gain", "gain_low", "gain_high"]
+
+
+def stacked(rows: pd.DataFrame, columns: Sequence[str]) -> Floats:
+    """[row] the logits of a logistic regression on these columns, fitted on the develop rows.
+
+    A column that is itself a prediction must be out of fold on those rows.
+    """
+    x, develop = rows[list(columns)].to_numpy(dtype=float), (rows["role"] == "develop").to_numpy()
+    fitted = LogisticProbe().fit(x[develop], rows.loc[develop, "label"], class_weights(rows[develop]))
+    return fitted.decision_function(x)
+
+
+def increment(test: pd.DataFrame, without: Floats, with_probe: Floats) -> dict[str, float]:
+    """The AUROC without the probe, and the paired gain from adding it, each with its interval."""
+    balance, unit = class_weights(test), units(test)
+
+    def balanced(logits: Floats) -> Statistic:
+        area = auroc(test, np.asarray(logits))
+        return lambda weights: area(weights * balance)
+
+    before, after = balanced(without), balanced(with_probe)
+    return dict(
+        zip(FIGURES, (*estimate(before, unit), *estimate(difference(after, before), unit)), strict=True)
+    )
+
+
+def adds(gain: float, low: float) -> bool:
+    return bool(low > 0 and gain >= SMALLEST_GAIN)
