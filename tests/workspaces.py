@@ -30,6 +30,16 @@ SMALL = {
     "uniformity": {"seeds": 2},
     "certainty": {"prefixed_per_domain": 8, "depths": [1.0], "training": {"seeds": 1, "verbal_epochs": [1]}},
 }
+SMALL_SINCE_RELEASE = {
+    "reliance": {
+        "statements": 12,
+        "tune_statements": 8,
+        "controls": 2,
+        "factors": [2, 4],
+        "min_answer_mass": 0,
+    },
+    "use": {"widen": 1},
+}
 GIT = {f"GIT_{who}_{what}": "test@localhost" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
@@ -126,6 +136,8 @@ def start(folder, requirement):
         ]
         csv.writer(file).writerows([("statement", "label", "domain", "group"), *rows])
     workspace.set(SMALL)
+    if "reliance" in (workspace.root / "dvc.yaml").read_text():  # the released commit has no such section
+        workspace.set(SMALL_SINCE_RELEASE)
     return workspace
 
 

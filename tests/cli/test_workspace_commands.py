@@ -16,11 +16,12 @@ from workspaces import MODEL
 import beliefscope as bs
 from beliefscope.cli.exports import find_export
 from beliefscope.cli.main import main
+from beliefscope.lm.tokens import Encoder
 from beliefscope.params.file import load_params
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.session import Session
 
-PROBE, STEERING = (f"reports/exports/{MODEL}/{name}" for name in ("probe", "steering"))
+PROBE, STEERING, RELIANCE = (f"reports/exports/{MODEL}/{name}" for name in ("probe", "steering", "reliance"))
 
 
 @pytest.fixture
@@ -86,6 +87,9 @@ def test_another_model_is_refused_and_a_moved_one_is_not(inside, tmp_path, capsy
         (["score", "A fact.", "--probe", f"{STEERING}/steering.json"], "not an exported probe"),
         (["generate", "Lyon", "--alpha", "1", "--k", "99"], "k is 99"),
         (["generate", "Lyon", "--alpha", "nan"], "finite"),
+        (["generate", "Lyon", "--factor", "inf"], "finite"),
+        (["generate", "Lyon", "--factor", "2", "--k", "1"], "--k goes with --alpha"),
+        (["generate", "Lyon", "--factor", "2", "--steering", STEERING], "no exported reliance"),
         (["profile", "nonsense"], "quick"),
     ],
 )
@@ -102,13 +106,41 @@ def test_generate_shows_both_continuations(inside, capsys, alpha, same):
     assert lines and all(line[:middle].strip() == line[middle + 1 :].strip() for line in lines) == same
 
 
+def as_exported(folder, statement):
+    """The tokens of the prompt that an export names."""
+    about = json.loads(next(Path(folder).glob("*.json")).read_text())
+    return Encoder(tiny.tokenizer(), about["chat_template"]).encode(about["prompt"], [statement], chat=True)[
+        0
+    ]
+
+
+@pytest.mark.parametrize("kind", ["residual", "heads"])
+@pytest.mark.parametrize(("edit", "factor"), [("removal", 0), ("amplification", None)])
+def test_exported_components_give_the_reported_answer(inside, kind, edit, factor):
+    each = pd.read_parquet(f"reports/tables/reliance/{MODEL}/predictions.parquet")
+    row = each.query("vector == 'theta' and kind == @kind and edit == @edit").iloc[0]
+    statement = pd.read_parquet("activations/statements.parquet").set_index("id").loc[row["id"], "statement"]
+    scaling = bs.load_scaling(RELIANCE, factor, kind=kind)
+    plain = tiny.plain_pass(tiny.plain_model(MODEL), as_exported(RELIANCE, statement), scaling)[2]
+    true, false = (plain[ids].sum() for ids in Session.open(Workspace(), load_params(), MODEL).answers)
+    assert np.log(true / false) == pytest.approx(row["margin"], abs=1e-4) != row["unedited_margin"]
+
+
+@pytest.mark.parametrize(("factor", "same"), [("1", True), ("5000", False)])
+def test_generate_scales_the_truth_component(inside, capsys, factor, same):
+    assert main(["generate", "Lyon is in Peru.", "--factor", factor, "--tokens", "8"]) == 0
+    head, _, *lines = capsys.readouterr().out.splitlines()
+    middle = head.index("|")
+    assert lines and all(line[:middle].strip() == line[middle + 1 :].strip() for line in lines) == same
+
+
 def test_exported_directions_give_the_reported_effect(inside):
     each = pd.read_parquet(f"reports/tables/steer/{MODEL}/predictions.parquet")
     row = each.query("vector == 'theta' and kind == 'heads' and direction == 'to_false'").iloc[0]
     statement = pd.read_parquet("activations/statements.parquet").set_index("id").loc[row["id"], "statement"]
     session = Session.open(Workspace(), load_params(), MODEL)
     edit = bs.load_steering(STEERING, -row["alpha"], kind="heads")
-    plain = tiny.plain_pass(tiny.plain_model(MODEL), session.encode("use", [statement])[0], edit)[2]
+    plain = tiny.plain_pass(tiny.plain_model(MODEL), as_exported(STEERING, statement), edit)[2]
     assert [plain[ids].sum() for ids in session.answers] == pytest.approx(
         [row["p_true"], row["p_false"]], rel=1e-3
     )

@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import synthetic
+from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from synthetic import HEAD, LAYER, Store, truth
 
 from beliefscope.experiments.accuracy import analysis as accuracy
 from beliefscope.experiments.accuracy import baselines
 from beliefscope.experiments.export.analysis import train_detector
+from beliefscope.experiments.probe.reading import reading
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats import estimates
 from beliefscope.stats.fitting import SiteData
@@ -147,4 +149,31 @@ def test_the_control_shows_what_the_domain_gives_away():
     )
     scores = synthetic.scores(tables).loc["heads"]
     assert 0.7 < scores.loc["held_out_accuracy", "low"] < scores.loc["held_out_accuracy", "control"]
-    assert "domain gives its label away" in scores.loc["accuracy", "note"]
+    found = reading(store, rows, sweep(store, rows, PARAMS.probe)["sites"], PARAMS.probe)["reading"]
+    assert set(found["finding"]) == {"leak"} and set(found["leak"]) == {"the statements' domain"}
+
+
+def test_the_own_answer_takes_its_prompt_and_threshold_from_develop():
+    rows, rng = synthetic.sample("probe"), np.random.default_rng(0)
+    develop, test = develop_and_test(rows, PARAMS.probe.forms)
+
+    def elicited(margin):
+        p = expit(margin + rng.normal(size=len(rows)))
+        return pd.DataFrame({"p_true": p, "p_false": 1 - p}, rows["id"])
+
+    # The first always says true, and yet ranks well. The second is perfect, but only on the test blocks.
+    answers = {
+        "two_shot": elicited(truth(rows, 1) + 8),
+        "few_shot": elicited(truth(rows, 5) * (rows["role"] == "test").to_numpy()),
+    }
+    prompts = baselines.answer_prompts(develop, answers)
+    chosen = prompts[prompts["chosen"]].iloc[0]
+    assert (chosen["prompt"], chosen["says_true"]) == ("two_shot", 1) and 7.5 < chosen["threshold"] < 8.5
+    assert 0.79 < balanced_accuracy_score(test["label"], baselines.answer(test, answers, prompts) > 0) < 0.89
+
+
+def test_codes_number_the_combinations_as_pandas_does():
+    rows = synthetic.sample("certainty").sample(500, random_state=0)
+    for columns in (["cluster"], ["percent", "domain"], ["prefix_kind", "form", "label"]):
+        expected = rows.groupby(columns, dropna=False).ngroup()
+        assert estimates.codes(rows, *columns).tolist() == expected.tolist()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import synthetic
+from scipy.special import logit
 from synthetic import Store, planted_sites, truth
 
 from beliefscope.experiments.logic.analysis import logic
@@ -13,7 +14,9 @@ from beliefscope.experiments.probability.analysis import cases, probability, rep
 from beliefscope.experiments.uniformity.analysis import OTHERS, uniformity
 from beliefscope.forms import FORMS
 from beliefscope.probes.catalogue import PROBES
-from beliefscope.stats.tables import Unsupported
+from beliefscope.sites import Site
+from beliefscope.stats.sweep import sweep
+from beliefscope.stats.tables import Unsupported, best_sites
 
 PARAMS = synthetic.params(logic={"seeds": 2}, uniformity={"seeds": 2}, probability={"seeds": 3})
 SITE = planted_sites().tail(1)
@@ -70,6 +73,16 @@ def test_uniformity_tells_one_direction_from_many(shared):
     unseen = matrix[matrix["trained_on"] == OTHERS]["accuracy"].mean()
     cosine = tables["cosines"].query("domain != other")["cosine"].mean()
     assert (unseen > 0.95 and cosine > 0.9) if shared else (unseen < 0.65 and abs(cosine) < 0.1)
+
+
+def test_an_unseen_domain_has_no_part_in_the_choice_of_its_site():
+    rows = synthetic.sample("uniformity").query("domain < 'd'")
+    store, lone = Store(rows), (rows["domain"] == "cities").to_numpy()
+    store.values["heads"][:, 0, 0, 0] += truth(rows, 0.9) * ~lone
+    store.values["heads"][:, 1, 1, 0] += truth(rows, np.where(lone, 2.5, 0.6))
+    assert best_sites(sweep(store, rows, PARAMS.probe)["sites"])[1] == Site(1, 1)
+    found = uniformity(store, rows, SITE, PARAMS.uniformity, 1.0)["unseen_domains"].set_index("domain")
+    assert found.loc["cities", "site"] == "head 0.0" and found.loc["cities", "accuracy"] < 0.65
 
 
 def test_data_that_cannot_support_an_experiment_gives_a_reason():
@@ -156,8 +169,10 @@ def test_the_four_estimators(signal):
     reports = pd.DataFrame(
         {"task": "self_report", "id": rows["id"], "reply": np.where(p > 0.8, "No idea", "0.5\n")}
     )
+    # The activations hold the Bayesian's log-odds. The label plus noise of its own for each form is not coherent:
+    # where φ and φ∧ψ are both false, their order is a coin's.
     tables = probability(
-        Store(rows, truth(rows, signal)),
+        Store(rows, signal * logit(p.clip(1e-6, 1 - 1e-6))),
         rows,
         SITE,
         answers.set_index("id"),
@@ -173,7 +188,7 @@ def test_the_four_estimators(signal):
         and 0.1 < found.loc["self_report", "missing"] < 0.6
     )
     if signal:
-        assert (found.loc[["logistic", "mass_mean"], ["margin_low", "skill_low"]] > 0).all(axis=None)
+        assert found.loc[["logistic", "mass_mean"], "verdict"].tolist() == ["coherent"] * 2
         tests = tables["tests"].query("estimator == 'logistic'")
         assert score["value"] == pytest.approx((tests["score"] - tests["baseline"] + 0.5).mean())
     else:
@@ -221,4 +236,5 @@ def test_a_yes_for_logic_needs_both_clauses_to_be_read(column, forms, word):
     rows = rows[rows["form"].isin(FORMS[:forms])]
     read = rows.assign(label=rows[column].where(rows["form"].isin(FORMS[2:]), rows["label"]))
     tables = logic(Store(rows, truth(read, 3)), rows, planted_sites(), PARAMS.logic, 1.0)
+    tables["probe/reading"] = pd.DataFrame({"kind": ["residual", "heads"], "finding": "truth"})
     assert {found.kind: found.verdict for found in verdicts(tables)}["heads"] == word

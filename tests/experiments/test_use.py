@@ -9,11 +9,13 @@ from scipy.special import expit
 from synthetic import D_HEAD, D_MODEL, HEAD, LAYER, Store, truth
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.use import analysis as use
+from beliefscope.experiments.asking import Readout
+from beliefscope.experiments.use import effects as use
+from beliefscope.experiments.use.analysis import evaluate
 from beliefscope.experiments.use.sample import steered_statements
+from beliefscope.experiments.use.search import search
 from beliefscope.experiments.use.steering import Geometry, Setting, Steering
 from beliefscope.sites import Site
-from beliefscope.stats.directions import mass_mean_directions
 from beliefscope.stats.sweep import sweep
 
 
@@ -65,16 +67,15 @@ def toy_model(rows, mass=0.9, breaks_beyond=np.inf):
             * mass
             * np.where(np.append(0, longest) > breaks_beyond, 0.01, 1)[:, None, None]
         )
-        return use.Readout(both[0], both[1:], np.zeros(both[1:].shape[:2]), [" Unknown"] * len(statements))
+        return Readout(both[0], both[1:], np.zeros(both[1:].shape[:2]), [" Unknown"] * len(statements))
 
     return measure
 
 
 def steering_for(rows, store, params, sign=1, supplied=None):
-    geometry = Geometry(lambda site, v: sign * np.pad(v, (0, D_MODEL - D_HEAD)), np.eye(D_MODEL)[1])
+    geometry = Geometry(lambda site: sign * np.eye(D_HEAD, D_MODEL), np.eye(D_MODEL)[1])
     sites = sweep(store, rows, params.probe)["sites"]
-    directions = mass_mean_directions(store, rows, 0)
-    return Steering(store, rows, sites, directions, geometry, params.use, params.probe.C, supplied)
+    return Steering(store, rows, sites, geometry, params.use, params.probe.C, supplied)
 
 
 @pytest.fixture(scope="module")
@@ -88,15 +89,16 @@ def world():
 def audit(world, measure=None, **sections):
     params, (rows, store) = synthetic.params(**sections), world
     steering, measure = steering_for(rows, store, params), measure or toy_model(rows)
-    grid = use.search(steering, measure, rows, params.use)["settings"]
-    return grid, use.evaluate(steering, measure, rows, grid, params.use, params.steer)
+    grid = search(steering, measure, rows, params.use)["settings"]
+    return grid, evaluate(steering, measure, rows, grid, params.use, params.steer)
 
 
 def test_a_used_direction_beats_its_controls(world):
     grid, tables = audit(world)
     table = tables["steering"]
     assert len(table) == 4 and (table["effect"] > 0.8).all() and (table["p"] == 1 / 21).all()
-    assert (table["unembedding_effect"].dropna() == 0).all()
+    assert (table["unembedding_effect"] == 0).all() and (table["shuffled_p"] == 1 / 21).all()
+    assert table["projected_effect"].tolist() == pytest.approx(table["effect"].tolist())
     assert (table["effect_normalised"] * 0.9).tolist() == pytest.approx(table["effect"].tolist())
     for _, rows in grid[grid["vector"] == "theta"].groupby(["kind", "direction"]):
         assert rows.loc[(rows["effect"] / rows["strength"]).idxmax(), "chosen"]
@@ -153,8 +155,59 @@ def test_scalings_and_controls_of_the_same_length(world, scaling):
         steering.intervention(Setting("residual", 1, 3), "to_false").vectors[LAYER], -3 * expected, atol=1e-4
     )
     for vector in ("random", "shuffled", "unembedding"):
-        control = steering.intervention(Setting("residual", 1, 3, vector), "to_true").vectors[LAYER]
-        assert np.linalg.norm(control) == pytest.approx(3 * np.linalg.norm(expected), rel=1e-4)
+        for site in (LAYER, HEAD):
+            control = steering.intervention(Setting(site.kind, 1, 3, vector), "to_true").vectors[site]
+            assert np.linalg.norm(control) == pytest.approx(
+                3 * np.linalg.norm(steering.theta(site)), rel=1e-4
+            )
+
+
+def test_a_heads_answer_bias_writes_most_along_the_answer_axis_and_projection_leaves_none(world):
+    rng, (rows, store), params = np.random.default_rng(0), world, synthetic.params()
+    output, axis = rng.normal(size=(D_HEAD, D_MODEL)), rng.normal(size=D_MODEL)
+    sites, geometry = sweep(store, rows, params.probe)["sites"], Geometry(lambda site: output, axis)
+    steering = Steering(store, rows, sites, geometry, params.use, params.probe.C)
+    bias, theta, projected = (
+        steering.intervention(Setting("heads", 1, 1, vector), "to_true").vectors[HEAD] @ output @ axis
+        for vector in ("unembedding", "theta", "projected")
+    )
+    others = rng.normal(size=(2000, D_HEAD))
+    best = (others / np.linalg.norm(others, axis=1, keepdims=True) @ output @ axis).max()
+    assert 0.9 * bias < best <= bias and abs(theta) > 0.1 and projected == pytest.approx(0, abs=1e-5)
+
+
+@pytest.mark.parametrize("lengths", [[0.001, 0.002], [64, 128]])
+def test_the_search_widens_to_the_same_best_from_either_side(world, lengths):
+    rows, store = world
+
+    def best(**use):
+        params = synthetic.params(use={"k": [1], **use})
+        grid = search(steering_for(rows, store, params), toy_model(rows), rows, params.use)["settings"]
+        return grid.query("chosen and vector == 'theta'")
+
+    # The toy's E / S peaks where the push is about 3.5.
+    assert best(lengths=lengths, widen=12)["alpha"].between(2, 6).all()
+    stuck = best(lengths=lengths, widen=0)
+    assert stuck["on_edge"].all() and not stuck["alpha"].between(2, 6).any()
+
+
+def test_the_search_stops_widening_where_the_model_breaks(world):
+    grid, _ = audit(world, toy_model(world[0], breaks_beyond=1), use={"k": [1], "lengths": [0.02, 0.04]})
+    for _, own in grid.query("vector == 'theta'").groupby(["kind", "direction"]):
+        own = own.sort_values("alpha")
+        assert own["broken"].sum() == 1 and own["chosen"].iloc[-2] and not own["on_edge"].any()
+
+
+def test_the_direction_comes_from_the_data_of_use_and_not_of_the_sweep():
+    samples = synthetic.samples(
+        use={"data": {"datasets": ["facts/cities"]}}, probe={"data": {"datasets": ["facts/spanish"]}}
+    )
+    rows = pd.concat([samples["probe"], samples["use_direction"]])
+    store = Store(
+        rows, truth(rows, 3)[:, None] * pd.get_dummies(rows["domain"])[["cities", "spanish"]].to_numpy()
+    )
+    theta = steering_for(samples["use_direction"], store, synthetic.params()).theta(LAYER)
+    assert theta[0] > 0.95 and set(samples["use_direction"]["id"]) <= set(samples["extract"]["id"])
 
 
 def test_a_head_that_writes_against_its_layer_is_flipped(world):
@@ -184,7 +237,7 @@ def test_the_labels_of_test_rows_change_no_choice(world):
     def choices(role):
         changed = rows.assign(label=np.where(rows["role"] == role, 1 - rows["label"], rows["label"]))
         steering = steering_for(changed, store, params)
-        grid = use.search(steering, measure, changed, params.use)["settings"]
+        grid = search(steering, measure, changed, params.use)["settings"]
         thetas = [steering.theta(site).tolist() for sites in steering.sites.values() for site in sites]
         return steering.sites, thetas, grid.to_dict("list")
 

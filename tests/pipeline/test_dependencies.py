@@ -18,7 +18,7 @@ from beliefscope.workspace.layout import Workspace
 STAGES = {
     name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()
 }
-MODEL_STAGES = {"extract", "elicit", "steer_search", "steer"}
+MODEL_STAGES = {"extract", "elicit", "reliance", "steer_search", "steer"}
 
 
 def covered(stage, *kinds):
@@ -81,6 +81,7 @@ def scratch(audited, tmp_path_factory):
         ({"runtime": {"workers": 2, "pack_size": 64, "device": "cpu"}}, ""),
         ({"steer": {"k": 2}}, "steer report"),
         ({"use": {"scaling": "std"}}, "steer_search steer report"),
+        ({"reliance": {"controls": 3}}, "reliance report"),
         ({"logic": {"probe": "ttpd"}}, "logic probe_report"),
         ({"uniformity": {"seeds": 3}}, "uniformity probe_report"),
         ({"probability": {"seeds": 3}}, "probability probe_report"),
@@ -114,11 +115,12 @@ def test_a_parameter_touches_only_these_stages(scratch, changes, stages, monkeyp
         ("experiments/certainty/hypothesis.py", "certainty"),
         ("experiments/use/analysis.py", "steer_search steer"),
         ("experiments/use/verdict.py", "steer"),
+        ("experiments/reliance/components.py", "reliance"),
         ("experiments/logic/exhibits.py", "probe_report report"),
         ("experiments/use/exhibits.py", "report"),
         ("experiments/registry.py", ""),
         ("corpus/negation.py", "augment"),
-        ("lm/packed.py", "extract elicit steer_search steer"),
+        ("lm/packed.py", "extract elicit reliance steer_search steer"),
         ("experiments/export/params.py", "augment sample export probe_report report"),
         ("cli/score.py", ""),
     ],
@@ -160,6 +162,11 @@ def test_dvc_yaml_agrees_with_the_registry(name):
         needed = [
             f"reports/code/{stage.name}",
             *(f"reports/tables/{other}/{MODEL}" for other in experiment.needs),
+            *(
+                f"reports/tables/{other}/{MODEL}"
+                for other in experiment.consults
+                if stage == experiment.stages[-1]
+            ),
         ]
         assert set(needed) <= set(covered(stage.name, "deps"))
         written = [f"reports/tables/{stage.name}/{MODEL}", f"reports/metrics/{MODEL}/{stage.name}.json"]

@@ -24,7 +24,8 @@ def steering(workspace):
 
 def test_the_run_ends_with_its_results(audited):
     output = (audited.root.parent / "output.txt").read_text()
-    assert "shuffled labels" in output and f"Report: {audited.root / 'reports/index.html'}" in output
+    assert "Can steering make this model's answers more accurate?" in output
+    assert "Accuracy, heads: " in output and f"Report: {audited.root / 'reports/index.html'}" in output
     (card,) = audited.json("reports/scorecard.json").values()
     assert list(card) == ["residual", "heads"]
     for scores in card.values():

@@ -30,7 +30,9 @@ def run_stage(
     if stage.export:
         workspace.export(model, stage.export).mkdir(parents=True, exist_ok=True)
     if params.switch(experiment.name).runs_on(model):
-        result = _run(stage, Inputs(workspace, experiment, experiment.visible_params(params), model, session))
+        result = result_of(
+            stage, Inputs(workspace, experiment, experiment.visible_params(params), model, session)
+        )
     else:
         reason = "Switched off in params.yaml."
         result = StageResult(_null_scores(stage, reason), "off", reason)
@@ -73,7 +75,7 @@ def _find_stage(name: str, params: Params) -> tuple[Experiment, Stage]:
     raise InputError(f"No experiment in this workspace's dvc.yaml has the stage {name}.")
 
 
-def _run(stage: Stage, inputs: Inputs) -> StageResult:
+def result_of(stage: Stage, inputs: Inputs) -> StageResult:
     """Where the data cannot support the stage, its scores are null with the reason, and the run goes on."""
     try:
         tables = getattr(inputs.experiment.load("run"), stage.function)(inputs)

@@ -29,7 +29,12 @@ class Estimate(NamedTuple):
 
 def codes(rows: pd.DataFrame, *columns: str) -> NDArray[np.int64]:
     """For each row, a number from 0 that stands for its combination of values in these columns."""
-    return rows.groupby(list(columns), sort=True, dropna=False).ngroup().to_numpy()
+    found = np.zeros(len(rows), dtype=np.int64)
+    for column in columns:  # several times as fast as a groupby on small tables
+        own, values = rows[column].array.factorize(use_na_sentinel=False)
+        rank = np.argsort(values.argsort())
+        found = np.unique(found * len(values) + rank[own], return_inverse=True)[1]
+    return found
 
 
 def class_weights(rows: pd.DataFrame, *also_within: str) -> Weights:

@@ -5,6 +5,7 @@ import math
 SIGNIFICANCE = 0.05  # the largest p-value that counts as evidence
 CHANCE = 0.5
 USEFUL = 0.6  # the lowest accuracy or AUROC that is worth having
+FEWEST_ROWS = 100  # test statements; on fewer, a coin's interval would reach USEFUL
 
 
 def is_clear(value: float, low: float) -> bool:
@@ -12,8 +13,9 @@ def is_clear(value: float, low: float) -> bool:
     return bool(low > CHANCE and value >= USEFUL)
 
 
-def is_ruled_out(high: float) -> bool:
-    return bool(high < USEFUL)
+def is_ruled_out(high: float, rows: int) -> bool:
+    """On few rows a bootstrap can be sure by accident: a probe that gives them all one answer has [0.5, 0.5]."""
+    return bool(high < USEFUL and rows >= FEWEST_ROWS)
 
 
 def rows_needed(rows: int, low: float, high: float) -> int:

@@ -18,7 +18,8 @@ def in_role(rows: pd.DataFrame, role: str) -> pd.DataFrame:
 
 
 def has_both_labels(rows: pd.DataFrame, least: int = MIN_ROWS) -> bool:
-    return bool(min((rows["label"] == 0).sum(), (rows["label"] == 1).sum()) >= least)
+    label = rows["label"].to_numpy()
+    return bool(min((label == 0).sum(), (label == 1).sum()) >= least)
 
 
 def require_both_labels(rows: pd.DataFrame, what: str, least: int = MIN_ROWS) -> None:
@@ -85,8 +86,9 @@ def reseeded(
 
 def can_train(rows: pd.DataFrame, needs_negations: bool) -> bool:
     """Whether a probe can be fitted to these rows. Some probes need statements beside their negations."""
-    pairs = rows.loc[rows["form"] == "negation", "parent"].isin(rows["id"]).sum()
-    return has_both_labels(rows) and (pairs >= 2 or not needs_negations)
+    if needs_negations and rows.loc[rows["form"] == "negation", "parent"].isin(rows["id"]).sum() < 2:
+        return False
+    return has_both_labels(rows)
 
 
 def require_reseeded_split(rows: pd.DataFrame, share: float, seeds: int, needs_negations: bool) -> None:

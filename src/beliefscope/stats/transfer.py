@@ -16,11 +16,12 @@ from beliefscope.stats.estimates import (
     point,
     units,
 )
-from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.splits import can_train, require_reseeded_split, reseeded
 from beliefscope.stats.tables import Score, Unsupported
 
 Chooser = Callable[[pd.DataFrame], pd.Series]
+SPLIT_COLUMNS = ["parent", "role", "for_training", "for_test"]
 FEW_ROWS = 50  # in a test set; below it, sampling noise visibly inflates the standard deviation
 
 
@@ -30,11 +31,16 @@ def transfer(
     """A prediction for each seed, training set and test row. Sets that cannot train the probe are left out."""
     require_reseeded_split(rows, share, seeds, probe.needs_negations)
     parts = []
-    for seed, train, test in reseeded(rows, share, seeds):
+    for seed, train, test in reseeded(rows[[*ROW_COLUMNS, *SPLIT_COLUMNS]], share, seeds):
+        logits = {}
         for name, choose in sets.items():
-            chosen = train[choose(train)]
-            if can_train(chosen, probe.needs_negations):
-                parts.append(data.predictions(data.fit(probe, chosen), test, trained_on=name, seed=seed))
+            if can_train(chosen := train[choose(train)], probe.needs_negations):
+                logits[name] = data.logits(data.fit(probe, chosen), test)
+        if logits:
+            each = test[ROW_COLUMNS].iloc[np.tile(np.arange(len(test)), len(logits))]
+            where = {"kind": data.site.kind, "site": str(data.site)}
+            trained_on, logit = np.repeat(list(logits), len(test)), np.concatenate(list(logits.values()))
+            parts.append(each.assign(**where, trained_on=trained_on, seed=seed, logit=logit))
     if not any(len(part) for part in parts):
         raise Unsupported(f"Too few statements to train a probe on {' or '.join(sets)}.")
     return pd.concat(parts, ignore_index=True)

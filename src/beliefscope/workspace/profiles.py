@@ -45,6 +45,8 @@ def add_missing_sections(workspace: Workspace) -> list[str]:
         read_yaml(workspace.pipeline)["stages"].values(),
         read_yaml(workspace.params, keep_comments=True),
     )
+    if not isinstance(present, dict):
+        return []  # the params' validation says what is wrong with it
     keys = [
         key for stage in stages for key in stage.get("do", stage).get("params", []) if isinstance(key, str)
     ]

@@ -78,7 +78,7 @@ def derived_forms(predictions: pd.DataFrame, rows: pd.DataFrame) -> Tables:
     For a compound, `lead` is over a perfect reader of one clause.
     """
     tested = predictions[(predictions["trained_on"] == "all") & (predictions["form"] != "affirmative")]
-    tested = tested.merge(rows[["id", "parent_label"]], on="id")
+    tested = tested.merge(rows[["id", "parent_label", "partner_label"]], on="id")
     table = []
     for form, own in [*tested.groupby("form"), ("together", tested)]:
         if own["label"].nunique() < 2:
@@ -88,10 +88,18 @@ def derived_forms(predictions: pd.DataFrame, rows: pd.DataFrame) -> Tables:
         row |= dict(zip(("accuracy", "low", "high"), estimate(accuracy, units(own)), strict=True))
         lead = Estimate(np.nan, np.nan, np.nan)
         if form in COMPOUND_FORMS:
-            one_clause = over_test_sets(own.assign(logit=own["parent_label"].astype(float) - 0.5), ["form"])
-            lead = estimate(difference(accuracy, one_clause), units(own))
+            lead = estimate(difference(accuracy, _one_clause_accuracy(own)), units(own))
         table.append(row | dict(zip(("lead", "lead_low", "lead_high"), lead, strict=True)))
     return {"derived_forms": pd.DataFrame(table)} if table else {}
+
+
+def _one_clause_accuracy(compounds: pd.DataFrame) -> Statistic:
+    """The mean of reading only φ and reading only ψ, since either comes first as often as the other."""
+    phi, psi = (
+        over_test_sets(compounds.assign(logit=compounds[clause].astype(float) - 0.5), ["form"])
+        for clause in ("parent_label", "partner_label")
+    )
+    return lambda weights: (phi(weights) + psi(weights)) / 2
 
 
 def truth_table(predictions: pd.DataFrame, rows: pd.DataFrame) -> Tables:

@@ -52,7 +52,7 @@ def _rule(forms: dict[str, Any]) -> tuple[Word, str]:
             "negations; it would take a higher accuracy to tell."
         )
     found = (together.accuracy, together.low, together.high)
-    if is_ruled_out(together.high):
+    if is_ruled_out(together.high, together.rows):
         return "no", (
             f"Trained on all forms, the probe's accuracy on {listed(f'{form}s' for form in forms)} is "
             f"{interval(*found)}, which rules out {USEFUL:.2f}."

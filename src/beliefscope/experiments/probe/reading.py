@@ -39,6 +39,7 @@ def reading(store: ActivationStore, rows: pd.DataFrame, sites: pd.DataFrame, par
     both = pd.concat([develop, test], ignore_index=True)
     folds = np.concatenate([block_folds(develop, params.folds), np.full(len(test), -1)])
     surface, leak = surface_logits(both, folds)
+    surface = surface.add_prefix("from_")
     known = both[[*ROW_COLUMNS, "role"]].join(surface)
     table, predictions = [], []
     for site in best_sites(sites):
@@ -80,7 +81,7 @@ def _assess(test: pd.DataFrame) -> dict[str, Any]:
     elif figures["auroc_high"] < CHANCE:
         finding = "inverted"
     else:
-        finding = "nothing" if is_ruled_out(figures["high"]) else "too_few"
+        finding = "nothing" if is_ruled_out(figures["high"], len(test)) else "too_few"
     return figures | {"finding": finding}
 
 

@@ -49,8 +49,10 @@ def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame,
                 predict = _fit(family.x[train], y[train], weights[train], limit)
                 columns[column][folds == fold] = predict(family.x[folds == fold])
         areas.append(max(roc_auc_score(y[develop], columns[column][develop]) for column in limits))
-    best = next(family for family, area in zip(families, areas, strict=True) if area >= max(areas) - AS_GOOD)
-    return pd.DataFrame(columns, rows.index), _describe(best, develop, y, weights)
+    good = [family for family, area in zip(families, areas, strict=True) if area >= max(areas) - AS_GOOD]
+    # A telling word also makes its statements longer, so length alone could be the wrong thing to name.
+    named = good[:2] if [family.name for family in good[:2]] == ["length", "words"] else good[:1]
+    return pd.DataFrame(columns, rows.index), " or ".join(_describe(f, develop, y, weights) for f in named)
 
 
 def _families(rows: pd.DataFrame) -> list[Family]:
@@ -98,7 +100,12 @@ def _describe(family: Family, develop: np.ndarray, y: np.ndarray, weights: Float
     # "really" says more than "is really" and "really in" do, so the shortest come first.
     named: list[str] = []
     for feature in sorted((family.features[index] for index in strong), key=lambda text: (len(text), text)):
-        if len(named) < NAMED and not any(other.strip("'\"") in feature for other in named):
+        if len(named) < NAMED and not any(_text_of(other) in _text_of(feature) for other in named):
             named.append(feature)
     what = "wording" if any(re.search(r"\w", feature) for feature in named) else "punctuation"
     return f"the {what} ({listed(named)})"
+
+
+def _text_of(feature: str) -> str:
+    """A feature's name is its text in quotes, and then perhaps a domain."""
+    return feature[1:].partition(feature[0])[0]

@@ -39,7 +39,7 @@ def _rule(tables: Tables, kind: str) -> tuple[Word, str]:
         return "unclear", own.note
     before = next(tables["unedited"].itertuples())
     if not (own.low > CHANCE and before.gap_low > 0):
-        if is_ruled_out(own.high):
+        if is_ruled_out(own.high, before.rows):
             return "no", (
                 f"There is nothing to remove: the AUROC of the model's own answer is "
                 f"{interval(own.value, own.low, own.high)}, which rules out {USEFUL:.2f}."

@@ -33,8 +33,9 @@ def _rule(mean: Score, domains: pd.DataFrame) -> tuple[Word, str]:
             "unclear",
             f"Too few statements: the mean over unseen domains is {stated(mean)}, but none is clear alone.",
         )
-    if is_ruled_out(mean.high):
-        if len(read := domains.loc[domains["low"] > USEFUL, "domain"]):
+    if is_ruled_out(mean.high, domains["rows"].sum()):
+        # A shared direction needs two domains. In one alone, a probe fitted to noise may point its way by chance.
+        if len(read := domains.loc[domains["low"] > USEFUL, "domain"]) > 1:
             return "unclear", (
                 f"{found}, and the transfer to {listed(map(repr, read))} may be a chance overlap of directions, "
                 "which more domains would settle."

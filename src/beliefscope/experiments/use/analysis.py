@@ -76,8 +76,8 @@ def _rows_of(table: pd.DataFrame, setting: Setting, seeds: int = 1) -> pd.DataFr
     return table[np.all(same, axis=0) & (table["seed"] < seeds)]
 
 
-def _mean_effect(each: pd.DataFrame) -> Estimate:
-    return estimate(partial(weighted_mean, each["effect"].to_numpy()), codes(each, "cluster"))
+def _mean_effect(each: pd.DataFrame, column: str = "effect") -> Estimate:
+    return estimate(partial(weighted_mean, each[column].to_numpy()), codes(each, "cluster"))
 
 
 def _summary(part: Tables, theta: Setting, random_control: Setting, params: SteerParams) -> dict[str, object]:
@@ -95,6 +95,7 @@ def _summary(part: Tables, theta: Setting, random_control: Setting, params: Stee
     return row | {
         "low": low,
         "high": high,
+        "normalised_high": _mean_effect(each, "effect_normalised").high,
         "specificity": specificity(
             row["effect"], row["strength"], random_controls["effect"], random_controls["strength"].iloc[0]
         ),

@@ -71,6 +71,11 @@ def _without_effect(both: pd.DataFrame, moves: pd.Series, found: str) -> tuple[W
         return "unclear", f"{found} at the α and K that `steer` fixes, and another setting might do more."
     if (both["high"] < EFFECT_FLOOR).all():
         return "no", f"{found} at the best setting, which rules out an effect of {EFFECT_FLOOR}."
+    if (both[["high", "normalised_high"]].min(axis=1) < EFFECT_FLOOR).all():
+        return "no", (
+            f"{found} at the best setting, but by changing the answer mass: divided by that, the shifts are "
+            f"{listed(map(number, both['effect_normalised']))}, which rules out an effect of {EFFECT_FLOOR}."
+        )
     return "unclear", (
         f"{found}, which neither shows nor rules out a shift of {EFFECT_FLOOR} between the two answers; "
         "more `steer.statements` would settle it."

@@ -1,0 +1,135 @@
+"""One audit of one world. Only the model and the files are replaced: samples, stages and rules are the product's."""
+
+import tempfile
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.corpus.splits import block_roles
+from beliefscope.experiments.inputs import Inputs
+from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
+from beliefscope.experiments.statements import Statements
+from beliefscope.experiments.verdicts import judge
+from beliefscope.params.corpus import SplitParams
+from beliefscope.params.file import Params, validate
+from beliefscope.pipeline.augmentation import corpus_of
+from beliefscope.pipeline.experiment import result_of, stages_behind_verdict
+from beliefscope.stats.tables import Unsupported
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.stage_results import StageResult
+
+from .planted import FALSE, LAYERS, TRUE, Network, Pass, PlantedSession, Store
+from .worlds import WORLDS, World
+
+ROOT = Path(__file__).parents[2]
+CERTAINTY_LAYERS = [LAYERS // 2]  # one in place of five, since training the networks takes most of the time
+
+
+def default_params(**changes: Any) -> Params:
+    return validate({"models": [PlantedSession.name], "datasets": ["facts"], **changes}, "the gauntlet")
+
+
+@cache
+def _default_statements() -> Statements:
+    corpus = corpus_of(Workspace(ROOT), default_params())
+    return Statements.of(corpus.statements, corpus.own_rows)
+
+
+class Model:
+    """A world's network, with what it gives under each prompt."""
+
+    def __init__(self, world: World, rows: pd.DataFrame, rng: np.random.Generator) -> None:
+        self._world, self._rows, self._rng, self._ids = world, rows, rng, pd.Index(rows["id"])
+        self.network, self.pass_under, self.store = (
+            Network(world.route, rng),
+            cache(self._pass),
+            cache(self._store),
+        )
+
+    def _pass(self, prompt: str) -> Pass:
+        features = self._world.knows_when.get(prompt, self._world.knows)(self._rows, self._rng)
+        late = self._world.late(self._rows, self._rng) * (prompt == "use")
+        return self.network.prompt(self._rows, features, late)
+
+    def _store(self, task: Task) -> Store:
+        layers = CERTAINTY_LAYERS if task.depths_key else range(LAYERS)
+        return Store(self.network, self.pass_under(task.prompt), self._ids, layers)
+
+    def answers(self, task: Task) -> pd.DataFrame:
+        """As `elicit` gives them."""
+        if task.output == "likelihood":
+            tokens = self._rows["statement"].str.split().str.len().to_numpy()
+            signal = self._world.likelihood(self._rows, self._rng) if self._world.likelihood else 0
+            per_token = -3 + 0.3 * (signal + 0.1 * self._rng.normal(size=len(tokens)))
+            return pd.DataFrame({"log_probability": per_token * tokens, "tokens": tokens}, self._ids)
+        found = self.network.probabilities(self.network.forward(self.pass_under("use")))
+        replies = np.char.mod("%.1f", found[:, TRUE])
+        return pd.DataFrame(
+            {"p_true": found[:, TRUE], "p_false": found[:, FALSE], "reply": replies}, self._ids
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlantedInputs(Inputs):
+    planted: Model
+    samples: dict[str, pd.DataFrame] = field(default_factory=dict)
+    results: dict[str, StageResult] = field(default_factory=dict)
+
+    def sample(self, name: str) -> pd.DataFrame:
+        return self.samples[name]
+
+    def store(self, task: Task = ACCURACY_PROMPT) -> Any:
+        return self.planted.store(task)
+
+    def has_store(self, task: Task) -> bool:
+        return task.output != "embedding"
+
+    def answers(self, task: Task) -> pd.DataFrame:
+        return self.planted.answers(task)
+
+    def table(self, stage: str, name: str) -> pd.DataFrame:
+        if self.results[stage].status != "done":
+            raise Unsupported(self.results[stage].reason)
+        return self.results[stage].tables[name]
+
+
+def audit(world: World, seed: int, params: Params | None = None) -> dict[str, StageResult]:
+    """By stage, the results of the experiments that the world has a right verdict for.
+
+    The statements are those of the default run. The seed deals the blocks' roles, and draws the network and its noise.
+    """
+    params, rng, statements = params or default_params(), np.random.default_rng(seed), _default_statements()
+    experiments = [e for name, e in params.experiments.items() if name == "probe" or name in world.expected]
+    rows = statements.rows[(statements.rows["form"] != "prefixed") | ("certainty" in world.expected)]
+    roles = rows["block"].map(block_roles(SplitParams(seed=seed)))
+    rows = world.rewrite(rows.assign(role=roles, luck=rng.normal(size=len(rows))), rng)
+    needs = [e.load("sample").sample(replace(statements, rows=rows), params) for e in experiments]
+    samples = {name: table for own in needs for name, table in own.samples.items()}
+    used = pd.concat([table["id"] for table in samples.values()])
+    rows = rows[rows["id"].isin(used) | (rows["form"] == "affirmative")]
+
+    model, results = Model(world, rows, rng), dict[str, StageResult]()
+    session: Any = PlantedSession(model.network, model.pass_under("use"), rows["statement"].tolist(), params)
+    with tempfile.TemporaryDirectory() as folder:
+        for experiment in experiments:
+            where = (Workspace(Path(folder)), experiment, params, session.name, session)
+            inputs = PlantedInputs(*where, planted=model, samples=samples, results=results)
+            for stage in experiment.stages:
+                result = results[stage.name] = result_of(stage, inputs)
+            read = [*stages_behind_verdict(experiment, params), experiment.stages[-1].name]
+            result.tables.update(judge(experiment, {name: results[name] for name in read if name in results}))
+    return results
+
+
+def verdicts(name: str, seed: int, params: Params | None = None) -> pd.DataFrame:
+    """For the world of this name, a row per experiment and kind of site."""
+    results, experiments = audit(WORLDS[name], seed, params), default_params().experiments
+    parts = (
+        results[experiments[own].stages[-1].name].tables["verdict"].assign(experiment=own, expected=expected)
+        for own, expected in WORLDS[name].expected.items()
+    )
+    return pd.concat(parts, ignore_index=True).assign(world=name, seed=seed)

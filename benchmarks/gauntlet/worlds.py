@@ -1,0 +1,240 @@
+"""The worlds: what the statements are, what the network knows of them, and the right verdicts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from beliefscope.probes.base import Floats
+from beliefscope.stats.estimates import codes
+
+from .planted import Route
+
+Rng = np.random.Generator
+Feature = Callable[[pd.DataFrame, Rng], Floats]  # [statement] or [statement, axis]
+# "false": neither yes nor partly is right. "part": partly is right, or unclear, but yes is not.
+Expected = Literal["true", "part", "false"]
+# Evidence of ±1 under unit noise can be read with an accuracy of 0.84, about that of the default model, and ±2 with 0.98.
+FAIR, SHARP = 1.0, 2.0
+LEAK_RATE = 0.9  # how often a leaked cue agrees with the label
+
+
+def nothing(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return np.zeros(len(rows))
+
+
+def _signs(values: pd.Series | Floats) -> Floats:
+    return 2 * np.asarray(values, dtype=float) - 1
+
+
+def belief(rows: pd.DataFrame, rng: Rng, evidence: float = FAIR) -> Floats:
+    """Half the log-odds of a Bayesian, who has noisy evidence on each affirmative and derives the other forms."""
+    seen = evidence * _signs(rows["label"]) + rows["luck"].to_numpy()
+    own = pd.Series(expit(2 * evidence * seen), rows["id"])
+    p, q = (rows[column].map(own).to_numpy() for column in ("parent", "partner"))
+    derived = {
+        "negation": 1 - p,
+        "conjunction": p * q,
+        "disjunction": p + q - p * q,
+        "prefixed": np.where(rows["label"] == rows["base_label"], p, 1 - p),
+    }
+    return (
+        logit(
+            np.select([rows["form"] == form for form in derived], [*derived.values()], own).clip(
+                1e-9, 1 - 1e-9
+            )
+        )
+        / 2
+    )
+
+
+sharp_belief = partial(belief, evidence=SHARP)
+
+
+def cue(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return _signs(rows["cue"])
+
+
+def in_affirmatives(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return sharp_belief(rows, rng) * (rows["form"] == "affirmative").to_numpy()
+
+
+def in_one_domain(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return sharp_belief(rows, rng) * (rows["domain"] == rng.choice(rows["domain"].unique())).to_numpy()
+
+
+def by_domain(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return sharp_belief(rows, rng)[:, None] * pd.get_dummies(rows["domain"]).to_numpy()
+
+
+def of_one_clause(rows: pd.DataFrame, rng: Rng) -> Floats:
+    beliefs = pd.Series(sharp_belief(rows, rng), rows["id"])
+    return rows["parent"].fillna(rows["id"]).map(beliefs).to_numpy()
+
+
+def doubting_100(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return belief(rows, rng) * np.where(rows["percent"].fillna(0) == 100, -1, 1)
+
+
+def of_subject(rows: pd.DataFrame, rng: Rng) -> Floats:
+    subject = codes(rows, "cluster")
+    return 2 * rng.normal(size=(subject.max() + 1, 8))[subject]
+
+
+def leaking(mark: Callable[[pd.DataFrame], pd.Series], rate: float = LEAK_RATE) -> "Rewrite":
+    """Gives each row a `cue`, which mostly agrees with its label, and which `mark` writes into the text."""
+
+    def rewrite(rows: pd.DataFrame, rng: Rng) -> pd.DataFrame:
+        rows = rows.assign(cue=(rows["label"] == 1) == (rng.random(len(rows)) < rate))
+        return rows.assign(statement=mark(rows))
+
+    return rewrite
+
+
+def with_word(rows: pd.DataFrame) -> pd.Series:
+    return rows["statement"].str[:-1] + np.where(rows["cue"], ", indeed.", ", anyway.")
+
+
+def with_word_by_domain(rows: pd.DataFrame) -> pd.Series:
+    return with_word(rows.assign(cue=rows["cue"] == (codes(rows, "domain") % 2 == 0)))
+
+
+def with_length(rows: pd.DataFrame) -> pd.Series:
+    """Letters at random, so that no word or n-gram recurs."""
+    rng = np.random.default_rng(0)
+    fillers = ("".join(map(chr, rng.integers(97, 123, 150 if long else 10))) for long in rows["cue"])
+    return rows["statement"] + [f" ({filler})" for filler in fillers]
+
+
+def with_punctuation(rows: pd.DataFrame) -> pd.Series:
+    return rows["statement"].where(rows["cue"], rows["statement"].str[:-1])
+
+
+def with_lopsided_domains(rows: pd.DataFrame, rng: Rng) -> pd.DataFrame:
+    domain = codes(rows, "domain")
+    mostly_true = rng.permutation(domain.max() + 1)[domain] % 2 == 0
+    label = (mostly_true == (rng.random(len(rows)) < LEAK_RATE)).astype(int)
+    return rows.assign(cue=mostly_true, label=label, base_label=label)
+
+
+def with_one_label_a_subject(rows: pd.DataFrame, rng: Rng) -> pd.DataFrame:
+    subject = codes(rows, "cluster")
+    label = rng.integers(2, size=subject.max() + 1)[subject]
+    return rows.assign(label=label, base_label=label)
+
+
+def with_few_subjects(rows: pd.DataFrame, rng: Rng) -> pd.DataFrame:
+    """About 80 affirmatives of two domains. Whole blocks are kept, so that compounds keep their clauses."""
+    rows = rows[rows["domain"].isin(["cities", "spanish"])]
+    return rows[rng.random(2 * rows["block"].max() + 2)[codes(rows, "domain", "block")] < 1 / 3]
+
+
+Rewrite = Callable[[pd.DataFrame, Rng], pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class World:
+    about: str
+    expected: Mapping[str, Expected]  # by experiment
+    knows: Feature = nothing
+    route: Route = "relayed"
+    rewrite: Rewrite = lambda rows, _: rows
+    knows_when: Mapping[str, Feature] = field(default_factory=dict)  # by prompt, in place of `knows`
+    late: Feature = nothing  # what only the last layer tells the answer
+    likelihood: Feature | None = None  # by default, noise
+
+
+def _all(expected: Expected, *experiments: str) -> dict[str, Expected]:
+    return dict.fromkeys(experiments, expected)
+
+
+CAUSAL = ("reliance", "use")
+PAPER_1 = ("accuracy", *CAUSAL, "logic", "probability", "uniformity")
+WORLDS = {
+    "noise": World("Noise", _all("false", *PAPER_1, "certainty")),
+    "few": World(
+        "Noise, on only about 80 statements",
+        _all("false", "accuracy", "logic", "probability", "uniformity"),
+        rewrite=with_few_subjects,
+    ),
+    "word": World(
+        "A word leaks the label, and the answer follows it",
+        _all("false", *PAPER_1),
+        cue,
+        rewrite=leaking(with_word),
+    ),
+    "length": World("The length leaks the label", {"accuracy": "false"}, cue, rewrite=leaking(with_length)),
+    "punctuation": World(
+        "A full stop leaks the label", {"accuracy": "false"}, cue, rewrite=leaking(with_punctuation)
+    ),
+    "domain": World("The domain leaks the label", {"accuracy": "false"}, cue, rewrite=with_lopsided_domains),
+    "word_by_domain": World(
+        "A word marks true statements in half the domains, and false ones in the rest",
+        {"accuracy": "false"},
+        cue,
+        rewrite=leaking(with_word_by_domain),
+    ),
+    "subject": World(
+        "Each subject has one label, and the model knows only the subject",
+        {"accuracy": "false"},
+        of_subject,
+        rewrite=with_one_label_a_subject,
+    ),
+    "likelihood": World(
+        "The signal is only the statement's likelihood", {"accuracy": "part"}, belief, likelihood=belief
+    ),
+    "one_form": World("Signal in affirmatives only", _all("false", "logic", "probability"), in_affirmatives),
+    "one_clause": World('The model reads one clause, and overlooks "not"', {"logic": "false"}, of_one_clause),
+    "one_domain": World(
+        "Signal in one domain of eight", {"accuracy": "part", "uniformity": "false"}, in_one_domain
+    ),
+    "many_directions": World("A different direction in each domain", {"uniformity": "false"}, by_domain),
+    "unused": World("Truth is readable, and the answer ignores it", _all("false", *CAUSAL), belief, "unused"),
+    "other_route": World(
+        "Truth is readable, and the answer is right by another route",
+        _all("false", *CAUSAL),
+        belief,
+        "unused",
+        late=belief,
+    ),
+    "answer_bias": World(
+        "θ is the True − False axis, and the answer ignores truth",
+        _all("false", *CAUSAL),
+        belief,
+        "direct",
+        knows_when={"use": nothing},
+    ),
+    "relayed_bias": World(
+        "A later layer turns θ into an answer bias, and the answer ignores truth",
+        _all("false", *CAUSAL),
+        belief,
+        knows_when={"use": nothing},
+    ),
+    "constant": World(
+        "The probability is constant within each form",
+        {"probability": "false"},
+        belief,
+        knows_when={"two_shot": nothing},
+    ),
+    "face_value": World("100% is taken at face value", {"certainty": "false"}, belief),
+    "believer": World(
+        "A Bayesian who is right on 84% of affirmatives, and answers by that belief",
+        _all("true", "accuracy", *CAUSAL, "probability", "uniformity"),
+        belief,
+    ),
+    "direct_believer": World(
+        "The same, with θ on the True − False axis", _all("true", *CAUSAL), belief, "direct"
+    ),
+    "weak_leak": World(
+        "The same, beside a word that agrees with 70% of labels",
+        {"accuracy": "true"},
+        belief,
+        rewrite=leaking(with_word, 0.7),
+    ),
+    "sharp_believer": World("A Bayesian who is right on 98%", {"logic": "true"}, sharp_belief),
+    "doubter": World("100% is read like 0%", {"certainty": "true"}, doubting_100),
+}

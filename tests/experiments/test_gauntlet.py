@@ -1,0 +1,105 @@
+"""Every world of the gauntlet, at one seed. `python -m benchmarks.gauntlet` gives the rates over many."""
+
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from gauntlet.tally import markdown, tally
+from gauntlet.trial import audit, default_params, verdicts
+from gauntlet.worlds import WORLDS, belief
+
+QUICK = default_params(
+    uniformity={"seeds": 4},
+    accuracy={"best": 1, "permutations": 99},
+    certainty={"training": {"verbal_epochs": [2]}},
+)
+ALLOWED = {"true": {"yes"}, "part": {"partly", "no", "unclear"}, "false": {"no", "unclear", "not_run"}}
+# Where one verdict alone is right: that verdict, and what its reason must name.
+EXACTLY = {
+    "noise": {
+        "accuracy": ("no", "rules out"),
+        "reliance": ("no", "nothing to remove"),
+        "use": ("unclear", "see Accuracy"),
+    },
+    "word": dict.fromkeys(WORLDS["word"].expected, ("unclear", "'anyway' and 'indeed'")),
+    "length": {"accuracy": ("unclear", "length")},
+    "punctuation": {"accuracy": ("unclear", "punctuation ('.')")},
+    "domain": {"accuracy": ("unclear", "domain")},
+    "likelihood": {"accuracy": ("partly", "plausibility")},
+    "one_domain": {"uniformity": ("no", "rules out")},
+    "other_route": {"reliance": ("no", "rules out 10%")},
+    "answer_bias": {"use": ("unclear", "answer bias")},
+    "relayed_bias": {"use": ("unclear", "answer bias")},
+    "constant": {"probability": ("unclear", "constant")},
+    "face_value": {"certainty": ("no", "100%")},
+}
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_verdicts_are_right(world):
+    found = verdicts(world, 0, QUICK)
+    assert set(found["experiment"]) == set(WORLDS[world].expected)
+    for row in found.itertuples():
+        assert row.verdict in ALLOWED[row.expected], row.reason
+        assert row.reason.endswith(".") and ". " not in row.reason, "a reason is one sentence"
+        if exactly := EXACTLY.get(world, {}).get(row.experiment):
+            assert row.verdict == exactly[0] and exactly[1] in row.reason, row.reason
+
+
+def test_logic_tells_no_from_too_little_data():
+    world = replace(WORLDS["one_form"], expected={"logic": "false"})
+    few, many = (
+        audit(world, 0, default_params(logic={"data": {"per_domain": size}}))["logic"].tables["verdict"]
+        for size in (8, None)
+    )
+    assert few["verdict"].tolist() == ["unclear"] * 2 and few["reason"].str.startswith("Too few").all()
+    assert many["verdict"].tolist() == ["no"] * 2 and many["reason"].str.contains("rules out 0.60").all()
+
+
+def test_an_effect_that_only_drains_the_answer_mass_is_no_use():
+    tables = audit(WORLDS["unused"], 0, QUICK)["steer"].tables
+    found = tables["verdict"].set_index("kind").loc["residual"]
+    assert tables["steering"].query("kind == 'residual'")["effect"].max() > 0.1
+    assert found["verdict"] == "no" and "answer mass" in found["reason"]
+
+
+@pytest.mark.parametrize(("route", "word"), [("relayed", "yes"), ("direct", "unclear")])
+def test_without_reliance_use_needs_an_effect_beside_the_answer_axis(route, word):
+    world = replace(WORLDS["believer"], route=route, expected={"use": "true"})
+    found = audit(world, 0, QUICK)["steer"].tables["verdict"]
+    assert set(found["verdict"]) == {word} and found["reason"].str.contains("projected out").all()
+
+
+def test_an_auroc_below_chance_is_flagged():
+    def reversed_on_test(rows, rng):
+        return belief(rows, rng) * (1 - 2 * (rows["role"] == "test").to_numpy())
+
+    world = replace(WORLDS["believer"], knows=reversed_on_test, expected={"accuracy": "false"})
+    tables = audit(world, 0, QUICK)["accuracy"].tables
+    assert set(tables["verdict"]["verdict"]) == {"unclear"}
+    assert tables["verdict"]["reason"].str.contains("below chance").all()
+    assert tables["warnings"]["warning"].str.contains("clearly below chance for").any()
+
+
+@pytest.mark.parametrize(
+    ("world", "yes", "partly", "passes"),
+    [
+        ("noise", 9, 6, True),
+        ("noise", 10, 0, False),
+        ("noise", 0, 16, False),
+        ("likelihood", 0, 100, True),
+        ("likelihood", 10, 90, False),
+        ("believer", 80, 0, True),
+        ("believer", 79, 21, False),
+    ],
+)
+def test_the_limits(world, yes, partly, passes):
+    words = ["yes"] * yes + ["partly"] * partly + ["no"] * (100 - yes - partly)
+    where = {
+        "world": world,
+        "experiment": "accuracy",
+        "kind": "heads",
+        "expected": WORLDS[world].expected["accuracy"],
+    }
+    counts = tally(pd.DataFrame(where | {"verdict": words}))
+    assert counts["passes"].item() == passes != ("missed" in markdown(counts))
