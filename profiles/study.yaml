@@ -39,13 +39,14 @@ datasets:
   - azaria_mitchell/facts
   - azaria_mitchell/inventions
 augment: {per_domain: 300}
+prompts: {use_format: chat}  # which is plain for a model without a template
 probe:
   data:
     datasets: &paper1 [cities, sp_en_trans, larger_than, geometry_of_truth/companies, common_claim, counterfact]
 accuracy:
   enabled: &three
     [HuggingFaceTB/SmolLM2-360M, HuggingFaceTB/SmolLM2-360M-Instruct, HuggingFaceTB/SmolLM2-1.7B-Instruct]
-reliance: {enabled: *three, data: {datasets: *paper1}}
+reliance: {enabled: false}
 use: {data: {datasets: *paper1}, statements: 60}
 steer: {random_directions: 99}
 logic:

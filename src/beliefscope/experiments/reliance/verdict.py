@@ -95,7 +95,9 @@ def takeaway(tables: Tables) -> Iterator[str]:
             f"{row.factor:g} times at {row.sites} takes their accuracy from "
             f"{number(tables['unedited']['accuracy'].item())} to {number(row.accuracy)}, a change of "
             f"{interval(row.effect, row.effect_low, row.effect_high)} against {number(row.control_effect)} for "
-            f"matched controls (p = {number(row.p, 3)}), at a KL divergence of {number(row.kl)} nats{caveat}."
+            f"matched controls (p = {number(row.p, 3)}), and their AUROC from "
+            f"{number(tables['unedited']['auroc'].item())} to {number(row.auroc)}, "
+            f"at a KL divergence of {number(row.kl)} nats{caveat}."
         )
 
 
