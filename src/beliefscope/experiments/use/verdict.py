@@ -63,9 +63,9 @@ def _doubt_about_direction(tables: Tables, kind: str) -> str:
 def _without_effect(both: pd.DataFrame, moves: pd.Series, found: str) -> tuple[Word, str]:
     if moves.any():
         p = both.loc[moves, ["p", "shuffled_p"]].max(axis=1).min()
-        return (
-            "unclear",
-            f"{found}, but not clearly more than random and shuffled-label directions do (p = {p:.2f}).",
+        return "unclear", (
+            f"{found}, but not clearly more than random and shuffled-label directions do (p = {p:.2f}); "
+            "more `steer.random_directions` would make p more exact."
         )
     if both["overridden"].any():
         return "unclear", f"{found} at the α and K that `steer` fixes, and another setting might do more."
