@@ -2,6 +2,7 @@
 describes them, so that a change to our writers cannot change them. Add to this file; never edit it."""
 
 import json
+import shutil
 from functools import reduce
 from pathlib import Path
 
@@ -17,13 +18,22 @@ from workspaces import ROOT
 import beliefscope as bs
 from beliefscope.lm.identity import resolve_revision
 from beliefscope.params.file import load_params
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.profiles import add_missing_sections
 
 PARAMS = Path(__file__).with_name("params_v1.yaml")
 
 
-def test_params_are_valid_and_hold_every_key_that_dvc_asks_for():
+def test_params_are_valid_and_once_migrated_hold_every_key_that_dvc_asks_for(tmp_path):
     assert load_params(PARAMS).steer.alpha is None
-    params, stages = (YAML(typ="safe").load(path) for path in (PARAMS, ROOT / "dvc.yaml"))
+    files = (
+        shutil.copy(PARAMS, tmp_path / "params.yaml"),
+        shutil.copy(ROOT / "dvc.yaml", tmp_path / "dvc.yaml"),
+    )
+    assert add_missing_sections(Workspace(tmp_path)) and not add_missing_sections(Workspace(tmp_path))
+    assert files[0].read_text().startswith(PARAMS.read_text())
+    assert load_params(files[0]).model_dump() == load_params(PARAMS).model_dump()
+    params, stages = (YAML(typ="safe").load(path) for path in files)
     for stage in stages["stages"].values():
         for key in stage.get("do", stage).get("params", []):
             *section, name = key.split(".")
