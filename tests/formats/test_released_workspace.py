@@ -14,12 +14,6 @@ import beliefscope as bs
 from beliefscope.cli.main import main
 
 RELEASED = "97464ed"
-WORDS = {
-    **dict.fromkeys(("Not shown", "Uninformative", "Inconclusive", "No result"), "unclear"),
-    "Yes": "yes",
-    "Partly": "partly",
-    "No": "no",
-}
 
 
 @pytest.fixture(scope="module")
@@ -32,13 +26,32 @@ def released(tmp_path_factory):
     subprocess.run(["tar", "--extract"], cwd=folder / "old", input=archive.stdout, check=True)
     workspace = start(folder, folder / "old")
     workspace.set({"datasets": ["facts/cities", "data/mine.csv"], "augment": {"per_domain": 60}})
-    output = workspace.run("dvc", "repro").stdout
+    # These fix the prompt format and the grid, which the search would now choose and widen.
+    options = {MODEL: {"chat_template": "Say: {{ messages[0].content }}"}}
+    workspace.set({"model_options": options, "use": {"alpha": [0.5, 1], "k": [2]}})
+    workspace.run("dvc", "repro")
     before = workspace.copy(folder / "before")
 
     pip("install", "--upgrade", "--target", workspace.site, source_tree(folder / "new"))
     log = workspace.run("dvc", "repro").stderr
     readme = (folder / "old/README.md").read_text()
-    return SimpleNamespace(before=before, after=workspace, output=output, log=log, readme=readme)
+    return SimpleNamespace(before=before, after=workspace, log=log, readme=readme)
+
+
+def uncorrected(path, table):
+    """Without the figures that are now computed in a fairer way, and without the words that judge them."""
+    corrected = {
+        "baseline": ["answer"],
+        "vector": ["shuffled", "unembedding", "projected"],
+        "trained_on": ["all but the test domain"],
+        "score": ["leave_one_domain_out"],
+    }
+    for column in corrected.keys() & set(table):
+        table = table[~table[column].isin(corrected[column])]
+    columns = ["shuffled_effect", "unembedding_effect"]
+    if "probability" in path.parts:
+        columns += ["verdict", "note"]
+    return table.drop(columns=columns, errors="ignore").reset_index(drop=True)
 
 
 def test_it_runs_unchanged_and_computes_no_activation_again(released):
@@ -53,28 +66,29 @@ def test_it_runs_unchanged_and_computes_no_activation_again(released):
     written = {path.relative_to(before.root) for path in (before.root / "reports").rglob("*.*")}
     assert len(written) > 150 and [path for path in written if not (after.root / path).exists()] == []
     for path in (path for path in written if path.suffix == ".parquet"):
-        pd.testing.assert_frame_equal(
-            *(pd.read_parquet(w.root / path) for w in (after, before)), obj=str(path)
-        )
+        old, new = (uncorrected(path, pd.read_parquet(w.root / path)) for w in (before, after))
+        if path.stem == "scores":
+            new = new[new["score"].isin(old["score"])].reset_index(drop=True)
+        pd.testing.assert_frame_equal(new[old.columns], old, obj=str(path))
     assert after.stages("repro") == set()
 
 
-def test_its_results_open_with_the_verdicts_that_it_printed(released):
-    printed = re.findall(
-        rf"^  .{{23}} (?:layers|heads ) +({'|'.join(WORDS)}) ", released.output, re.MULTILINE
-    )
-    for workspace in (released.before, released.after):
-        results = bs.Results.load(workspace.root)
-        assert results.verdicts["verdict"].tolist() == [WORDS[word] for word in printed]
-        assert results.verdicts.to_dict("records") == released.after.json("reports/verdicts.json")
-        assert results.scorecard == workspace.json("reports/scorecard.json")
+def test_its_results_open_with_their_scores_and_no_verdict_that_lacks_its_controls(released):
+    before, after = (bs.Results.load(workspace.root) for workspace in (released.before, released.after))
+    assert before.scorecard == after.scorecard == released.before.json("reports/scorecard.json")
+    assert after.verdicts.to_dict("records") == released.after.json("reports/verdicts.json")
+    assert before.verdicts[["criterion", "kind"]].equals(after.verdicts[["criterion", "kind"]])
+    for results, lacks in ((before, True), (after, False)):
+        found = results.verdicts.query("criterion != 'certainty'")
+        assert len(found) == 10 and (found["reason"].str.contains("without the controls") == lacks).all()
+    assert set(before.verdicts["verdict"]) == {"unclear"}
 
 
 def test_its_verdicts_follow_a_run_that_dvc_restores_from_its_cache(released, tmp_path):
     workspace = released.after.copy(tmp_path)
     first = workspace.json("reports/verdicts.json")
     workspace.commit()
-    assert workspace.stages("exp", "run", "-S", "steer.alpha=10") == {"steer", "report"}
+    assert workspace.stages("exp", "run", "-S", "steer.alpha=1000") == {"steer", "report"}
     assert workspace.json("reports/verdicts.json") != first
     workspace.set({"steer": {"alpha": None}})
     assert workspace.stages("repro") == set()
