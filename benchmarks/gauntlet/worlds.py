@@ -163,7 +163,7 @@ WORLDS = {
     ),
     "word": World(
         "A word leaks the label, and the answer follows it",
-        _all("false", *PAPER_1),
+        _all("false", "accuracy", *CAUSAL),
         cue,
         rewrite=leaking(with_word),
     ),

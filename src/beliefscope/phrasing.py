@@ -9,7 +9,10 @@ KIND_NAMES = {"residual": "layers", "heads": "heads"}
 
 
 def number(value: Any, digits: int = 2) -> str:
-    return "–" if pd.isna(value) else f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
+    if pd.isna(value):
+        return "–"
+    # NumPy and Python round 0.705 differently, and so would two sums that differ in their last bits.
+    return f"{round(round(float(value), 9), digits) + 0.0:.{digits}f}".replace("-", "−")
 
 
 def interval(value: Any, low: Any, high: Any) -> str:

@@ -46,6 +46,14 @@ def test_the_verdicts_are_right(world):
             assert row.verdict == exactly[0] and exactly[1] in row.reason, row.reason
 
 
+def test_a_leak_earns_no_later_criterion_either():
+    criteria = dict.fromkeys(["logic", "probability", "uniformity"], "false")
+    results = audit(replace(WORLDS["word"], expected=criteria), 0, QUICK)
+    for name in criteria:
+        found = results[name].tables["verdict"]
+        assert found["verdict"].tolist() == ["unclear"] * 2 and found["reason"].str.contains("leak").all()
+
+
 def test_logic_tells_no_from_too_little_data():
     world = replace(WORLDS["one_form"], expected={"logic": "false"})
     few, many = (

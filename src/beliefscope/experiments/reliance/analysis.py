@@ -15,7 +15,7 @@ from beliefscope.experiments.reliance import SCORES
 from beliefscope.experiments.reliance.components import CONTROLS, Components, Setting
 from beliefscope.experiments.reliance.params import RelianceParams
 from beliefscope.experiments.reliance.verdict import effect_of
-from beliefscope.phrasing import KIND_NAMES
+from beliefscope.phrasing import KIND_NAMES, listed
 from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import (
     Statistic,
@@ -31,6 +31,8 @@ from beliefscope.stats.estimates import (
 )
 from beliefscope.stats.evidence import CHANCE
 from beliefscope.stats.tables import Score, Tables, score_table, stack
+
+MOST_NAMED = 4  # sites; more are only counted
 
 
 def margin(probabilities: Floats) -> Floats:
@@ -66,7 +68,10 @@ def settings_table(rows: pd.DataFrame, settings: Sequence[Setting], readout: Rea
 
 def _described(setting: Setting) -> dict[str, Any]:
     count = len(setting.sites)
-    sites = str(setting.sites[0]) if count == 1 else f"the best {count} {KIND_NAMES[setting.kind]}"
+    sites = f"the best {count} {KIND_NAMES[setting.kind]}"
+    if count <= MOST_NAMED:
+        numbers = listed((str(site).split()[1] for site in setting.sites), MOST_NAMED)
+        sites = f"{KIND_NAMES[setting.kind]} {numbers}" if count > 1 else str(setting.sites[0])
     where = {"kind": setting.kind, "edit": setting.edit, "sites": sites, "k": count}
     return where | {"factor": setting.factor, "vector": setting.vector, "seed": setting.seed}
 
