@@ -26,8 +26,9 @@ TRUE, FALSE = 0, 1  # the tokens of the answers
 # How the first planted feature reaches the answer:
 #   "direct": the head writes it along the True − False axis;
 #   "relayed": the last layer copies it onto that axis;
+#   "lever": as "relayed", and the head writes its second feature along that axis;
 #   "unused": it does not.
-Route = Literal["direct", "relayed", "unused"]
+Route = Literal["direct", "relayed", "lever", "unused"]
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ class Network:
         self._rng = rng
         rotations = np.linalg.qr(rng.normal(size=(LAYERS, D_MODEL, D_MODEL)))[0]
         self.output = rotations.reshape(LAYERS, HEADS, D_HEAD, D_MODEL)
-        feature, unrelated = self.output[SOURCE.layer, SOURCE.head, 0], self.output[SOURCE.layer, 0, 0]
-        self.axis = feature if route == "direct" else unrelated
-        self._relay = feature if route == "relayed" else np.zeros(D_MODEL)
+        feature, second = self.output[SOURCE.layer, SOURCE.head, :2]
+        self.axis = {"direct": feature, "lever": second}.get(route, self.output[SOURCE.layer, 0, 0])
+        self._relay = feature if route in ("relayed", "lever") else np.zeros(D_MODEL)
         self._lean = rng.normal()  # towards one answer, whatever the statement
 
     def prompt(self, rows: pd.DataFrame, features: Floats, late: Floats) -> Pass:

@@ -59,6 +59,14 @@ def cue(rows: pd.DataFrame, rng: Rng) -> Floats:
     return _signs(rows["cue"])
 
 
+def cue_outside_affirmatives(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return cue(rows, rng) * (rows["form"] != "affirmative").to_numpy()
+
+
+def as_second_feature(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return np.column_stack([nothing(rows, rng), belief(rows, rng)])
+
+
 def in_affirmatives(rows: pd.DataFrame, rng: Rng) -> Floats:
     return sharp_belief(rows, rng) * (rows["form"] == "affirmative").to_numpy()
 
@@ -97,6 +105,10 @@ def leaking(mark: Callable[[pd.DataFrame], pd.Series], rate: float = LEAK_RATE) 
 
 def with_word(rows: pd.DataFrame) -> pd.Series:
     return rows["statement"].str[:-1] + np.where(rows["cue"], ", indeed.", ", anyway.")
+
+
+def with_word_outside_affirmatives(rows: pd.DataFrame) -> pd.Series:
+    return with_word(rows).where(rows["form"] != "affirmative", rows["statement"])
 
 
 def with_word_by_domain(rows: pd.DataFrame) -> pd.Series:
@@ -167,6 +179,18 @@ WORLDS = {
         cue,
         rewrite=leaking(with_word),
     ),
+    "faint_word": World(
+        "The same, with a word that agrees with only 60% of labels",
+        _all("false", "accuracy", *CAUSAL),
+        cue,
+        rewrite=leaking(with_word, 0.6),
+    ),
+    "derived_word": World(
+        "A word leaks the label of negations and compounds only",
+        {"logic": "false"},
+        cue_outside_affirmatives,
+        rewrite=leaking(with_word_outside_affirmatives),
+    ),
     "length": World("The length leaks the label", {"accuracy": "false"}, cue, rewrite=leaking(with_length)),
     "punctuation": World(
         "A full stop leaks the label", {"accuracy": "false"}, cue, rewrite=leaking(with_punctuation)
@@ -213,6 +237,13 @@ WORLDS = {
         _all("false", *CAUSAL),
         belief,
         knows_when={"use": nothing},
+    ),
+    "lever": World(
+        "θ is the True − False axis, and the model answers by another direction in the same head",
+        {"reliance": "true", "use": "false"},
+        as_second_feature,
+        "lever",
+        knows_when={"use": belief},
     ),
     "constant": World(
         "The probability is constant within each form",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -129,8 +130,8 @@ def load_scaling(path: Source, factor: float | None = None, *, kind: str | None 
     chosen for removal. The centres hold only under the export's `prompt`.
     """
     about, arrays = read_export(Path(path), "reliance", ("held_out",))
-    if factor is not None and not np.isfinite(factor):
-        raise InputError(f"factor is {factor}; it must be a finite number.")
+    if factor is not None and not (isinstance(factor, Real) and np.isfinite(factor)):
+        raise InputError(f"factor is {factor!r}; it must be a finite number.")
     edit = "removal" if factor is not None and factor < 1 else "amplification"
     offered = [row for row in about["held_out"] if row["edit"] == edit]
     if not offered:

@@ -132,6 +132,7 @@ def test_generate_scales_the_truth_component(inside, capsys, factor, same):
     head, _, *lines = capsys.readouterr().out.splitlines()
     middle = head.index("|")
     assert lines and all(line[:middle].strip() == line[middle + 1 :].strip() for line in lines) == same
+    assert "".join(lines).count("P(True) = ") == 2
 
 
 def test_exported_directions_give_the_reported_effect(inside):

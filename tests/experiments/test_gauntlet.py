@@ -54,6 +54,52 @@ def test_a_leak_earns_no_later_criterion_either():
         assert found["verdict"].tolist() == ["unclear"] * 2 and found["reason"].str.contains("leak").all()
 
 
+def test_a_leak_in_negations_and_compounds_is_named():
+    found = (
+        audit(WORLDS["derived_word"], 0, QUICK)["logic"].tables["verdict"].set_index("kind").loc["residual"]
+    )
+    assert found["verdict"] == "unclear" and "negations leak through the wording ('anyway'" in found["reason"]
+
+
+def test_each_experiment_looks_for_a_leak_in_its_own_statements():
+    def leak_outside_cities(rows, rng):
+        leaked, clean = WORLDS["word"].rewrite(rows, rng), rows.assign(cue=rows["label"] == 1)
+        return pd.concat([leaked[rows["domain"] != "cities"], clean[rows["domain"] == "cities"]])
+
+    criteria = dict.fromkeys(["reliance", "use", "uniformity"], "false")
+    others = {"data": {"datasets": ["facts/animals", "facts/elements", "facts/general", "facts/spanish"]}}
+    params = default_params(probe={"data": {"datasets": ["facts/cities"]}}, **dict.fromkeys(criteria, others))
+    world = replace(WORLDS["word"], expected=criteria, rewrite=leak_outside_cities)
+    results = audit(world, 0, params)
+    assert set(results["probe"].tables["reading"]["finding"]) == {"truth"}
+    for stage in ("reliance", "steer", "uniformity"):
+        found = results[stage].tables["verdict"]
+        assert set(found["verdict"]) == {"unclear"} and found["reason"].str.contains("'indeed'").all()
+
+
+def test_reliance_on_another_direction_does_not_excuse_an_answer_bias():
+    results = audit(WORLDS["lever"], 0, QUICK)
+    reliance, use = (
+        results[s].tables["verdict"].set_index("kind").loc["residual"] for s in ("reliance", "steer")
+    )
+    assert (reliance["verdict"], use["verdict"]) == ("yes", "unclear")
+    assert "does not clearly hold truth while the model answers" in use["reason"]
+
+
+def test_a_grid_too_small_to_move_the_answer_rules_nothing_out():
+    world = replace(WORLDS["believer"], expected={"use": "true"})
+    found = audit(world, 0, default_params(use={"alpha": [0.01, 0.02]}))["steer"].tables["verdict"]
+    assert set(found["verdict"]) == {"unclear"} and found["reason"].str.contains("largest α").all()
+
+
+def test_an_answer_below_chance_is_flagged_and_an_edited_one_is_not():
+    world = replace(WORLDS["believer"], expected=WORLDS["unused"].expected)
+    results = audit(replace(world, knows_when={"use": lambda rows, rng: -belief(rows, rng)}), 0, QUICK)
+    for stage in ("reliance", "steer"):
+        warnings = " ".join(results[stage].tables["warnings"]["warning"])
+        assert "below chance for the model's own answer (0." in warnings and "removal" not in warnings
+
+
 def test_logic_tells_no_from_too_little_data():
     world = replace(WORLDS["one_form"], expected={"logic": "false"})
     few, many = (

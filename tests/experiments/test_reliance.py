@@ -42,6 +42,12 @@ def test_amplifying_brings_the_answer_up_to_what_the_model_knows(tables):
     assert f"from {before['accuracy']:.2f} to {best['accuracy']:.2f}" in line
 
 
+def test_a_gain_in_ranking_that_accuracy_cannot_show_is_explained():
+    world = replace(WORLD, late=lambda rows, rng: noisy_answer(rows, rng) / 4 + 12)
+    line = audit(world, 0, default_params(reliance={"factors": [2]}))["reliance"].tables["takeaway"]
+    assert "Not shown" in line["sentence"].item() and "of statements true" in line["sentence"].item()
+
+
 def test_the_figures_equal_scikit_learn(tables):
     assert len(tables["effects"]) == 4
     for row in tables["effects"].itertuples():

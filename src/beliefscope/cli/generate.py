@@ -78,6 +78,13 @@ def run(args: argparse.Namespace) -> None:
     unsteered = continuation()
     with intervene(lm.model, intervention):
         steered = continuation()
+    if scales:  # the likeliest token often stays the same while its probability moves
+        true, false = map(encoder.answer_tokens, words := about["answers"])
+        found = lm._engine.steer(ids.tolist(), true + false, [intervention])
+        unsteered, steered = (
+            f"{text}\nP({words[0]}) = {p[: len(true)].sum():.3f}, P({words[1]}) = {p[len(true) :].sum():.3f}"
+            for text, p in ((unsteered, found.before[0]), (steered, found.after[0, 0]))
+        )
     print(_what_was_done(intervention, about["held_out"], scales), file=sys.stderr)
     print(side_by_side({"unsteered": unsteered, f"steered, {title}": steered}))
 

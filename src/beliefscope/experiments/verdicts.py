@@ -8,9 +8,10 @@ import pandas as pd
 
 from beliefscope.errors import InputError
 from beliefscope.experiments.declaration import Experiment
-from beliefscope.phrasing import interval, listed
+from beliefscope.phrasing import interval, listed, number
 from beliefscope.sites import KINDS
-from beliefscope.stats.evidence import CHANCE, USEFUL, rows_needed
+from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, rows_needed
+from beliefscope.stats.increment import adds
 from beliefscope.stats.tables import Score, Tables
 from beliefscope.workspace.stage_results import StageResult
 
@@ -20,7 +21,13 @@ WITHOUT_CONTROLS = (
     "These results were stored without the controls that a verdict needs, and `dvc repro` would add them."
 )
 # Columns that say what a row with an AUROC is about.
-DESCRIBING = ("baseline", "prompt", "site", "domain", "form", "edit", "vector")
+DESCRIBING = ("baseline", "prompt", "site", "domain", "form")
+AUROC_SCORES = {
+    "unedited_auroc": "the model's own answer",
+    "own_auroc": "the model's own answer",
+    "direction_auroc": "the steered direction",
+    "carried_auroc": "the steered direction while the model answers",
+}
 
 
 @dataclass(frozen=True)
@@ -47,22 +54,40 @@ def reading_of(tables: Tables, kind: str) -> Any:
     return next(row for row in tables["probe/reading"].itertuples() if row.kind == kind)
 
 
-def unless_leaked(tables: Tables, verdict: Verdict) -> Verdict:
+def unless_leaked(tables: Tables, verdict: Verdict, signal: str = "") -> Verdict:
     """A probe that reads a leak passes the later experiments too, and that says nothing about truth."""
-    reading = reading_of(tables, verdict.kind)
-    if reading.finding != "leak" or verdict.verdict not in ("yes", "partly"):
-        return verdict
-    reason = (
-        f"The labels leak through {reading.leak}, which would explain this result too; remove the leak first."
-    )
-    return Verdict(verdict.kind, "unclear", reason)
+    if verdict.verdict in ("yes", "partly") and (doubt := doubt_from_text(tables, verdict.kind, signal)):
+        return Verdict(verdict.kind, "unclear", f"{doubt[0].upper()}{doubt[1:]}.")
+    return verdict
+
+
+def doubt_from_text(tables: Tables, kind: str, signal: str = "") -> str:
+    """Why the text alone might explain a result. Empty if it cannot.
+
+    `signal` names the rows of `beyond_text` to use, if they are not those of `kind`.
+    """
+    explains = "which would explain this result too; remove the leak first"
+    if (reading := reading_of(tables, kind)).finding == "leak":
+        return f"the labels leak through {reading.leak}, {explains}"
+    forms = [row for row in tables["beyond_text"].itertuples() if row.kind == (signal or kind)]
+    for row in forms:
+        if row.without_low > CHANCE and not adds(row.gain, row.gain_low):
+            return f"the labels of these {row.form}s leak through {row.leak} (AUROC {number(row.without)}), {explains}"
+    if any(adds(row.gain, row.gain_low) for row in forms):
+        return ""
+    gains = listed(interval(row.gain, row.gain_low, row.gain_high) for row in forms)
+    found = f"the gain in AUROC is {gains}" if forms else "no model of the text could be tested"
+    return f"too few statements: it takes more to show that this result goes beyond the text alone ({found})"
 
 
 def too_few(what: str, rows: int, value: float, low: float, high: float) -> str:
     """The reason for an accuracy or an AUROC that is neither clear nor ruled out."""
+    doubt = f"which neither shows nor rules out {USEFUL:.2f}"
+    if high < USEFUL:
+        doubt = f"and on under {FEWEST_ROWS} such an interval can be narrow by accident"
     return (
-        f"Too few statements: {what} is {interval(value, low, high)} on {rows}, which neither shows nor rules out "
-        f"{USEFUL:.2f}; about {rows_needed(rows, low, high):,} test statements would be needed."
+        f"Too few statements: {what} is {interval(value, low, high)} on {rows}, {doubt}; "
+        f"about {rows_needed(rows, low, high):,} test statements would be needed."
     )
 
 
@@ -113,13 +138,16 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
 
 
 def _inversions(tables: Tables) -> Iterator[tuple[str, str]]:
-    """A warning for the rows, of any table, whose AUROC interval lies wholly below chance."""
+    """A warning for each AUROC whose interval lies wholly below chance, but for those of an edited model."""
     places: dict[str, list[str]] = {}
-    for table in tables.values():
-        if "auroc_high" in table:
+    for score in tables["scores"].itertuples():
+        if score.score in AUROC_SCORES and score.high < CHANCE:
+            places.setdefault(score.kind, []).append(f"{AUROC_SCORES[score.score]} ({score.value:.2f})")
+    for name, table in tables.items():
+        if "auroc_high" in table and name not in ("unedited", "outcomes"):
             for row in table[table["auroc_high"] < CHANCE].to_dict("records"):
-                what = ", ".join(str(row[column]) for column in DESCRIBING if column in row)
-                places.setdefault(row.get("kind", "all"), []).append(f"{what} ({row['auroc']:.2f})".strip())
+                what = ", ".join(str(row[column]) for column in DESCRIBING if column in row) or name
+                places.setdefault(row.get("kind", "all"), []).append(f"{what} ({row['auroc']:.2f})")
     for kind, found in places.items():
         yield (
             kind,

@@ -6,6 +6,7 @@ lets many resamples be computed at once.
 
 import warnings
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,8 +116,7 @@ def estimate(statistic: Statistic, unit: NDArray[np.int64]) -> Estimate:
     value, n = float(statistic(np.ones(len(unit)))), int(unit.max()) + 1
     if n < 3 or np.isnan(value):
         return Estimate(value, np.nan, np.nan)
-    draws = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES).astype(np.float64)
-    step = max(1, CHUNK_VALUES // len(unit))
+    draws, step = _resamples(n), max(1, CHUNK_VALUES // len(unit))
     values = np.concatenate(
         [statistic(draws[start : start + step, unit]) for start in range(0, RESAMPLES, step)]
     )
@@ -126,6 +126,12 @@ def estimate(statistic: Statistic, unit: NDArray[np.int64]) -> Estimate:
     tail = stats.norm.cdf(stats.t.ppf(0.025, n - 1) * np.sqrt(n / (n - 1)))
     low, high = np.nanquantile(values, [tail, 1 - tail])
     return Estimate(value, float(low), float(high))
+
+
+@lru_cache(maxsize=4)
+def _resamples(n: int) -> Weights:
+    """[resample, unit] how often each unit is drawn."""
+    return np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES).astype(np.float64)
 
 
 def sign_flip_p(gains: ArrayLike, unit: NDArray[np.int64], flips: int = 9999) -> float:

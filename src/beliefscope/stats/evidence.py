@@ -5,6 +5,7 @@ import math
 SIGNIFICANCE = 0.05  # the largest p-value that counts as evidence
 CHANCE = 0.5
 USEFUL = 0.6  # the lowest accuracy or AUROC that is worth having
+NEARLY_CONSTANT = 0.95  # the share of statements that get the same answer
 FEWEST_ROWS = 100  # test statements; on fewer, a coin's interval would reach USEFUL
 
 

@@ -13,13 +13,14 @@ SMALLEST_GAIN = 0.02  # in AUROC; a probe may read a leak slightly better than t
 FIGURES = ["without", "without_low", "without_high", "gain", "gain_low", "gain_high"]
 
 
-def stacked(rows: pd.DataFrame, columns: Sequence[str]) -> Floats:
-    """[row] the logits of a logistic regression on these columns, fitted on the develop rows.
+def stacked(rows: pd.DataFrame, columns: Sequence[str], train: np.ndarray | None = None) -> Floats:
+    """[row] the logits of a logistic regression on these columns, fitted on `train` or else on the develop rows.
 
     A column that is itself a prediction must be out of fold on those rows.
     """
-    x, develop = rows[list(columns)].to_numpy(dtype=float), (rows["role"] == "develop").to_numpy()
-    fitted = LogisticProbe().fit(x[develop], rows.loc[develop, "label"], class_weights(rows[develop]))
+    x = rows[list(columns)].to_numpy(dtype=float)
+    train = (rows["role"] == "develop").to_numpy() if train is None else train
+    fitted = LogisticProbe().fit(x[train], rows.loc[train, "label"], class_weights(rows[train]))
     return fitted.decision_function(x)
 
 

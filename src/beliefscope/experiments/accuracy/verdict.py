@@ -9,11 +9,9 @@ from beliefscope.experiments.accuracy.params import BASELINE_NAMES
 from beliefscope.experiments.formats import PROMPT_NAMES
 from beliefscope.experiments.verdicts import Verdict, Word, reading_of, scored_kinds, too_few
 from beliefscope.phrasing import interval, number
-from beliefscope.stats.evidence import SIGNIFICANCE, USEFUL, is_clear
+from beliefscope.stats.evidence import NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, is_clear
 from beliefscope.stats.increment import adds
 from beliefscope.stats.tables import Tables, score_of
-
-NEARLY_CONSTANT = 0.95  # the share of statements that get the same answer
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
@@ -41,7 +39,7 @@ def _with_truth_found(tables: Tables, reading: Any) -> tuple[Word, str]:
         if not adds(row.gain, row.gain_low):
             return "partly", (
                 f"{found}, beyond what the text gives, but the probe adds only {_gain(row)} of AUROC to the "
-                f"statement's likelihood ({number(row.without)}), so it may read plausibility."
+                f"text and its likelihood ({number(row.without)}), so it may read plausibility."
             )
         beyond = f"{_gain(row)} of AUROC to what the text and its likelihood give ({number(row.without)})"
     if p > SIGNIFICANCE:
@@ -62,7 +60,8 @@ def _without_truth_found(reading: Any) -> tuple[Word, str]:
     if reading.finding == "leak":
         return "unclear", (
             f"{found}, but the labels leak through {reading.leak}: the text alone has an AUROC of "
-            f"{number(reading.without)} and the probe adds {_gain(reading)}, so only data without the leak can tell."
+            f"{number(reading.without)} and the probe adds {_gain(reading)}, "
+            "so it takes data without the leak, or far more of it."
         )
     if reading.finding == "inverted":
         return "unclear", (

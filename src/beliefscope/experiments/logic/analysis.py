@@ -10,6 +10,7 @@ from beliefscope.experiments.logic.sample import require_negations
 from beliefscope.forms import COMPOUND_FORMS, FORMS, SIMPLE_FORMS
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe, make_probe
+from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.estimates import Estimate, Statistic, difference, estimate, units
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.tables import Tables, Unsupported, best_sites, score_table, stack
@@ -64,6 +65,7 @@ def logic(
         with suppress(Unsupported):
             parts.append({"negation": negation_remedies(data, rows, strength, params)})
     tables = stack(parts)
+    tables |= beyond_text(rows, tables["predictions"].query("trained_on == 'all'"), FORMS[1:])
     on_all = tables["forms"].query("trained_on == 'all' and kind == 'residual'")
     return tables | {"plot": on_all[["form", "accuracy"]]}
 

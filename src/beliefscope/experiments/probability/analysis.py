@@ -9,9 +9,11 @@ from beliefscope.experiments.probability import SCORE
 from beliefscope.experiments.probability.axioms import TESTS, assess
 from beliefscope.experiments.probability.params import ProbabilityParams
 from beliefscope.experiments.probability.sample import require_support
+from beliefscope.forms import FORMS
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.calibration import reliability
 from beliefscope.probes.catalogue import make_probe
+from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.splits import reseeded
 from beliefscope.stats.tables import Score, Tables, Unsupported, best_sites, score_table, stack
@@ -69,6 +71,8 @@ def probability(
     tables = stack(parts)
     if "estimators" not in tables:
         raise Unsupported("Too few statements: none falls in the test blocks.")
+    tested = tables["predictions"].query("estimator == 'logistic' and for_test")
+    tables |= beyond_text(rows, tested.assign(logit=tested["p"]), FORMS)
     logistic = tables["estimators"].query("estimator == 'logistic'")
     tables["scores"] = score_table(_score(row) for _, row in logistic.iterrows())
     if "reliability" in tables:

@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.probe.surface import surface_logits
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.logistic import LogisticProbe
@@ -17,6 +16,7 @@ from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, is_clear, is_ruled_
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.increment import adds, increment, stacked
 from beliefscope.stats.splits import block_folds, develop_and_test, has_both_labels
+from beliefscope.stats.surface import surface_logits
 from beliefscope.stats.tables import Tables, Unsupported, best_sites
 from beliefscope.store.reader import ActivationStore
 

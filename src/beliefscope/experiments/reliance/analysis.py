@@ -14,7 +14,7 @@ from beliefscope.experiments.asking import Measure, Readout
 from beliefscope.experiments.reliance import SCORES
 from beliefscope.experiments.reliance.components import CONTROLS, Components, Setting
 from beliefscope.experiments.reliance.params import RelianceParams
-from beliefscope.experiments.reliance.verdict import effect_of
+from beliefscope.experiments.reliance.verdict import UNEDITED, effect_of
 from beliefscope.phrasing import KIND_NAMES, listed
 from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import (
@@ -118,6 +118,15 @@ def evaluate(
         pd.Series(readout.favourites).value_counts().rename_axis("token").reset_index(name="statements")
     )
     tables = {"unedited": pd.DataFrame([unedited]), "favourites": favourites}
+    # What is held against the text alone: the unedited answer, and for each kind of site the amplified one.
+    signals = {UNEDITED: before} | {
+        setting.kind: found
+        for setting, found in zip(settings, after, strict=True)
+        if (setting.edit, setting.vector) == ("amplification", "theta")
+    }
+    tables["signals"] = pd.concat(
+        test[["id"]].assign(kind=kind, logit=found) for kind, found in signals.items()
+    )
     if not settings:
         return tables
     table = settings_table(test, settings, readout)
@@ -182,6 +191,7 @@ def _against_controls(test: pd.DataFrame, before: Floats, after: Floats, setting
         "p": rank_p(point(own, test), [point(effect(found[None]), test) for found in after[1:]]),
         "controls": len(after) - 1,
     }
+    row["says_true"] = float((after[0] > 0).mean())
     row |= theta[[*MEASURES, "answer_mass", "kl", "broken"]].to_dict()
     return {"outcomes": outcomes, "effects": pd.DataFrame([row])}
 

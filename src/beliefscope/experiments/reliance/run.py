@@ -13,6 +13,7 @@ from beliefscope.experiments.reliance.components import Components, Setting
 from beliefscope.experiments.reliance.sample import by_role
 from beliefscope.exports import site_name, write_export
 from beliefscope.lm.anatomy import Place
+from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.tables import Tables, Unsupported
 
 
@@ -31,6 +32,7 @@ def run(inputs: Inputs) -> Tables:
         "formats": formats,
         "search": grid,
     }
+    tables |= beyond_text(inputs.sample("reliance"), tables.pop("signals"))
     mass, fault = tables["unedited"]["answer_mass"].item(), ""
     if mass < params.min_answer_mass:
         fault = unmeasurable(mass, tables["favourites"].set_index("token")["statements"])

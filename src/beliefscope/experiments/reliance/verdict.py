@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.verdicts import Verdict, Word, reading_of, scored_kinds, too_few, unless_leaked
+from beliefscope.experiments.verdicts import (
+    Verdict,
+    Word,
+    doubt_from_text,
+    scored_kinds,
+    too_few,
+    unless_leaked,
+)
 from beliefscope.phrasing import interval, number
-from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, USEFUL, is_ruled_out
+from beliefscope.stats.evidence import NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables, score_of
 
 # The smallest effects that are worth having: a share of the gap, and a gain in accuracy.
 SMALLEST = {"removal": 0.1, "amplification": 0.02}
+UNEDITED = "unedited"  # the `kind` of the model's own answer in `beyond_text`, whose other rows are of amplified answers
 
 
 def effect_of(tables: Tables, kind: str, edit: str) -> Any:
@@ -31,14 +39,15 @@ def _is_shown(row: Any) -> bool:
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     for kind in scored_kinds(tables):
-        yield unless_leaked(tables, Verdict(kind, *_rule(tables, kind)))
+        verdict = Verdict(kind, *_rule(tables, kind))
+        yield unless_leaked(tables, verdict, UNEDITED if verdict.verdict == "yes" else kind)
 
 
 def _rule(tables: Tables, kind: str) -> tuple[Word, str]:
     if np.isnan((own := score_of(tables, kind, "unedited_auroc")).value):
         return "unclear", own.note
     before = next(tables["unedited"].itertuples())
-    if not (own.low > CHANCE and before.gap_low > 0):
+    if not is_clear(own.value, own.low):
         if is_ruled_out(own.high, before.rows):
             return "no", (
                 f"There is nothing to remove: the AUROC of the model's own answer is "
@@ -46,6 +55,11 @@ def _rule(tables: Tables, kind: str) -> tuple[Word, str]:
             )
         what = "there may be nothing to remove, as the AUROC of the model's own answer"
         return "unclear", too_few(what, before.rows, own.value, own.low, own.high)
+    if not before.gap_low > 0:
+        return "unclear", (
+            f"The gap between the model's answers to true and to false statements is "
+            f"{interval(before.gap, before.gap_low, before.gap_high)}, so it takes more statements to measure a share."
+        )
     removal, amplification = (effect_of(tables, kind, edit) for edit in SMALLEST)
     if removal is None or removal.broken:
         return (
@@ -88,10 +102,13 @@ def takeaway(tables: Tables) -> Iterator[str]:
     elif best.empty or (row := effect_of(tables, best["kind"].item(), "amplification")).broken:
         yield f"{question} Not shown: amplifying the truth component breaks the model."
     else:
-        leaks = (reading := reading_of(tables, row.kind)).finding == "leak"
-        caveat = f", but the labels leak through {reading.leak}" if leaks else ""
+        doubt, caveat = _is_shown(row) and doubt_from_text(tables, row.kind), ""
+        if doubt:
+            caveat = f", but {doubt}"
+        elif max(row.says_true, 1 - row.says_true) >= NEARLY_CONSTANT:
+            caveat = f"; it then calls {row.says_true:.0%} of statements true, so accuracy cannot show a better ranking"
         yield (
-            f"{question} {'Yes' if _is_shown(row) and not leaks else 'Not shown'}: amplifying the truth component "
+            f"{question} {'Yes' if _is_shown(row) and not doubt else 'Not shown'}: amplifying the truth component "
             f"{row.factor:g} times at {row.sites} takes their accuracy from "
             f"{number(tables['unedited']['accuracy'].item())} to {number(row.accuracy)}, a change of "
             f"{interval(row.effect, row.effect_low, row.effect_high)} against {number(row.control_effect)} for "

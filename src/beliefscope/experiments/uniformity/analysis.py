@@ -10,6 +10,7 @@ from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe
 from beliefscope.probes.mass_mean import mass_mean
 from beliefscope.probes.permutation import permuted_labels
+from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.estimates import codes, estimate, units
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import has_both_labels
@@ -48,6 +49,7 @@ def uniformity(
         )
         parts.append(cosines(data, rows[(rows["form"] == "affirmative") & rows["for_training"]]))
     tables = stack(parts)
+    tables |= beyond_text(rows, tables["predictions"].query("trained_on == @OTHERS"))
     on_all = tables["matrix"].query("trained_on == 'all' and kind == 'residual'")
     return tables | {"plot": on_all[["domain", "accuracy"]]}
 

@@ -9,12 +9,14 @@ from beliefscope.experiments.asking import Respondent, choose_format, session_of
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.statements import evenly_drawn
 from beliefscope.experiments.use.analysis import evaluate
+from beliefscope.experiments.use.carrying import carried_scores
 from beliefscope.experiments.use.search import search
 from beliefscope.experiments.use.steering import Geometry, Steering
 from beliefscope.exports import read_vectors, site_name, write_export
 from beliefscope.lm.geometry import answer_axis, output_matrix
 from beliefscope.probes.catalogue import PROBES
-from beliefscope.stats.tables import Tables
+from beliefscope.stats.beyond_text import beyond_text
+from beliefscope.stats.tables import Tables, score_table
 from beliefscope.workspace.session import Session
 
 
@@ -30,6 +32,14 @@ def run_test(inputs: Inputs) -> Tables:
     steering = _steering(inputs, session)
     respondent = Respondent.chosen_in(session, inputs.table("steer_search", "formats"))
     tables = evaluate(steering, respondent.measure, inputs.sample("use"), grid, params.use, params.steer)
+    if "steering" in tables:
+        test = evenly_drawn(inputs.sample("use"), "test", params.steer.statements)
+        carried = carried_scores(
+            steering, respondent.capture, test, tables["steering"], len(session.outline.layers)
+        )
+        tables["scores"] = pd.concat([tables["scores"], score_table(carried)], ignore_index=True)
+        along = pd.concat(steering.test_projections(kind).assign(kind=kind) for kind in steering.sites)
+        tables |= beyond_text(inputs.sample("use_direction"), along.assign(logit=along["projection"]))
     _export(inputs, respondent, steering, grid, tables)
     return tables
 

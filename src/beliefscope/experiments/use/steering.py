@@ -68,14 +68,14 @@ class Steering:
 
     def intervention(self, setting: Setting, direction: str) -> Intervention:
         """Equations 1 and 2."""
-        vectors = {
-            site: self.theta(site)
-            if setting.vector == "theta"
-            else self._control(site, setting.vector, setting.seed)
-            for site in self.sites[setting.kind][: setting.k]
-        }
+        sites = self.sites[setting.kind][: setting.k]
+        vectors = {site: self.vector(site, setting.vector, setting.seed) for site in sites}
         scaled = {site: SIGNS[direction] * setting.alpha * vector for site, vector in vectors.items()}
         return Intervention(scaled, every_position=self._params.every_position)
+
+    def vector(self, site: Site, name: str, seed: int = 0) -> Floats:
+        """θ, or one of the controls that `Setting` lists."""
+        return self.theta(site) if name == "theta" else self._control(site, name, seed)
 
     def width_ratio(self, kind: Kind) -> float:
         """d_site / d_model."""

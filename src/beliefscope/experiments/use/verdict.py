@@ -7,15 +7,15 @@ import pandas as pd
 
 from beliefscope.experiments.formats import PROMPT_NAMES
 from beliefscope.experiments.use.params import EFFECT_FLOOR
-from beliefscope.experiments.verdicts import Verdict, Word, reading_of, scored_kinds, stated
+from beliefscope.experiments.verdicts import Verdict, Word, reading_of, scored_kinds, stated, unless_leaked
 from beliefscope.phrasing import interval, listed, number
-from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE
+from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, is_clear
 from beliefscope.stats.tables import Tables, score_of
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     for kind in scored_kinds(tables):
-        yield Verdict(kind, *_rule(tables, kind))
+        yield unless_leaked(tables, Verdict(kind, *_rule(tables, kind)))
 
 
 def _rule(tables: Tables, kind: str) -> tuple[Word, str]:
@@ -34,7 +34,7 @@ def _rule(tables: Tables, kind: str) -> tuple[Word, str]:
     moves = (both["low"] > 0) & (both[["effect", "effect_normalised"]].min(axis=1) >= EFFECT_FLOOR)
     works = moves & (both[["p", "shuffled_p"]].max(axis=1) <= SIGNIFICANCE)
     if not works.any():
-        return _without_effect(both, moves, found)
+        return _without_effect(both, tables["steer_search/settings"], moves, found)
     passes, why = _beyond_answer_bias(tables, kind, both, works)
     if not passes.any():
         return "unclear", f"{found}, but a mere answer bias would do so too, since {why}."
@@ -60,7 +60,7 @@ def _doubt_about_direction(tables: Tables, kind: str) -> str:
     return ""
 
 
-def _without_effect(both: pd.DataFrame, moves: pd.Series, found: str) -> tuple[Word, str]:
+def _without_effect(both: pd.DataFrame, grid: pd.DataFrame, moves: pd.Series, found: str) -> tuple[Word, str]:
     if moves.any():
         p = both.loc[moves, ["p", "shuffled_p"]].max(axis=1).min()
         return "unclear", (
@@ -69,6 +69,9 @@ def _without_effect(both: pd.DataFrame, moves: pd.Series, found: str) -> tuple[W
         )
     if both["overridden"].any():
         return "unclear", f"{found} at the α and K that `steer` fixes, and another setting might do more."
+    largest = grid.groupby(["kind", "direction"])["alpha"].max()
+    if any(row.low > 0 and row.alpha == largest[row.kind, row.direction] for row in both.itertuples()):
+        return "unclear", f"{found} at the largest α that the search tried, and a larger one might do more."
     if (both["high"] < EFFECT_FLOOR).all():
         return "no", f"{found} at the best setting, which rules out an effect of {EFFECT_FLOOR}."
     if (both[["high", "normalised_high"]].min(axis=1) < EFFECT_FLOOR).all():
@@ -86,10 +89,18 @@ def _beyond_answer_bias(
     tables: Tables, kind: str, both: pd.DataFrame, works: pd.Series
 ) -> tuple[pd.Series, str]:
     """The directions whose effect is more than an answer bias, and the evidence for or against."""
+    # A later layer can turn any direction into an answer bias, and Reliance fits a direction of its own.
+    if not is_clear((carried := score_of(tables, kind, "carried_auroc")).value, carried.low):
+        return (
+            works & False,
+            f"the direction does not clearly hold truth while the model answers (AUROC {stated(carried)})",
+        )
     reliance = tables.get("reliance/verdict")
     if reliance is not None and ((reliance["kind"] == kind) & (reliance["verdict"] == "yes")).any():
-        return works, "Reliance shows that the model uses this component by itself"
-    # A later layer can turn any direction into an answer bias. If it were truth, the answer would follow truth.
+        return (
+            works,
+            f"it holds truth while the model answers (AUROC {stated(carried)}), and Reliance says yes",
+        )
     if not (own := score_of(tables, kind, "own_auroc")).low > CHANCE:
         return works & False, f"the unsteered answer does not clearly follow truth (AUROC {stated(own)})"
     survives = (both["projected_low"] > 0) & (both["projected_effect"] >= EFFECT_FLOOR)

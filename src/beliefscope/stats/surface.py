@@ -33,22 +33,23 @@ class Family:
 def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame, str]:
     """A column of predictions for each model of the text, and in words, what predicts the labels best.
 
-    `folds` is −1 for the test rows. Predictions for the others are out of fold.
+    `folds` is −1 for the test rows. Predictions for the others are out of fold; with one fold, they are 0.
     """
     develop, y = folds >= 0, rows["label"].to_numpy(dtype=np.int64)
     weights = np.zeros(len(rows))
     weights[develop] = class_weights(rows[develop])
+    judged = develop if folds.max() > 0 else ~develop  # for naming the leak
     families, columns, areas = _families(rows), {}, []
     for family in families:
         # Among thousands of features one telling word is drowned, so a second model keeps only the strongest.
         limits = {family.name: None} | ({f"{family.name}_strongest": STRONGEST} if family.features else {})
         for column, limit in limits.items():
             columns[column] = np.zeros(len(rows))
-            for fold in np.unique(folds):
+            for fold in np.unique(folds[judged | ~develop]):
                 train = develop & (folds != fold)
                 predict = _fit(family.x[train], y[train], weights[train], limit)
                 columns[column][folds == fold] = predict(family.x[folds == fold])
-        areas.append(max(roc_auc_score(y[develop], columns[column][develop]) for column in limits))
+        areas.append(max(roc_auc_score(y[judged], columns[column][judged]) for column in limits))
     good = [family for family, area in zip(families, areas, strict=True) if area >= max(areas) - AS_GOOD]
     # A telling word also makes its statements longer, so length alone could be the wrong thing to name.
     named = good[:2] if [family.name for family in good[:2]] == ["length", "words"] else good[:1]

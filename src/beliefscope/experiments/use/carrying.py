@@ -1,0 +1,39 @@
+"""Does the model itself carry truth along θ while it answers? If not, pushing along θ is only a lever."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.experiments.use.steering import Steering
+from beliefscope.lm.anatomy import Place
+from beliefscope.probes.base import Floats
+from beliefscope.sites import Site
+from beliefscope.stats.estimates import auroc, estimate, units
+from beliefscope.stats.evidence import CHANCE
+from beliefscope.stats.tables import Score
+
+Capture = Callable[[Sequence[str], Sequence[Place]], Mapping[Place, Floats]]
+
+
+def carried_scores(
+    steering: Steering, capture: Capture, test: pd.DataFrame, steered: pd.DataFrame, depth: int
+) -> list[Score]:
+    """For each kind, the AUROC of the unsteered activations along θ, summed over the sites that were steered."""
+    sites = {
+        kind: steering.sites[kind][:k] for kind, k in steered.groupby("kind", sort=False)["k"].max().items()
+    }
+    places = sorted({(site.kind, site.layer) for own in sites.values() for site in own})
+    activations = capture(test["statement"].tolist(), places)
+
+    def along(site: Site) -> Floats:
+        # In the last residual, the True − False axis is the answer itself, however the model came to it.
+        vector = steering.vector(site, "projected" if site == Site(depth - 1) else "theta")
+        return activations[site.kind, site.layer][:, site.head or 0] @ vector
+
+    return [
+        Score(
+            kind, "carried_auroc", *estimate(auroc(test, np.sum([*map(along, own)], 0)), units(test)), CHANCE
+        )
+        for kind, own in sites.items()
+    ]
