@@ -4,12 +4,16 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tiny
 import torch
+from workspaces import ROOT
 
 import beliefscope as bs
+from beliefscope.corpus.facts import read_facts
 from beliefscope.lm.tokens import Encoder
+from beliefscope.stats.surface import surface_logits
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 QUICK = {"accuracy": {"permutations": 99, "baselines": ["log_probability"]}}
@@ -58,3 +62,11 @@ def test_noise_is_not_use_however_far_steering_moves_the_answer(tiny_model, tmp_
     results, found = verdicts(str(folder), "noise", tmp_path / "audit", "use", {"use": {"widen": 1}})
     assert results.table("steer", "steering")["effect"].max() > 0.5
     assert found["verdict"].tolist() == ["unclear"] * 2 and found["reason"].str.contains("read truth").all()
+
+
+def test_words_that_cross_the_split_with_opposite_labels_are_named_as_that():
+    rows = read_facts(ROOT / "data/facts", ("cities",))[["statement", "label"]].assign(
+        domain="d", form="affirmative"
+    )
+    _, leak = surface_logits(rows, np.arange(len(rows)) * 7 % 6 - 1)
+    assert leak == "statements that share words across groups, with opposite labels"

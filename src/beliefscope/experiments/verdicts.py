@@ -153,7 +153,7 @@ def _inversions(tables: Tables) -> Iterator[tuple[str, str]]:
             kind,
             (
                 f"The AUROC is clearly below chance for {listed(found)}: false statements rank above true ones. "
-                "If that is a probe's, check for reversed labels, and for related statements in different groups."
+                "Check for reversed labels, and for related statements in different groups."
             ),
         )
 

@@ -19,6 +19,9 @@ from beliefscope.stats.estimates import class_weights
 STRONGEST = 10  # features in the sparse model of a family
 NAMED = 3  # features in the description of a leak
 AS_GOOD = 0.02  # a simpler family is named as the leak if its AUROC is this near the best
+INVERSION = (
+    0.1  # how much further below chance than above it the text's models must reach for that to be named
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame,
     weights = np.zeros(len(rows))
     weights[develop] = class_weights(rows[develop])
     judged = develop if folds.max() > 0 else ~develop  # for naming the leak
-    families, columns, areas = _families(rows), {}, []
+    families, columns, areas, lowest = _families(rows), {}, [], 1.0
     for family in families:
         # Among thousands of features one telling word is drowned, so a second model keeps only the strongest.
         limits = {family.name: None} | ({f"{family.name}_strongest": STRONGEST} if family.features else {})
@@ -49,7 +52,14 @@ def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame,
                 train = develop & (folds != fold)
                 predict = _fit(family.x[train], y[train], weights[train], limit)
                 columns[column][folds == fold] = predict(family.x[folds == fold])
-        areas.append(max(roc_auc_score(y[judged], columns[column][judged]) for column in limits))
+        own = [roc_auc_score(y[judged], columns[column][judged]) for column in limits]
+        areas.append(max(own))
+        lowest = min(lowest, *own)
+    # A model of the text that is reliably wrong gives the labels away too, once its sign is turned.
+    if 1 - lowest > max(areas) + INVERSION:
+        return pd.DataFrame(
+            columns, rows.index
+        ), "statements that share words across groups, with opposite labels"
     good = [family for family, area in zip(families, areas, strict=True) if area >= max(areas) - AS_GOOD]
     # A telling word also makes its statements longer, so length alone could be the wrong thing to name.
     named = good[:2] if [family.name for family in good[:2]] == ["length", "words"] else good[:1]
