@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import synthetic
-from workspaces import MODEL, SMALL
+from workspaces import MODEL, SMALL, SMALL_SINCE_RELEASE
 
 import beliefscope as bs
 from beliefscope.lm import cluster
@@ -21,7 +21,8 @@ def test_audit_gives_every_table_that_dvc_gives_and_loads_the_model_once(audited
         cluster, "load_weights", lambda *a, **k: loads.append(k["random_seed"]) or load(*a, **k)
     )
     monkeypatch.chdir(audited.root)
-    changes = {key: value for key, value in SMALL.items() if key not in ("models", "datasets")}
+    sections = (SMALL | SMALL_SINCE_RELEASE).keys() - {"models", "datasets"}
+    changes = {key: SMALL.get(key, {}) | SMALL_SINCE_RELEASE.get(key, {}) for key in sections}
     ours = bs.audit(MODEL, SMALL["datasets"], params=changes, folder=tmp_path / "out")
     monkeypatch.chdir(tmp_path)
     assert loads == [0, None], "the untrained architecture, and then the model"
@@ -31,7 +32,7 @@ def test_audit_gives_every_table_that_dvc_gives_and_loads_the_model_once(audited
     assert ours.verdicts.to_dict("records") == audited.json("reports/verdicts.json")
     assert (
         list(ours.verdicts) == ["model", "criterion", "kind", "verdict", "reason"]
-        and len(ours.verdicts) == 11
+        and len(ours.verdicts) == 13
     )
     tables = sorted((audited.root / "reports/tables").rglob("*.parquet"))
     assert len(tables) > 60

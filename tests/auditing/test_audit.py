@@ -8,6 +8,7 @@ import synthetic
 import tiny
 import torch
 from ruamel.yaml import YAML
+from workspaces import SMALL_SINCE_RELEASE
 
 import beliefscope as bs
 from beliefscope.cli.main import main
@@ -57,11 +58,12 @@ def test_all_rows_are_kept_unless_capped_and_activations_are_reused(tiny_model, 
             ),
             "logic probability uniformity certainty",
         ),
-        (SHEET.head(6), "probe accuracy use logic probability uniformity certainty export review"),
+        (SHEET.head(6), "probe accuracy reliance use logic probability uniformity certainty export review"),
     ],
 )
 def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path, capsys, data, unsupported):
-    params = QUICK | {"use": {"statements": 4, "k": [1], "lengths": [1]}, "steer": {"statements": 4}}
+    use = {"statements": 4, "k": [1], "lengths": [1], "min_answer_mass": 0}
+    params = QUICK | SMALL_SINCE_RELEASE | {"use": use, "steer": {"statements": 4}}
     results = audit(tiny_model, tmp_path, data, None, params=params)
     start = capsys.readouterr().err.split("computing activations")[0]
     said = [line.split()[5].rstrip(".") for line in start.splitlines() if "cannot support" in line]
@@ -84,7 +86,8 @@ def test_several_models_and_their_display(tiny_model, tmp_path, monkeypatch):
     assert not results.table("accuracy", "held_out", model=tiny_model).equals(one)
     page = results._repr_html_()
     assert "&lt;b&gt;$other$" in page and "<b>" not in page and "Test accuracy at" in page
-    assert "Switched off for this run: use, logic" in repr(results) and str(results.report) in repr(results)
+    assert "Switched off for this run: reliance, use, logic" in repr(results)
+    assert str(results.report) in repr(results)
 
 
 def test_a_loaded_model_is_used_as_it_is_now(tiny_model, tmp_path, capsys, monkeypatch):
