@@ -91,7 +91,7 @@ stages:
         - reports/tables/probe/${item}
         - activations/samples/probe.parquet
         - activations/samples/likely.parquet
-      params: [probe, accuracy]
+      params: [prompts, probe, accuracy]
       outs:
         - reports/tables/accuracy/${item}
       metrics:
