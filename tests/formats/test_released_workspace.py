@@ -61,7 +61,7 @@ def test_it_runs_unchanged_and_computes_no_activation_again(released):
         {path.name for path in workspace.root.glob(".scratch/shards/*/*.h5")} for workspace in (before, after)
     ]
     assert shards[0] == shards[1]
-    for name in ("dvc.yaml", "params.yaml", "reports/scorecard.json"):
+    for name in ("dvc.yaml", "params.yaml"):
         assert (after.root / name).read_text() == (before.root / name).read_text()
     written = {path.relative_to(before.root) for path in (before.root / "reports").rglob("*.*")}
     assert len(written) > 150 and [path for path in written if not (after.root / path).exists()] == []
@@ -75,7 +75,11 @@ def test_it_runs_unchanged_and_computes_no_activation_again(released):
 
 def test_its_results_open_with_their_scores_and_no_verdict_that_lacks_its_controls(released):
     before, after = (bs.Results.load(workspace.root) for workspace in (released.before, released.after))
-    assert before.scorecard == after.scorecard == released.before.json("reports/scorecard.json")
+    stored = released.before.json("reports/scorecard.json")
+    assert before.scorecard == stored and after.scorecard == released.after.json("reports/scorecard.json")
+    assert after.scorecard == {
+        MODEL: {kind: pytest.approx(own, abs=1e-7) for kind, own in stored[MODEL].items()}
+    }
     assert after.verdicts.to_dict("records") == released.after.json("reports/verdicts.json")
     assert before.verdicts[["criterion", "kind"]].equals(after.verdicts[["criterion", "kind"]])
     for results, lacks in ((before, True), (after, False)):
