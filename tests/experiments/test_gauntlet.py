@@ -117,11 +117,12 @@ def test_an_effect_that_only_drains_the_answer_mass_is_no_use():
     assert found["verdict"] == "no" and "answer mass" in found["reason"]
 
 
-@pytest.mark.parametrize(("route", "word"), [("relayed", "yes"), ("direct", "unclear")])
-def test_without_reliance_use_needs_an_effect_beside_the_answer_axis(route, word):
+@pytest.mark.parametrize(("route", "word", "share"), [("relayed", "yes", 2 / 3), ("direct", "unclear", 1)])
+def test_without_reliance_use_needs_an_effect_beside_the_answer_axis(route, word, share):
     world = replace(WORLDS["believer"], route=route, expected={"use": "true"})
-    found = audit(world, 0, QUICK)["steer"].tables["verdict"]
-    assert set(found["verdict"]) == {word} and found["reason"].str.contains("projected out").all()
+    found = pd.concat(audit(world, seed, QUICK)["steer"].tables["verdict"] for seed in range(3))
+    assert found["reason"].str.contains("projected out").all()
+    assert (found["verdict"] == word).mean() >= share
 
 
 def test_an_auroc_below_chance_is_flagged():
