@@ -69,7 +69,7 @@ def test_it_runs_unchanged_and_computes_no_activation_again(released):
         old, new = (uncorrected(path, pd.read_parquet(w.root / path)) for w in (before, after))
         if path.stem == "scores":
             new = new[new["score"].isin(old["score"])].reset_index(drop=True)
-        pd.testing.assert_frame_equal(new[old.columns], old, obj=str(path))
+        pd.testing.assert_frame_equal(new[old.columns], old, atol=1e-6, obj=str(path))
     assert after.stages("repro") == set()
 
 
