@@ -126,3 +126,40 @@ def test_a_malformed_key_is_not_quoted(ask, monkeypatch):
 )
 def test_the_check_refuses_what_is_not_a_contradictory(statement, answer, credible):
     assert endpoint.is_credible(statement, answer) == credible
+
+
+def completion(content, finish_reason="stop"):
+    return 200, json.dumps(
+        {"choices": [{"message": {"content": content}, "finish_reason": finish_reason}]}
+    ).encode()
+
+
+def test_a_server_that_refuses_a_temperature_of_zero_is_asked_without_one(serve, tmp_path):
+    sent = []
+
+    def answer(request):
+        sent.append(json.loads(request.body).get("temperature", "none"))
+        return (
+            (400, b"Unsupported value: 'temperature'") if sent[-1] == 0 else completion("Tin is not a metal.")
+        )
+
+    for options in ({}, {"temperature": None}, {"temperature": 0.7}):
+        server = NegationEndpoint(url=serve(answer), model="tiny", **options)
+        assert endpoint.write_negations(["Tin is a metal."], server, tmp_path) == ["Tin is not a metal."]
+    assert sent == [0, "none", "none", 0.7]
+
+
+def test_an_error_quotes_the_server_but_not_the_key(ask, monkeypatch):
+    monkeypatch.setenv("BELIEFSCOPE_API_KEY", "made-up-key")
+    with pytest.raises(InputError, match="HTTP 403, 'No quota left for …'"):
+        ask((403, b"No quota left\nfor made-up-key"))
+
+
+@pytest.mark.parametrize(
+    "first", [completion(""), completion("Tin is not", "length"), completion("<think>Hm")]
+)
+def test_an_unfinished_reply_is_not_cached_and_one_after_thinking_is_accepted(serve, tmp_path, first):
+    replies = [first, completion("<think>\nIt is simple.\n</think>\n\nTin is not a metal.")]
+    server = NegationEndpoint(url=serve(lambda _: replies.pop(0)), model="tiny")
+    found = [endpoint.write_negations(["Tin is a metal."], server, tmp_path) for _ in range(3)]
+    assert found == [[None], ["Tin is not a metal."], ["Tin is not a metal."]]

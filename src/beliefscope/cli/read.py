@@ -21,7 +21,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=HEADER",
-        help="the file's header for statement, label, domain, group or negation (repeatable)",
+        help="the file's header for statement, label, domain, group or negation; NAME= ignores that column (repeatable)",
     )
     parser.add_argument(
         "--label",
@@ -43,12 +43,12 @@ def dataset_file(path: str, args: argparse.Namespace) -> "DatasetFile":
         raise InputError("The file's name is empty.")
     columns, labels = {}, {}
     for option in args.column:
-        name, _, header = option.partition("=")
-        if name not in get_args(Column) or not header.strip():
+        name, equals, header = option.partition("=")
+        if name not in get_args(Column) or not equals:
             raise InputError(
                 f"--column {option}: write NAME=HEADER, with NAME one of {', '.join(get_args(Column))}."
             )
-        columns[name] = header
+        columns[name] = header.strip() or None
     for option in args.label:
         text, _, meaning = option.rpartition("=")
         if not text or meaning not in ("0", "1"):

@@ -55,7 +55,10 @@ def list_prefixes(augment: AugmentParams, percentages: Sequence[int]) -> list[Pr
 def derive(
     affirmatives: pd.DataFrame, pairs: Mapping[str, Pair], prefixes: Sequence[Prefix], augment: AugmentParams
 ) -> pd.DataFrame:
-    """Each affirmative, then its derived rows. `clause` and `negation` are empty where there is none."""
+    """Each affirmative, then its derived rows. `clause` and `negation` are empty where there is none.
+
+    A statement that is not `english` gets only those prefixes that the user wrote.
+    """
     affirmatives = affirmatives.reset_index(drop=True)
     forms = [
         _typed(
@@ -81,8 +84,10 @@ def derive(
     ):
         forms.append(_derived(phi, form, [join(template, a, b) for a, b in clauses], label, partner=partners))
 
-    phi = affirmatives[affirmatives["clause"] != ""]
+    english_prefixes = {*AugmentParams().affirming_prefixes, *AugmentParams().rejecting_prefixes}
     for text, affirms, percent in prefixes:
+        is_users = percent is None and text not in english_prefixes
+        phi = affirmatives[(affirmatives["clause"] != "") & (affirmatives["english"] | is_users)]
         rows = _derived(
             phi,
             "prefixed",

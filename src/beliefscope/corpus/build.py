@@ -1,7 +1,7 @@
 """From the datasets that params.yaml names to one table of statements."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,7 +44,8 @@ def build_corpus(
     prefixes = list_prefixes(augment, percentages)
     loaded = load(datasets, root)
     notes = list(loaded.notes)
-    rows, group_of = _affirmatives(loaded.claims, prefixes, augment, splits, notes)
+    own_datasets = {claim.datasets[0] for _, claim in loaded.own_rows}
+    rows, group_of = _affirmatives(loaded.claims, own_datasets, prefixes, augment, splits, notes)
     own_rows = own_rows_table(loaded.own_rows, rows, group_of, splits.blocks)
     offered = rows["domain"].value_counts()
     rows = cap(rows, augment.per_domain).sort_values(["domain", "rank", "id"], ignore_index=True)
@@ -57,13 +58,17 @@ def build_corpus(
             f"{', …' if len(cut) > 12 else ''}). Raise it, or set it to null, to use more."
         )
     rows = _with_clauses_and_negations(rows, augment, root, notes)
-    pairs = _pairs(rows[rows["clause"] != ""], loaded.compounds, augment, notes)
+    own_templates = all(getattr(augment, form) != getattr(AugmentParams(), form) for form in COMPOUND_FORMS)
+    pairs = _pairs(
+        rows[(rows["clause"] != "") & (rows["english"] | own_templates)], loaded.compounds, augment, notes
+    )
     statements = _without_leaks(derive(rows, pairs, prefixes, augment), notes)
     return Corpus(statements, notes + split_notes(rows), loaded.checksums, own_rows)
 
 
 def _affirmatives(
     claims: Sequence[Claim],
+    own_datasets: Collection[str],
     prefixes: Sequence[Prefix],
     augment: AugmentParams,
     splits: SplitParams,
@@ -71,7 +76,7 @@ def _affirmatives(
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The distinct statements with their blocks, and the name of each group once linked groups are joined.
 
-    Both are settled before the cap, so as not to depend on it.
+    Both are settled before the cap, so as not to depend on it. Only `own_datasets` may be in another language.
     """
     ours = {claim.statement: None if claim.verbatim else negate(claim.statement) for claim in claims}
 
@@ -118,6 +123,7 @@ def _affirmatives(
                 "group": group,
                 "datasets": list(claim.datasets),
                 "verbatim": claim.verbatim,
+                "english": claim.datasets[0] not in own_datasets or ours[claim.statement] is not None,
                 "negation": negation.text,
                 "negation_method": negation.method,
                 "block": block,
@@ -141,11 +147,15 @@ def _with_clauses_and_negations(
             f"{len(whole)} statement(s) are not one declarative sentence, and get no compounds, no prefixes "
             f"and only a supplied negation, such as {examples(whole)}."
         )
-    if len(foreign := rows.loc[(rows["clause"] != "") & (rows["negation"] == ""), "statement"]):
+    if len(
+        foreign := rows.loc[
+            (rows["clause"] != "") & ((rows["negation"] == "") | ~rows["english"]), "statement"
+        ]
+    ):
         notes.append(
-            f"{len(foreign)} statement(s) were not recognised as English and have no negation, such as "
-            f"{examples(foreign)}. Give them one in a `negation` column. For another language, also set the "
-            "prefixes and templates under `augment`."
+            f"{len(foreign)} statement(s) were not recognised as English, such as {examples(foreign)}. They get a "
+            "negation only from a `negation` column and, in your own files, compounds and prefixes only from "
+            "templates and prefixes of your own under `augment`."
         )
     if augment.negation_endpoint is not None:
         asked = rows.loc[rows["negation_method"].isin(["rewrite", "wrapper"]), "statement"]

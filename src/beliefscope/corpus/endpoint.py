@@ -27,6 +27,7 @@ _INSTRUCTION = (
     "Reply with that sentence alone."
 )
 _BACKOFF_FACTOR = 6.0  # seconds
+_QUOTED = 300  # characters of a server's error
 _NEGATIVES = word_set("not no never cannot")
 _SUPPORT = word_set("do does did a an any")
 _OPPOSITES = ({"some", "no"}, {"sometimes", "never"})
@@ -36,7 +37,7 @@ def write_negations(statements: Sequence[str], endpoint: NegationEndpoint, cache
     """The model's negation of each statement, or None where it fails the check."""
 
     def negation(statement: str) -> str | None:
-        answer = _cached_answer(statement, endpoint, cache).strip()
+        answer = _cached_answer(statement, endpoint, cache)
         if answer[:1] == answer[-1:] == '"' and answer.count('"') == 2:
             answer = answer[1:-1]
         return answer if is_credible(statement, answer) else None
@@ -100,13 +101,24 @@ def _content_words(words: Sequence[Word]) -> list[set[str]]:
 
 
 def _cached_answer(statement: str, endpoint: NegationEndpoint, cache: Path) -> str:
+    """Empty if the model wrote nothing or was cut off. That is not cached, so the next run asks again."""
     messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": statement}]
-    request = {"model": endpoint.model, "messages": messages, "temperature": 0}
+    request: dict[str, Any] = {"model": endpoint.model, "messages": messages}
+    if endpoint.temperature is not None:
+        request["temperature"] = endpoint.temperature or 0  # 0.0 would be another key in the cache
     url = endpoint.url.rstrip("/") + "/chat/completions"
     path = cache / f"{hashlib.sha256(json.dumps([url, request]).encode()).hexdigest()}.txt"
-    if not path.exists():
-        write_atomically(path, _ask(url, request, endpoint).encode(errors="replace"))
-    return path.read_text(encoding="utf-8")
+    if path.exists() and (known := _after_thinking(path.read_text(encoding="utf-8"))):
+        return known
+    if answer := _after_thinking(_ask(url, request, endpoint)).encode(errors="replace"):
+        write_atomically(path, answer)
+    return answer.decode()
+
+
+def _after_thinking(reply: str) -> str:
+    """A chat template may have written the opening tag itself."""
+    answer = reply.rpartition("</think>")[2].strip()
+    return "" if answer.startswith("<think>") else answer
 
 
 def _ask(url: str, request: dict[str, Any], endpoint: NegationEndpoint) -> str:
@@ -126,10 +138,24 @@ def _ask(url: str, request: dict[str, Any], endpoint: NegationEndpoint) -> str:
         cause = f"HTTP {response.status_code}"
         if response.status_code == 200:
             try:
-                return str(response.json()["choices"][0]["message"]["content"] or "")
-            except (ValueError, LookupError, TypeError):
+                choice = response.json()["choices"][0]
+                return (
+                    "" if choice.get("finish_reason") == "length" else str(choice["message"]["content"] or "")
+                )
+            except (ValueError, LookupError, TypeError, AttributeError):
                 cause = "the answer is not a chat completion"
+        elif (
+            response.status_code in (400, 422)
+            and "temperature" in response.text
+            and request.get("temperature") == 0
+        ):
+            # Reasoning models take no temperature but their own. Every answer is checked, however it was sampled.
+            return _ask(
+                url, {name: value for name, value in request.items() if name != "temperature"}, endpoint
+            )
+        if said := " ".join((response.text.replace(key, "…") if key else response.text).split()):
+            cause += f", {said[:_QUOTED]!r}"
     raise InputError(
-        f"The negation endpoint {url} failed: {cause}. Check its `url` and `model`, and the key in "
+        f"The negation endpoint {url} failed: {cause}. Check its `url`, `model` and `temperature`, and the key in "
         f"{endpoint.key_variable}; or set augment.negation_endpoint to null. Answers so far are cached."
     )

@@ -4,8 +4,10 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
+from typing import Any
 
 import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
 
 from beliefscope.corpus.catalogue import PublicSet, find_public, public_sets, suggestion
 from beliefscope.corpus.download import fetch
@@ -15,6 +17,8 @@ from beliefscope.corpus.grammar import subject_of
 from beliefscope.corpus.merging import Claim
 from beliefscope.corpus.public import parse_public
 from beliefscope.corpus.reading import read_statements
+from beliefscope.corpus.twins import twin_groups
+from beliefscope.corpus.words import is_english
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import Dataset, DatasetFile
 
@@ -41,7 +45,7 @@ def load(datasets: Sequence[Dataset], root: Path) -> Loaded:
             reading = read_statements(source, root=root)
             claims = claims_of(reading.rows, source)
             loaded.own_rows.extend(zip(reading.row_numbers, claims, strict=True))
-            loaded.notes.extend(reading.notes)
+            loaded.notes.extend(reading.notes + _guessed_groups_note(reading.rows, source))
             checksum = reading.checksum
         else:
             rows = read_facts(root / "data" / "facts", (source,))
@@ -53,19 +57,42 @@ def load(datasets: Sequence[Dataset], root: Path) -> Loaded:
 
 
 def claims_of(rows: pd.DataFrame, file: DatasetFile) -> list[Claim]:
-    """A row without a domain takes the file's; one without a group takes its subject."""
+    """A row without a domain takes the file's."""
     domain, datasets = file.domain or file.name or PurePath(file.path).stem, (dataset_name(file),)
+    records = rows.astype(object).where(rows.notna(), None).to_dict("records")
     return [
         Claim(
             row["statement"],
             int(row["label"]),
             row.get("domain") or domain,
-            row.get("group") or subject_of(row["statement"]),
+            group,
             row.get("negation") or None,
             datasets,
             ring=row.get("ring") or "",
         )
-        for row in rows.astype(object).where(rows.notna(), None).to_dict("records")
+        for row, group in zip(records, _groups(records), strict=True)
+    ]
+
+
+def _groups(records: Sequence[dict[str, Any]]) -> list[str]:
+    """A row without a group takes its subject. Where English grammar may have missed that, it also joins its twins."""
+    labels = {row["statement"]: row["label"] for row in records if not row.get("group")}
+    subjects = {text: subject_of(text) for text in labels}
+    doubtful = [text for text, subject in subjects.items() if subject == text or not is_english(text)]
+    joined = DisjointSet(subjects.values())
+    for text, twin in twin_groups(doubtful, [labels[text] for text in doubtful]).items():
+        joined.merge(subjects[text], subjects[twin])
+    names = {subject: min(subset) for subset in joined.subsets() for subject in subset}
+    return [row.get("group") or names[subjects[row["statement"]]] for row in records]
+
+
+def _guessed_groups_note(rows: pd.DataFrame, file: DatasetFile) -> list[str]:
+    ungrouped = rows.loc[rows["group"].isna(), "statement"] if "group" in rows else rows["statement"]
+    if not (foreign := sum(not is_english(text) for text in ungrouped)):
+        return []
+    return [
+        f"{file.path}: {foreign} statement(s) have no group and were not recognised as English, so statements "
+        "about one subject may fall on both sides of the split. Name their subjects in a `group` column."
     ]
 
 

@@ -62,27 +62,28 @@ def negate(statement: str) -> Negation | None:
         return None
     if rewritten := _rewrite(statement):
         return Negation(rewritten, "rewrite")
-    return Negation(as_sentence(WRAPPER, _mark_coordination(clause)), "wrapper")
+    return Negation(_wrapped_pair(clause) or as_sentence(WRAPPER, clause), "wrapper")
 
 
-def _mark_coordination(clause: str) -> str:
-    """Put "both" or "either" before two joined clauses, so that the wrapper plainly covers the second too."""
+def _wrapped_pair(clause: str) -> str | None:
+    """For two joined clauses: "both that … and that …", or "either", so that the wrapper plainly covers the second."""
     words = split_words(clause)
     verbs = [place for place in possible_verbs(words) if is_surely_finite(words[place])]
     nested = RELATIVES | SUBORDINATORS | {"both", "either", "neither", "between"}
     if len(verbs) != 2 or any(word.plain in nested for word in words):
-        return clause
+        return None
     links = [place for place in range(*verbs) if words[place].plain in CONJUNCTIONS]
     if len(links) != 1 or links[0] + 1 in verbs or words[links[0]].plain not in ("and", "but", "or"):
-        return clause
+        return None
     link, complement = words[links[0]], words[verbs[0] + 1 : links[0]]
     # In "Tests show cats and dogs are alike", "and" joins two nouns.
     copular = words[verbs[0]].plain in BE and not any(map(_may_be_participle, complement))
     commas = [word for word in words[verbs[0] : verbs[1]] if word.plain == ","]
     if not complement or not (commas == complement[-1:] or (copular and not commas)):
-        return clause
+        return None
     opener, joiner = ("either", "or") if link.plain == "or" else ("both", "and")
-    return f"{opener} {clause[: link.start].rstrip(', ')} {joiner}{clause[link.end :]}"
+    pair = f"{opener} that {clause[: link.start].rstrip(', ')} {joiner} that{clause[link.end :]}"
+    return as_sentence(WRAPPER.removesuffix(" that"), pair)
 
 
 def _rewrite(text: str) -> str | None:

@@ -25,6 +25,9 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 _GARBLED = re.compile("\ufffd|Ã[\x80-\xbf]|â€")
 _NOT_SENTENCES = {*meanings({}), "na", "n/a", "nan", "none", "null", "-"}
 _MAP_LABELS = "(`labels` in params.yaml or bs.audit, or --label TEXT=0)"
+_IGNORE_NEGATION = (
+    "ignore the column (`columns: {negation: null}` in params.yaml or bs.audit, or --column negation=)"
+)
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,9 @@ def read_statements(
 
 
 def parse_statements(data: bytes, file: DatasetFile, *, need_labels: bool = True) -> Reading:
-    headers = {_header_key(header): column for column, header in file.columns.items()}
-    if len(headers) < len(file.columns):
+    mapped = {column: header for column, header in file.columns.items() if header}
+    headers = {_header_key(header): column for column, header in mapped.items()}
+    if len(headers) < len(mapped):
         raise InputError(f"{file.path}: two columns are mapped to the same header.")
     headers = {column: column for column in get_args(Column) if column not in file.columns} | headers
 
@@ -105,11 +109,11 @@ def _find_columns(
         if (found := [i for i, cell in enumerate(table.header) if headers.get(_header_key(cell)) == column])
     }
     required: list[Column] = ["statement", "label"] if need_labels else ["statement"]
-    for column in (*required, *file.columns):
+    for column in (*required, *filter(file.columns.get, file.columns)):
         if column not in places:
             names = ", ".join(repr(str(cell)[:40]) for cell in table.header[:20] if cell) or "nothing"
             raise InputError(
-                f"{file.path} has no column {file.columns.get(column, column)!r}; its header is {names}. "
+                f"{file.path} has no column {file.columns.get(column) or column!r}; its header is {names}. "
                 f"Add the header, or map it (`columns` in params.yaml or bs.audit, or --column {column}=HEADER)."
             )
     unused = [str(cell) for cell in table.header if _header_key(cell) and _header_key(cell) not in headers]
@@ -204,8 +208,9 @@ def _text(cells: Sequence[Any], places: list[int], column: str) -> str | None:
         raise _RowError(f"the {column} is {value.cause}. Type its value in")
     if not isinstance(value, str):
         if column in ("statement", "negation") or isinstance(value, list | dict | bytes):
+            remedy = f", or {_IGNORE_NEGATION}" if column == "negation" else ""
             raise _RowError(
-                f"the {column} is {str(value)[:40]}, of type {type(value).__name__}. Store it as text"
+                f"the {column} is {str(value)[:40]}, of type {type(value).__name__}. Store it as text{remedy}"
             )
         return str(int(value) if isinstance(value, float) and value.is_integer() else value)
     if len(value) > MAX_CHARACTERS:
@@ -226,5 +231,5 @@ def _check_statement(record: dict[str, Any]) -> None:
     if spelling(record.get("negation") or "") in _NOT_SENTENCES:
         raise _RowError(
             f"the negation is {record['negation']!r}, but this column is for the negated sentence. "
-            "Leave it blank, or rename the column"
+            f"Leave it blank, or {_IGNORE_NEGATION}"
         )

@@ -47,6 +47,16 @@ FUNCTION_WORDS = (
     | QUANTIFIERS
 )
 NAME_PARTICLES = word_set("de la le les du des da do dos di del della von van der den ten bin ibn al el y")
+# English words that are far commoner in German, Dutch or a Romance language, and so are no sign of English.
+_FALSE_FRIENDS = word_set(
+    "war die hat gab den man bin sin lag hob hub band gilt fast bald tot son con era par ale sale mare font"
+)
+_SHARED_FUNCTION_WORDS = word_set("a am an as do had he her i in no of on or over per so was we will")
+# The commonest words of those languages that English has only in names.
+_FOREIGN = word_set(
+    "ist sind ein eine einer einen und nicht waren wurde im zu mit liegt het een zijn niet "
+    "est sont une dans et es una fue está è sono não uma é"
+)
 _UNMARKED_PLURALS = word_set("i you we they people police cattle sheep deer reindeer moose salmon bison")
 
 # A quotation is one token, so that nothing inside it is taken for grammar.
@@ -160,7 +170,11 @@ def is_english(sentence: str) -> bool:
         judged = [word.text.lower() for word in words if word.text[0].isalpha()]
     if "the" in [word.plain for word in words] and AUXILIARIES.intersection(judged):
         return True  # whatever else it holds, such as a foreign title
-    judged = [word for word in judged if word not in NAME_PARTICLES]
+    if _FOREIGN.intersection(judged) and not (AUXILIARIES - _SHARED_FUNCTION_WORDS).intersection(judged):
+        return False
+    surely_english = (FUNCTION_WORDS - _SHARED_FUNCTION_WORDS).intersection(judged)
+    doubtful = NAME_PARTICLES if surely_english else NAME_PARTICLES | _FALSE_FRIENDS
+    judged = [word for word in judged if word not in doubtful]
     if 2 * sum(map(is_common, judged)) <= len(judged):
         return False
     finite = {"VBZ", "VBD", "VBP"} if any(map(is_plural, words)) else {"VBZ", "VBD"}

@@ -37,8 +37,8 @@ class DatasetFile(Section):
     name: Text | None = None
     # The domain of rows that give none; by default, the name or else the file's stem.
     domain: Text | None = None
-    # The file's header for each of our columns, such as {statement: claim}.
-    columns: dict[Column, Text] = Field(default={})
+    # The file's header for each of our columns, such as {statement: claim}. Null ignores a column of that name.
+    columns: dict[Column, Text | None] = Field(default={})
     # The meaning of the file's labels, such as {supported: 1, refuted: 0}. Replaces the usual spellings.
     labels: dict[str | bool | int, bool | Literal[0, 1]] = Field(default={})
     # The worksheet of an xlsx file, where several hold statements.
@@ -59,6 +59,8 @@ class NegationEndpoint(Section):
     model: Text
     # The environment variable that holds the API key, if the server needs one.
     key_variable: Annotated[str, StringConstraints(pattern=r"^[A-Z_][A-Z0-9_]*$")] = "BELIEFSCOPE_API_KEY"
+    # Null sends none, and so takes the server's own.
+    temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = 0
     # Seconds to wait for one answer.
     timeout: Positive = 60
 
