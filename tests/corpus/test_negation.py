@@ -58,13 +58,14 @@ def test_a_sentence_in_doubt_is_wrapped_whole(statement):
 @pytest.mark.parametrize(
     ("statement", "clause"),
     [
-        ("Rome is old and Oslo is cold.", "both Rome is old and Oslo is cold"),
-        ("Rome is old, but Oslo is cold.", "both Rome is old and Oslo is cold"),
-        ("Rome is old or Oslo is cold.", "either Rome is old or Oslo is cold"),
+        ("Rome is old and Oslo is cold.", "both that Rome is old and that Oslo is cold"),
+        ("Rome is old, but Oslo is cold.", "both that Rome is old and that Oslo is cold"),
+        ("Rome is old or Oslo is cold.", "either that Rome is old or that Oslo is cold"),
+        ("Tin is a metal, and neon is a gas.", "both that tin is a metal and that neon is a gas"),
     ],
 )
 def test_the_wrapper_covers_both_of_two_clauses(statement, clause):
-    assert negate(statement).text == f"It is not the case that {clause}."
+    assert negate(statement).text == f"It is not the case {clause}."
 
 
 @pytest.mark.parametrize(
@@ -151,5 +152,7 @@ def test_reference_cases(mirror):
     if not path.exists():
         pytest.skip("the mirror has no reference cases beside it")
     cases = pd.read_csv(path)
-    assert [negate(text).text for text in cases["statement"]] == list(cases["negation"])
+    # We repeat "that" before each clause, so that neither can be read as outside the negation.
+    expected = cases["negation"].str.replace(r"that both (.*) and ", r"both that \1 and that ", regex=True)
+    assert [negate(text).text for text in cases["statement"]] == list(expected)
     assert [as_clause(text) for text in cases["statement"]] == list(cases["embedded"])
