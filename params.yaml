@@ -3,7 +3,7 @@ version: 1
 
 models:                         # hub ids or folders
   - HuggingFaceTB/SmolLM2-360M-Instruct
-model_options: {}               # by model: {revision: ..., dtype: ..., chat_template: ...}
+model_options: {}               # by model: {revision: ..., dtype: ..., chat_template: ..., base: ...}
 datasets:                       # facts (built in), a public set such as geometry_of_truth/cities, data/mine.csv
   - facts
 

@@ -97,6 +97,15 @@ def plain_model(name):
     return AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, attn_implementation="eager").eval()
 
 
+def with_lora(model, seed=0, **options):
+    """With an adapter that changes the model, as a new one would not."""
+    from peft import LoraConfig, get_peft_model
+
+    torch.manual_seed(seed)
+    settings = {"target_modules": ["q_proj", "o_proj", "down_proj"], "init_lora_weights": False} | options
+    return get_peft_model(model, LoraConfig(task_type="CAUSAL_LM", r=4, **settings)).eval()
+
+
 def edit(x, vector):
     """In place. `vector` is added, unless it is a `Scale`."""
     if hasattr(vector, "factor"):

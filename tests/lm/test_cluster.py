@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import tempfile
+from contextlib import nullcontext
 
 import numpy as np
 import psutil
@@ -75,3 +77,41 @@ def test_a_second_model_gets_the_workers_of_a_closed_one(runners, tmp_path):
     runners[1].close()
     both = (replica.start(), cluster.ClusterRunner(replica, 2))
     assert_equal(*(collect(runner.map(CAPTURE, SEQUENCES, "")) for runner in both))
+
+
+def test_the_only_worker_restarts_with_an_adapter_and_leaves_no_files(runners, tmp_path, monkeypatch):
+    cluster._ray().shutdown()
+    monkeypatch.setenv("TMPDIR", str(temporary := tmp_path / "temporary"))
+    monkeypatch.setenv("RAY_TMPDIR", tempfile.gettempdir())  # a socket's path must be short
+    temporary.mkdir()
+    tiny.with_lora(tiny.plain_model(tiny.save(tmp_path / "base"))).save_pretrained(tmp_path / "adapter")
+    replica = cluster.Replica(identify(str(tmp_path / "adapter"), device="cpu"), "cpu")
+    expected, spread = collect(replica.start().map(CAPTURE, SEQUENCES, "")), cluster.ClusterRunner(replica, 1)
+    for name in ("base", "adapter"):
+        shutil.rmtree(tmp_path / name)
+    victim, used = spread.call(lambda _: (os.getpid(), tempfile.gettempdir()))
+    os.kill(victim, signal.SIGKILL)
+    assert_equal(collect(spread.map(CAPTURE, SEQUENCES, "")), expected)
+    spread.close()
+    assert used == str(temporary) and list(temporary.rglob("*.safetensors")) == []
+
+
+@pytest.mark.parametrize("kills", [2, 9])
+def test_a_task_that_ray_ended_for_memory_is_tried_again(monkeypatch, kills):
+    ray, attempts = cluster._ray(), iter(range(1, 10))
+
+    def get(attempt):
+        if attempt < kills:
+            raise ray.exceptions.OutOfMemoryError("The node is low on memory.")
+        return "done"
+
+    monkeypatch.setattr(ray, "get", get)
+    with pytest.raises(bs.InputError, match="memory") if kills > cluster.RETRIES else nullcontext():
+        assert cluster._result(0, attempts.__next__) == "done"
+
+
+@pytest.mark.parametrize(
+    ("cards", "workers", "each"), [([8], 2, 4), ([4, 4], 1, 4), ([4, 4, 0], 3, 2), ([3, 1], 4, 1)]
+)
+def test_with_a_device_map_the_workers_share_out_the_gpus(cards, workers, each):
+    assert cluster.cards_each(cards, workers) == each

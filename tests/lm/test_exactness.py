@@ -1,6 +1,7 @@
 """Everything the engine computes equals plain transformers, one prompt at a time."""
 
 import copy
+import os
 import warnings
 
 import numpy as np
@@ -190,7 +191,20 @@ def test_a_long_prompt_does_not_change_its_company_under_longrope(tmp_path):
     assert max(errors(lm, tiny.plain_model(folder)).values()) < 1e-4
 
 
-@pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-135M-Instruct", "gpt2"])
+LARGE = pytest.mark.skipif(
+    not os.environ.get("BELIEFSCOPE_LARGE_MODELS"), reason="BELIEFSCOPE_LARGE_MODELS is not set"
+)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "gpt2",
+        pytest.param("openai-community/gpt2-large", marks=LARGE),
+        pytest.param("allenai/OLMo-2-0425-1B-Instruct", marks=LARGE),
+    ],
+)
 def test_real_models(name):
     lm = bs.LanguageModel.load(name, device="cpu")
     assert lm._engine.packed

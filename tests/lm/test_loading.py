@@ -231,9 +231,11 @@ class TestCuda:
     def test_float32_equals_the_cpu(self, folder, lm):
         assert_same(bs.LanguageModel.load(folder, device="cuda", dtype="float32"), lm)
 
-    def test_the_default_is_a_packed_half_precision_model(self, folder, lm):
-        model = bs.LanguageModel.load(folder)
-        assert model.model.device.type == "cuda" and model._engine.packed
+    @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+    def test_a_16_bit_checkpoint_runs_packed_in_its_own_dtype(self, tmp_path, lm, dtype):
+        tiny.plain_model(tiny.save(tmp_path)).to(dtype).save_pretrained(tmp_path)
+        model = bs.LanguageModel.load(tmp_path)
+        assert (model.model.device.type, model.model.dtype) == ("cuda", dtype) and model._engine.packed
         assert_same(model, lm, 0.2)
 
     def test_a_model_split_between_gpu_and_cpu(self, folder, lm):

@@ -2,9 +2,14 @@
 
 import math
 import os
+import shutil
+import sys
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -12,7 +17,9 @@ from unittest import mock
 from tqdm.auto import tqdm
 
 from beliefscope.errors import InputError
-from beliefscope.lm.identity import Identity, model_files
+from beliefscope.lm.devices import placement
+from beliefscope.lm.folders import model_files
+from beliefscope.lm.identity import Identity
 from beliefscope.lm.jobs import Job, LocalRunner, Rows, neighbours
 from beliefscope.lm.loading import load_weights
 from beliefscope.lm.model import start_engine
@@ -21,6 +28,7 @@ from beliefscope.lm.trie import Tokens
 CHUNK = 256  # sequences in one task, which is the most work that is lost when a worker dies
 PIECE_BYTES = 2**28  # model files are sent to the workers in pieces of this size
 RETRIES = 3
+CLOSING_SECONDS = 30  # for a worker to finish its task and remove its files
 
 
 @dataclass(frozen=True)
@@ -37,12 +45,20 @@ class Replica:
         model = load_weights(
             self.identity, self.device, device_map=self.device_map, random_seed=self.random_seed
         )
+        untrained = "" if self.random_seed is None else " with random weights"
+        print(
+            f"{self.identity.model}{untrained} runs on {placement(model)}, in {self.identity.dtype}.",
+            file=sys.stderr,
+        )
         return LocalRunner(start_engine(model, self.pack_size))
 
 
 class _Worker:
-    def __init__(self, replica: Replica, pieces: Sequence[tuple[str, Any]]) -> None:
-        self._replica, self._pieces = replica, pieces
+    """`pieces` are those of the model's folders: for each, its path below `folder`, and a reference to its bytes."""
+
+    def __init__(self, replica: Replica, pieces: Sequence[tuple[str, Any]], folder: str) -> None:
+        # A worker that is restarted gets the same folder, and so can clear what it left there.
+        self._replica, self._pieces, self._folder = replica, pieces, Path(tempfile.gettempdir(), folder)
         self._runner: LocalRunner | None = None
 
     def run(self, job: Job, sequences: Sequence[Tokens]) -> list[Rows]:
@@ -51,18 +67,31 @@ class _Worker:
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         return self._get_runner().call(function, *args)
 
+    def remove_files(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
     def _get_runner(self) -> LocalRunner:
         """Load the model on first use, so that a failure to load is raised by a call and does not kill the worker."""
         if self._runner is None:
-            replica = self._replica
-            if self._pieces:
-                self._folder = tempfile.TemporaryDirectory(prefix="beliefscope-")
-                for name, piece in self._pieces:
-                    with Path(self._folder.name, name).open("ab") as file:
-                        file.write(_ray().get(piece))
-                replica = replace(replica, identity=replace(replica.identity, model=self._folder.name))
-            self._runner = replica.start()
+            self.remove_files()
+            try:
+                self._runner = replace(self._replica, identity=self._download()).start()
+            finally:
+                # Layers that are offloaded to disk are read from the files for as long as the model runs.
+                if not self._runner or not any(
+                    p.is_meta for p in self._runner.engine.anatomy.model.parameters()
+                ):
+                    self.remove_files()
         return self._runner
+
+    def _download(self) -> Identity:
+        for name, piece in self._pieces:
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            (self._folder / name).parent.mkdir(exist_ok=True)
+            with (self._folder / name).open("ab") as file:
+                file.write(_ray().get(piece))
+        identity = self._replica.identity
+        return identity.moved({old: str(self._folder / new) for old, new in _folder_names(identity).items()})
 
 
 class ClusterRunner:
@@ -95,11 +124,19 @@ class ClusterRunner:
             nodes = max(1, capacity // int(smallest_node))
             workers_per_node = math.ceil(workers / nodes)
             cores = int(smallest_node // workers_per_node)
+        cards = [int(node["Resources"].get("GPU", 0)) for node in ray.nodes() if node["Alive"]]
         actor = ray.remote(
-            num_gpus=min(gpus, 1), num_cpus=max(cores, 1), max_restarts=RETRIES, max_task_retries=RETRIES
+            num_gpus=gpus and (cards_each(cards, workers) if replica.device_map else 1),
+            num_cpus=max(cores, 1),
+            max_restarts=RETRIES,
+            max_task_retries=RETRIES,
         )
-        pieces = list(_upload_model_files(replica.identity))
-        self.workers = [actor(_Worker).remote(replica, pieces) for _ in range(workers)]
+        # Ray frees what no one refers to, and a restarted worker needs the files again.
+        self._pieces = list(_upload_model_files(replica.identity))
+        self.workers = [
+            actor(_Worker).remote(replica, self._pieces, f"beliefscope-{uuid.uuid4().hex}")
+            for _ in range(workers)
+        ]
 
     def map(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
         ray = _ray()
@@ -109,45 +146,69 @@ class ClusterRunner:
         def submit_next_chunk(worker: Any) -> None:
             if (task := next(chunks, None)) is not None:
                 rows, chunk = task
-                running[worker.run.remote(shared, chunk)] = worker, rows
+                submit = partial(worker.run.remote, shared, chunk)
+                running[submit()] = worker, rows, submit
 
         for worker in self.workers:
             submit_next_chunk(worker)
         with tqdm(total=len(sequences), desc=label, unit="prompt", disable=not label, delay=1) as bar:
             while running:
                 (done,), _ = ray.wait(list(running))
-                worker, rows = running.pop(done)
+                worker, rows, submit = running.pop(done)
+                parts = _result(done, submit)
                 submit_next_chunk(worker)
-                yield from ((rows[within], arrays) for within, arrays in _result(done))
+                yield from ((rows[within], arrays) for within, arrays in parts)
                 bar.update(len(rows))
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
-        return _result(self.workers[0].call.remote(function, *args))
+        submit = partial(self.workers[0].call.remote, function, *args)
+        return _result(submit(), submit)
 
     def close(self) -> None:
+        ray = _ray()
+        with suppress(ray.exceptions.RayError):
+            ray.get([worker.remove_files.remote() for worker in self.workers], timeout=CLOSING_SECONDS)
         for worker in self.workers:
-            _ray().kill(worker)
+            ray.kill(worker)
+
+
+def cards_each(cards: Sequence[int], workers: int) -> int:
+    """The most GPUs that every worker can have on one node, given the number on each node."""
+    return max(share for share in range(1, max(cards) + 1) if sum(n // share for n in cards) >= workers)
+
+
+def _folder_names(identity: Identity) -> dict[str, str]:
+    """For each of the model's folders, the name of a worker's copy."""
+    return {
+        part.model: f"{index}-{Path(part.model).name}"
+        for index, part in enumerate(identity.parts)
+        if part.is_folder
+    }
 
 
 def _upload_model_files(identity: Identity) -> Iterator[tuple[str, Any]]:
     """A local folder travels through Ray's object store. Workers download a hub model themselves."""
-    if not identity.is_folder:
-        return
-    for path in model_files(Path(identity.model)):
-        with path.open("rb") as file:
-            while piece := file.read(PIECE_BYTES):
-                yield path.name, _ray().put(piece)
+    for folder, copy in _folder_names(identity).items():
+        for path in model_files(Path(folder)):
+            with path.open("rb") as file:
+                while piece := file.read(PIECE_BYTES):
+                    yield f"{copy}/{path.name}", _ray().put(piece)
 
 
-def _result(reference: Any) -> Any:
+def _result(reference: Any, submit_again: Callable[[], Any]) -> Any:
+    """Ray repeats the task of a worker that has died, unless it ended the worker itself for lack of memory."""
     ray = _ray()
     try:
+        for _ in range(RETRIES):
+            with suppress(ray.exceptions.OutOfMemoryError):
+                return ray.get(reference)
+            reference = submit_again()
         return ray.get(reference)
     except ray.exceptions.RayTaskError as error:
         if isinstance(error.cause, InputError):
             raise error.cause from None
         raise
-    except ray.exceptions.RayActorError:
+    except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError):
         raise InputError(
             f"A worker died more than {RETRIES} times, most likely for lack of memory. Lower `runtime.workers` "
             "or `runtime.pack_size` and run again; finished work is kept."

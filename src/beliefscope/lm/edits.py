@@ -22,8 +22,11 @@ class Edit:
     vector: Tensor  # [row, site, dim]
     scale: Tensor | None = None  # [row, site, 2 · dim + 1]: the unit direction, the centre and the gain
 
-    def select(self, rows: Ints) -> "Edit":
+    def select(self, rows: Tensor) -> "Edit":
         return Edit(self.vector[rows], None if self.scale is None else self.scale[rows])
+
+    def to(self, device: torch.device) -> "Edit":
+        return Edit(self.vector.to(device), None if self.scale is None else self.scale.to(device))
 
     def change(self, x: Tensor) -> Tensor:
         """What to add to x [row, token, width]. A single row of edits serves every row of x."""
@@ -41,15 +44,26 @@ class Edit:
 class Edits:
     places: dict[Place, Edit]
     first_layer: Ints  # [intervention] the lowest layer whose computation it changes
+    edited_by: dict[Place, set[int]]  # the interventions whose rows are not zero
+    device: torch.device
+
+    def select(self, interventions: Ints) -> dict[Place, Edit]:
+        """For each place that any of these edits, a row for each of them. The rows are gathered on the device."""
+        rows, wanted = torch.from_numpy(interventions).to(self.device), set(interventions.tolist())
+        return {
+            place: edit.select(rows) for place, edit in self.places.items() if self.edited_by[place] & wanted
+        }
 
     @classmethod
     def of(cls, interventions: Sequence[Intervention], anatomy: Anatomy) -> "Edits":
         places: dict[Place, Edit] = {}
+        edited_by: dict[Place, set[int]] = {}
         first_layer = np.full(len(interventions), len(anatomy.layers))
         for index, intervention in enumerate(interventions):
             for site, values in intervention.vectors.items():
                 _check_site(site, anatomy)
-                sites, dim = (1, anatomy.d_model) if site.head is None else (anatomy.n_heads, anatomy.d_head)
+                sites, dim = anatomy.shape((site.kind, site.layer))
+                edited_by.setdefault((site.kind, site.layer), set()).add(index)
                 if (site.kind, site.layer) not in places:
                     places[site.kind, site.layer] = Edit(torch.zeros(len(interventions), sites, dim))
                 edit = places[site.kind, site.layer]
@@ -64,14 +78,16 @@ class Edits:
                 # A residual edit is made to its layer's output, so the next layer is the first to change.
                 changed = site.layer + 1 if site.head is None else site.layer
                 first_layer[index] = min(first_layer[index], changed)
-        return cls(places, first_layer)
+        device = anatomy.device
+        return cls({place: edit.to(device) for place, edit in places.items()}, first_layer, edited_by, device)
 
 
 def _check_site(site: Site, anatomy: Anatomy) -> None:
     if not 0 <= site.layer < len(anatomy.layers):
         raise InputError(f"No {site}: the model has layers 0 to {len(anatomy.layers) - 1}.")
-    if site.head is not None and not 0 <= site.head < anatomy.n_heads:
-        raise InputError(f"No {site}: the model has {anatomy.n_heads} heads a layer, counted from 0.")
+    count = anatomy.heads[site.layer].count if site.layer in anatomy.heads else 0
+    if site.head is not None and not 0 <= site.head < count:
+        raise InputError(f"No {site}: that layer has {count} heads, counted from 0.")
 
 
 def _checked_scale(scale: Scale, site: Site, dim: int) -> Tensor:

@@ -9,9 +9,10 @@ from tqdm.auto import tqdm
 from transformers import AutoModel
 
 from beliefscope.errors import InputError
-from beliefscope.lm import loading
+from beliefscope.lm.devices import find_device
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.jobs import Rows, neighbours
+from beliefscope.lm.sources import explained, source
 from beliefscope.lm.trie import Tokens
 
 BERT = "bert-base-uncased"
@@ -21,9 +22,9 @@ def embed(identity: Identity, name: str, device: str) -> Callable[[Sequence[Toke
     """A function that streams each sequence's final hidden state at [CLS], in an array called `name`."""
 
     def compute(sequences: Sequence[Tokens]) -> Iterator[Rows]:
-        with loading.explained(identity, "weights"):
-            model: Any = AutoModel.from_pretrained(**loading.source(identity), dtype=torch.float32)
-        model = model.to(loading.find_device(device)).eval()
+        with explained(identity, "weights"):
+            model: Any = AutoModel.from_pretrained(**source(identity), dtype=torch.float32)
+        model = model.to(find_device(device)).eval()
         if (longest := max(map(len, sequences))) > model.config.max_position_embeddings:
             raise InputError(
                 f"A statement has {longest} tokens, more than {BERT} takes. Drop the bert baseline."

@@ -1,6 +1,5 @@
 """What we ask of a model, on token ids: activations, steered predictions, likelihoods and continuations."""
 
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,6 +13,7 @@ from tqdm.auto import tqdm
 
 from beliefscope.errors import InputError
 from beliefscope.lm.anatomy import Anatomy, Place
+from beliefscope.lm.devices import is_out_of_memory
 from beliefscope.lm.edits import Edits
 from beliefscope.lm.forward import Resume, run
 from beliefscope.lm.host_copy import HostCopy, prefetch_one
@@ -26,7 +26,6 @@ from beliefscope.sites import Intervention
 Floats = NDArray[np.float32]
 Batch = Pack | PaddedBatch
 T = TypeVar("T")
-NO_MEMORY = re.compile("out of memory|can't allocate memory")
 
 
 @dataclass(frozen=True)
@@ -65,10 +64,9 @@ class Engine:
 
         for rows, host_copy in prefetch_one(self._run_batches(sequences, work, label)):
             *values, answers = host_copy.wait()
-            shapes = {"residual": (len(rows), -1), "heads": (len(rows), self.anatomy.n_heads, -1)}
             activations = {
-                (kind, layer): array.reshape(shapes[kind])
-                for (kind, layer), array in zip(places, values, strict=True)
+                place: array.reshape(len(rows), *self.anatomy.shape(place)) if place[0] == "heads" else array
+                for place, array in zip(places, values, strict=True)
             }
             yield Captured(rows, activations, answers)
 
@@ -107,6 +105,7 @@ class Engine:
             prompts = np.tile(np.arange(len(batch.rows)), len(order))
             # A chunk runs from the lowest layer that it steers, so smaller chunks skip more layers.
             chunk = (self.size + 1) // 2 if batch.caches_prefixes else len(batch.rows)
+            found = []  # stays on the device, so that the host need not wait for each pass
             for start in range(0, len(settings), chunk):
                 setting, prompt = settings[start : start + chunk], prompts[start : start + chunk]
                 resume, layer = None, int(edits.first_layer[setting[0]])
@@ -118,13 +117,17 @@ class Engine:
                     self.anatomy,
                     batch.branch_last_tokens(prompt),
                     predict=True,
-                    edits={place: edit.select(setting) for place, edit in edits.places.items()},
+                    edits=edits.select(setting),
                     everywhere=bool(everywhere[setting[0]]),
                     resume=resume,
                 ).log_probs
                 before = base.log_probs[prompt]
-                result.after[setting, batch.rows[prompt]] = _numpy(after[:, ids].exp())
-                result.kl[setting, batch.rows[prompt]] = _numpy((before.exp() * (before - after)).sum(-1))
+                kl = (before.exp() * (before - after)).sum(-1, keepdim=True)
+                found.append(torch.cat([after[:, ids].exp(), kl], -1))
+            if found:
+                values = _numpy(torch.cat(found))
+                result.after[settings, batch.rows[prompts]] = values[:, :-1]
+                result.kl[settings, batch.rows[prompts]] = values[:, -1]
 
         # An edit at every position changes every node, so a trie could share nothing between settings.
         for _ in self._run_batches(sequences, work, label, padded=bool(everywhere.any())):
@@ -185,7 +188,9 @@ class Engine:
         the remaining sequences are batched again at half the size.
         """
         lengths = np.array([len(sequence) for sequence in sequences], dtype=np.int64)
+        self.anatomy.require_ready()
         self.check_lengths(lengths, room)
+        check_token_ids(self.anatomy, sequences)
         pending = np.ones(len(sequences), dtype=bool)
         bar = tqdm(total=len(pending), desc=label, unit="prompt", disable=not label, delay=1, mininterval=1)
         with bar, wide_matmuls(self.anatomy.model):
@@ -199,8 +204,7 @@ class Engine:
                         bar.update(len(batch.rows))
                         yield batch.rows, result
                 except RuntimeError as error:
-                    # Only CUDA has an exception of its own for this.
-                    if not (isinstance(error, torch.OutOfMemoryError) or NO_MEMORY.search(str(error))):
+                    if not is_out_of_memory(error):
                         raise
                     if self.size == 1:
                         raise InputError("One prompt alone does not fit in the device's memory.") from None
@@ -235,6 +239,15 @@ class Engine:
                 f"A prompt needs {int(lengths.max()) + room} tokens, and the model takes at most {limit}. "
                 "Prompts are never truncated: shorten or remove it."
             )
+
+
+def check_token_ids(anatomy: Anatomy, sequences: Sequence[Tokens]) -> None:
+    """On a GPU, an id beyond the embedding would end the process."""
+    if (largest := max((max(tokens, default=0) for tokens in sequences), default=0)) >= anatomy.vocabulary:
+        raise InputError(
+            f"The tokenizer gives the id {largest}, and the model has embeddings for only {anatomy.vocabulary}. "
+            "If tokens were added, call `resize_token_embeddings` and save the model again."
+        )
 
 
 def _stable_length(anatomy: Anatomy) -> float:

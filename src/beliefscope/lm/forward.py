@@ -11,7 +11,9 @@ from torch import Tensor
 
 from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.edits import Edit
+from beliefscope.lm.hooks import CheckedHooks
 from beliefscope.lm.patches import on_input, on_output, replaced_forward
+from beliefscope.lm.precision import float32_head
 from beliefscope.lm.tiles import tiled_attention
 
 
@@ -80,10 +82,16 @@ def run(
         if not predict:
             raise _Finished
 
-    with ExitStack() as stack, torch.inference_mode(), tiled_attention(), suppress(_Finished):
-        changes = [(place, partial(steer, edit)) for place, edit in (edits or {}).items()]
-        for place, change in changes + [(place, partial(record, place)) for place in read]:
-            stack.enter_context(anatomy.tap(place, change))
+    changes = [(place, partial(steer, edit)) for place, edit in (edits or {}).items()]
+    hooks = CheckedHooks(anatomy, changes + [(place, partial(record, place)) for place in read])
+    hooks.start(step.inputs["input_ids"].shape)
+    with (
+        hooks.attached(),
+        ExitStack() as stack,
+        torch.inference_mode(),
+        tiled_attention(),
+        suppress(_Finished),
+    ):
         stack.enter_context(anatomy.layers[final].register_forward_hook(finish))
         if resume is not None:
             known = (resume.hidden, None) if resume.returns_tuple else resume.hidden
@@ -94,7 +102,9 @@ def run(
             stack.enter_context(on_output(mlp, partial(_scatter, step)))
         # Going through the model's own forward keeps what follows the head, such as Gemma 2's soft cap.
         stack.enter_context(on_input(anatomy.model.get_output_embeddings(), lambda x: last_tokens(x)[None]))
+        stack.enter_context(float32_head(anatomy.model))
         reading.log_probs = anatomy.model(**step.inputs).logits[0].float().log_softmax(-1)
+    hooks.verify()
     return reading
 
 

@@ -1,70 +1,55 @@
-"""Load a model's configuration, tokenizer and weights, and explain any failure in one message."""
+"""Identify a model, and load its configuration and weights."""
 
 import tempfile
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from accelerate import dispatch_model, infer_auto_device_map
+from accelerate.utils import get_balanced_memory
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
 from transformers.models.auto import modeling_auto
-from transformers.utils import logging
 
 from beliefscope.errors import InputError
-from beliefscope.lm.identity import Identity, resolve_revision
+from beliefscope.lm import quantisation
+from beliefscope.lm.adapters import (
+    adapters_ignored,
+    adapts_multimodal_model,
+    load_adapter_config,
+    require_no_adapter,
+    with_adapter,
+)
+from beliefscope.lm.completeness import require_complete
+from beliefscope.lm.devices import DTYPES, auto_dtype, find_device
+from beliefscope.lm.identity import Identity, pin
+from beliefscope.lm.sources import explained, source
 
-DTYPES = ("float32", "bfloat16", "float16")
+MULTIMODAL = modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 
-def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-
-
-def identify(name: str, revision: str | None = None, dtype: str = "auto", device: str = "auto") -> Identity:
-    """Pin the revision and dtype, and refuse what is not a decoder-only model. Loads no weights."""
-    if dtype == "auto":
-        # Left alone, transformers takes the checkpoint's bfloat16, which most CPUs only emulate.
-        native = find_device(device).type == "cuda" and torch.cuda.is_bf16_supported(
-            including_emulation=False
-        )
-        dtype = "bfloat16" if native else "float32"
-    if dtype not in DTYPES:
+def identify(
+    name: str, revision: str | None = None, dtype: str = "auto", device: str = "auto", base: str | None = None
+) -> Identity:
+    """Pin the revision and dtype, and refuse what its configuration shows to be unusable. Loads no weights."""
+    if dtype not in ("auto", *DTYPES):
         raise InputError(f"dtype is {dtype!r}; allowed are auto, {', '.join(DTYPES)}.")
-    identity = Identity(name, resolve_revision(name, revision), dtype)
+    identity = pin(name, revision, base)
+    if identity.base:
+        load_adapter_config(identity)
     config = load_config(identity)
-    kind = config.model_type
-    encoder = kind in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", 0)
-    if encoder or config.is_encoder_decoder or kind not in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
-        if config.is_encoder_decoder:
-            what = "an encoder-decoder"
-        elif encoder:
-            what = "encoder-only"
-        else:
-            what = "no decoder"
-        raise InputError(
-            f"Cannot use the model {name!r}: its architecture, {kind}, is {what}. "
-            "Use a decoder-only language model, such as HuggingFaceTB/SmolLM2-360M-Instruct."
-        )
-    return identity
+    _model_class(identity, config)
+    quantisation.require_library(identity, config)
+    if dtype == "auto":
+        dtype = auto_dtype(config.dtype or config.get_text_config(decoder=True).dtype, find_device(device))
+    return replace(identity, dtype=dtype)
 
 
 def load_config(identity: Identity) -> Any:
     with explained(identity, "configuration"):
-        return AutoConfig.from_pretrained(**source(identity))
-
-
-def load_tokenizer(identity: Identity) -> Any:
-    with explained(identity, "tokenizer"):
-        tokenizer = AutoTokenizer.from_pretrained(**source(identity))
-    if not set(tokenizer("a b", add_special_tokens=False).input_ids) - set(tokenizer.all_special_ids):
-        raise InputError(
-            f"The model {identity.model!r} has no usable tokenizer. Save one beside its weights."
-        )
-    return tokenizer
+        # A configuration may ask for flash attention, which cannot take our masks, or for a kernel from the hub.
+        return AutoConfig.from_pretrained(**source(identity.parts[-1]), attn_implementation=None)
 
 
 def load_weights(
@@ -75,62 +60,66 @@ def load_weights(
     `device_map` is passed to transformers, and takes the place of `device`.
     """
     config = load_config(identity)
-    options: dict[str, Any] = {"dtype": getattr(torch, identity.dtype)}
+    model_class = _model_class(identity, config)
+    options: dict[str, Any] = {"dtype": getattr(torch, identity.dtype), "attn_implementation": None}
     if getattr(config.get_text_config(decoder=True), "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"  # the fused kernel cannot cap attention logits
+    scratch = tempfile.TemporaryDirectory(prefix="beliefscope-")
+    offload = str(Path(scratch.name, "offload"))  # for layers that are offloaded to disk
     if random_seed is not None:
         with torch.random.fork_rng(devices=[]), explained(identity, "architecture"):
             torch.manual_seed(random_seed)
-            return AutoModelForCausalLM.from_config(config, **options).to(find_device(device)).eval()
-    offload = tempfile.TemporaryDirectory(prefix="beliefscope-")  # for layers that are offloaded to disk
-    placement = {"device_map": device_map or find_device(device), "offload_folder": offload.name}
-    with explained(identity, "weights"):
-        model, info = AutoModelForCausalLM.from_pretrained(
-            **source(identity), **options, **placement, output_loading_info=True
-        )
-    if missing := sorted(info["missing_keys"]):
-        raise InputError(
-            f"The checkpoint of {identity.model!r} lacks {len(missing)} weights, such as {missing[0]}, "
-            "which would be left random. Use a complete causal language model."
-        )
-    weakref.finalize(model, offload.cleanup)
+            model = model_class.from_config(config, **options)
+            model = _spread(model, device_map, offload) if device_map else model.to(find_device(device))
+    else:
+        whole = identity.parts[-1]
+        if not identity.base:
+            require_no_adapter(identity)
+        elif config.model_type in MULTIMODAL and adapts_multimodal_model(identity):
+            model_class = AutoModelForImageTextToText
+        options |= quantisation.load_options(config)
+        options |= {"device_map": device_map or find_device(device), "offload_folder": offload}
+        with explained(identity, "weights"), adapters_ignored():
+            model, report = model_class.from_pretrained(
+                **source(whole), **options, output_loading_info=True, ignore_mismatched_sizes=True
+            )
+        require_complete(whole.model, model, report)
+        quantisation.require_kernels(identity, model)
+        if identity.base:
+            model = with_adapter(model, identity, offload)
+    weakref.finalize(model, scratch.cleanup)
     return model.eval()
 
 
 def load_outline(identity: Identity) -> Any:
     """The architecture without weights, for its shapes."""
-    with torch.device("meta"):
-        return AutoModelForCausalLM.from_config(load_config(identity))
+    config = load_config(identity)
+    with torch.device("meta"), explained(identity, "architecture"):
+        return _model_class(identity, config).from_config(config)
 
 
-def find_device(name: str) -> torch.device:
-    if name == "auto":
-        return best_device()
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(f"The device {name!r} is not available here. Use auto, cpu, cuda or mps.") from None
+def _model_class(identity: Identity, config: Any) -> Any:
+    kind = config.model_type
+    if config.is_encoder_decoder:
+        what = "an encoder-decoder"
+    elif kind in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False):
+        what = "encoder-only"
+    elif kind in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+        return AutoModelForCausalLM
+    elif kind in MULTIMODAL:
+        return AutoModelForImageTextToText  # which runs its text model alone when it is given no image
+    else:
+        what = "no decoder"
+    raise InputError(
+        f"Cannot use the model {identity.model!r}: its architecture, {kind}, is {what}. "
+        "Use a decoder-only language model, such as HuggingFaceTB/SmolLM2-360M-Instruct."
+    )
 
 
-def source(identity: Identity) -> dict[str, Any]:
-    """The arguments that make `from_pretrained` load exactly this model."""
-    revision = None if identity.is_folder else identity.revision
-    return {"pretrained_model_name_or_path": identity.model, "revision": revision, "trust_remote_code": False}
-
-
-@contextmanager
-def explained(identity: Identity, part: str) -> Iterator[None]:
-    """Silence the warnings of transformers, and turn a failure to load `part` into an InputError."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    try:
-        yield
-    except torch.OutOfMemoryError:
-        raise InputError(
-            f"{identity.model!r} does not fit on the device. Set `runtime.device_map` to auto."
-        ) from None
-    except (OSError, ValueError, SafetensorError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise InputError(f"Cannot load the {part} of {identity.model!r}: {cause}") from None
-    finally:
-        logging.set_verbosity(verbosity)
+def _spread(model: Any, device_map: Any, offload_folder: str) -> Any:
+    """Place a model that was built in memory as `from_pretrained` would have."""
+    if isinstance(device_map, str):
+        whole = {"no_split_module_classes": list(model._no_split_modules or ())}
+        memory = None if device_map == "sequential" else get_balanced_memory(model, **whole)
+        device_map = infer_auto_device_map(model, memory, **whole)
+    return dispatch_model(model, device_map, offload_dir=offload_folder)

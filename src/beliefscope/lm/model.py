@@ -10,11 +10,17 @@ import numpy as np
 
 from beliefscope.errors import InputError
 from beliefscope.lm import loading
-from beliefscope.lm.anatomy import Anatomy, Place
+from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.drift import measure_drift, sample_prompts, worst_drift
 from beliefscope.lm.engine import Engine, Floats
 from beliefscope.lm.identity import Identity
+from beliefscope.lm.precision import NARROW
 from beliefscope.lm.selfcheck import packing_fault
 from beliefscope.lm.snapshot import ModelState
+from beliefscope.lm.tokenizer import load_tokenizer
+from beliefscope.lm.tokens import Encoder
+from beliefscope.lm.weight_digests import foreign_weights
+from beliefscope.rounding import drift_warning
 from beliefscope.sites import Intervention
 
 
@@ -23,7 +29,9 @@ class Activations:
     """At each prompt's last token, in float32."""
 
     residual: Floats  # [prompt, layer, d_model]
-    heads: Floats  # [prompt, layer, head, d_head]; no heads if the model has none
+    # [prompt, layer, head, d_head]. A model without attention has no heads. In a hybrid model, whatever a layer
+    # lacks, be it all its heads or part of their width, is NaN.
+    heads: Floats
 
 
 def start_engine(model: Any, pack_size: int | None = None) -> Engine:
@@ -34,7 +42,7 @@ def start_engine(model: Any, pack_size: int | None = None) -> Engine:
     if fault := packing_fault(engine):
         engine.packed = False
         warnings.warn(
-            f"This {model.config.model_type} model cannot share prefixes between prompts: {fault}. "
+            f"This {model.config.model_type} model cannot compute the shared openings of prompts once: {fault}. "
             "Using padded batches, which are exact but slower.",
             stacklevel=2,
         )
@@ -45,12 +53,12 @@ class LanguageModel:
     """A decoder-only model whose last-token activations can be read and steered. Make one with `load`."""
 
     def __init__(self, model: Any, tokenizer: Any, identity: Identity | None = None) -> None:
-        if model.training:
-            raise InputError(
-                "The model is in training mode, where dropout is random. Call model.eval() first."
-            )
         self.model, self.tokenizer, self.identity = model, tokenizer, identity
         self._engine = start_engine(model)
+        if model.dtype in NARROW:
+            drift = worst_drift(measure_drift(self._engine, sample_prompts(Encoder(tokenizer))))
+            if warning := drift_warning(str(model.dtype).removeprefix("torch."), *drift):
+                warnings.warn(warning, stacklevel=2)
         # To tell later whether the identity still describes the model.
         self._as_loaded = ModelState.of(model, tokenizer) if identity else None
 
@@ -63,24 +71,31 @@ class LanguageModel:
         dtype: str = "auto",
         device: str = "auto",
         device_map: Any = None,
+        base: str | PathLike[str] | None = None,
     ) -> "LanguageModel":
-        """`name` is a hub id or a folder. By default: CUDA, MPS or the CPU; bfloat16 on CUDA, else float32."""
-        identity = loading.identify(str(name), revision, dtype, device)
-        tokenizer = loading.load_tokenizer(identity)
+        """`name` is a hub id or a folder. It may hold a PEFT adapter, and `base` then says where its base model is.
+
+        By default: CUDA, MPS or the CPU; the checkpoint's own dtype on CUDA, else float32.
+        """
+        identity = loading.identify(str(name), revision, dtype, device, str(base) if base else None)
+        tokenizer = load_tokenizer(identity)
         return cls(loading.load_weights(identity, device, device_map=device_map), tokenizer, identity)
 
     def capture(self, prompts: Sequence[str]) -> Activations:
         """Prompts are tokenised as `tokenizer(prompt)` would."""
         sequences, anatomy = self._encode(prompts), self._engine.anatomy
         shape = (len(sequences), len(anatomy.layers))
+        widest = np.max([(0, 0), *(anatomy.shape(("heads", layer)) for layer in anatomy.heads)], axis=0)
         found = Activations(
-            np.empty((*shape, anatomy.d_model), np.float32),
-            np.empty((*shape, anatomy.n_heads, anatomy.d_head), np.float32),
+            np.empty((*shape, anatomy.d_model), np.float32), np.full((*shape, *widest), np.nan, np.float32)
         )
-        places: list[Place] = [(kind, layer) for kind in anatomy.kinds for layer in range(shape[1])]
-        for part in self._engine.capture(sequences, places, label="capture"):
+        for part in self._engine.capture(sequences, anatomy.places(), label="capture"):
             for (kind, layer), values in part.activations.items():
-                getattr(found, kind)[part.rows, layer] = values
+                if not np.isfinite(values).all():
+                    raise InputError(
+                        f"The activations at layer {layer} overflow in {self.model.dtype}. Use float32."
+                    )
+                getattr(found, kind)[part.rows, layer, *map(slice, values.shape[1:])] = values
         return found
 
     def next_token_probabilities(
@@ -93,10 +108,12 @@ class LanguageModel:
 
         `Intervention({})` gives the unsteered model, and is the one intervention if none is given.
         """
-        vocabulary = self._engine.anatomy.config.vocab_size
+        vocabulary = self._engine.anatomy.vocabulary
         if outside := [token for token in token_ids if not 0 <= token < vocabulary]:
             raise InputError(f"Token id {outside[0]} is outside the vocabulary of {vocabulary}.")
         edits = [Intervention({})] if interventions is None else interventions
+        for warning in foreign_weights(self._engine.anatomy, edits):
+            warnings.warn(warning, stacklevel=2)
         return self._engine.steer(self._encode(prompts), [int(t) for t in token_ids], edits, "steer").after
 
     def _encode(self, prompts: Sequence[str]) -> list[list[int]]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from transformers import DynamicCache
 
-from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.anatomy import Anatomy, adapter_configs, unwrapped
 from beliefscope.lm.forward import Step
 from beliefscope.lm.tiles import attention_mask
 from beliefscope.lm.trie import Ints, Tokens, Trie
@@ -25,8 +25,10 @@ def may_pack(anatomy: Anatomy) -> bool:
     """Whether the model takes token order from position ids alone, not from sequence indices or a recurrence."""
     config = anatomy.config
     return (
-        {"position_ids", "cache"} <= set(inspect.signature(anatomy.model.forward).parameters)
-        and anatomy.n_heads > 0
+        {"position_ids", "cache"} <= set(inspect.signature(unwrapped(anatomy.model).forward).parameters)
+        and len(anatomy.heads) == len(anatomy.layers)
+        # An activated LoRA looks for its trigger by sequence index.
+        and not any(getattr(a, "alora_invocation_tokens", None) for a in adapter_configs(anatomy.model))
         and set(getattr(config, "layer_types", None) or ()) <= {"full_attention", "sliding_attention"}
         and not getattr(config, "alibi", False)
         and "local" not in getattr(config, "attention_layers", ())

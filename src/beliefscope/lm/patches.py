@@ -27,15 +27,19 @@ def on_output(module: nn.Module, change: Change) -> Any:
 
 
 @contextmanager
-def replaced_forward(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
-    previous = module.__dict__.get("forward")  # accelerate keeps its own wrapper here
-    module.__dict__["forward"] = forward
+def replaced_method(module: nn.Module, name: str, function: Callable[..., Any]) -> Iterator[None]:
+    previous = module.__dict__.get(name)  # accelerate keeps its own wrapper of `forward` here
+    module.__dict__[name] = function
     try:
         yield
     finally:
-        del module.__dict__["forward"]
+        del module.__dict__[name]
         if previous is not None:
-            module.__dict__["forward"] = previous
+            module.__dict__[name] = previous
+
+
+def replaced_forward(module: nn.Module, forward: Callable[..., Any]) -> Any:
+    return replaced_method(module, "forward", forward)
 
 
 @contextmanager

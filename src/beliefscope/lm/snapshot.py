@@ -15,7 +15,7 @@ import torch
 
 from beliefscope.errors import InputError
 from beliefscope.lm import loading
-from beliefscope.lm.anatomy import Anatomy
+from beliefscope.lm.anatomy import Anatomy, require_evaluation_mode
 from beliefscope.lm.identity import Identity
 
 PROMPT = "The city of Lyon is in France, and 7 is larger than 3. This sentence is:"
@@ -46,8 +46,7 @@ def identity_on_disk(
     model: Any, tokenizer: Any, identity: Identity | None, as_loaded: ModelState | None, snapshots: Path
 ) -> Identity:
     """`identity` if the weights are as they were loaded. Otherwise, that of a copy saved under `snapshots`."""
-    if model.training:
-        raise InputError("The model is in training mode, where dropout is random. Call model.eval() first.")
+    require_evaluation_mode(model)
     state = ModelState.of(model, tokenizer)
     if identity and as_loaded and state.checksum == as_loaded.checksum and _still_on_disk(identity):
         _require_same(state.logits, as_loaded.logits, TOLERANCE)
@@ -68,8 +67,8 @@ def identity_on_disk(
 def _logits(model: Any, tokenizer: Any) -> torch.Tensor:
     anatomy = Anatomy.of(model)
     ids = torch.tensor([tokenizer(PROMPT).input_ids[: anatomy.max_tokens]], device=anatomy.device)
-    with torch.inference_mode():
-        logits = model(ids).logits[0, :, :KEPT_LOGITS].float().cpu()
+    with torch.inference_mode(), torch.compiler.set_stance("force_eager"):
+        logits = model(input_ids=ids).logits[0, :, :KEPT_LOGITS].float().cpu()
     return logits - logits.mean(-1, keepdim=True)
 
 

@@ -60,10 +60,14 @@ def _attention(
 @contextmanager
 def tiled_attention() -> Iterator[None]:
     """A context in which SDPA uses a mask's tiles. Other attention functions use the dense mask as before."""
-    previous = ALL_ATTENTION_FUNCTIONS["sdpa"]
+    previous, cudnn = ALL_ATTENTION_FUNCTIONS["sdpa"], torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(
+        False
+    )  # it builds a plan for each new shape, and most packs have one
     if previous is sdpa_attention_forward:
         ALL_ATTENTION_FUNCTIONS["sdpa"] = _attention
     try:
         yield
     finally:
         ALL_ATTENTION_FUNCTIONS["sdpa"] = previous
+        torch.backends.cuda.enable_cudnn_sdp(cudnn)

@@ -42,6 +42,7 @@ def train_networks(
     jobs: Sequence[tuple[NDArray[np.integer], int]],
     recipe: Recipe,
     weight: Floats | None = None,
+    device: str = "cpu",
 ) -> Iterator[tuple[int, int, Network]]:
     """Train one network for each job, which is a pair of training rows and a seed.
 
@@ -51,8 +52,7 @@ def train_networks(
     the same result whichever others are in its stack, because Adam updates each parameter independently and
     each job has its own random generator.
     """
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    stack_size = 256 if device == "cuda" else 4  # on a CPU, a larger stack falls out of the cache
+    stack_size = 4 if device == "cpu" else 256  # on a CPU, a larger stack falls out of the cache
     weight = np.ones(len(y)) if weight is None else weight
     data = [torch.tensor(array, dtype=torch.float32, device=device) for array in (x, y, weight)]
     by_steps = defaultdict(list)

@@ -22,8 +22,19 @@ WHITEN_UP_TO = 256  # beyond this width, inverting a covariance costs more than 
 
 
 def sweep_logistic(x: ArrayLike, y: ArrayLike, folds: ArrayLike, C: float = 1.0) -> NDArray[np.float64]:
-    """x [row, site, dim], y [row] of 0 and 1, folds [row] → out-of-fold accuracy [site], over all rows."""
-    return ((out_of_fold_logits(x, y, folds, C) > 0) == np.asarray(y)).mean(-1)
+    """x [row, site, dim], y [row] of 0 and 1, folds [row] → out-of-fold accuracy [site], over all rows.
+
+    The heads of `capture`, [row, layer, head, dim], give [layer, head]. A head that the model lacks gives NaN.
+    """
+    x = np.asarray(x)
+    if x.ndim != 4 or 0 in x.shape:
+        return ((out_of_fold_logits(x, y, folds, C) > 0) == np.asarray(y)).mean(-1)
+    accuracy = np.full(x.shape[1:3], np.nan)
+    for layer, present in enumerate(~np.isnan(x).all(0)):
+        if present.any():
+            heads, dims = present.any(1), present.any(0)
+            accuracy[layer, heads] = sweep_logistic(x[:, layer][:, heads][..., dims], y, folds, C)
+    return accuracy
 
 
 def out_of_fold_logits(

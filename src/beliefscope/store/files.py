@@ -7,8 +7,8 @@ import hashlib
 import io
 import os
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import h5py
@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 INDEX = "index.h5"
 CHUNK_BYTES = 2**20
 
-Attributes = Mapping[str, str | int | bool]
+Attributes = Mapping[str, str | float | bool]
 
 
 def dataset_name(kind: str, layer: int) -> str:
@@ -95,18 +95,35 @@ def damaged(path: Path, symptom: object) -> InputError:
     )
 
 
+def write_whole(path: Path, write: Callable[[Path], object]) -> Path:
+    """`write` fills a partial file, which then becomes `path`. If another run removes it first, it is written again."""
+    while True:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+        try:
+            write(partial)
+            with suppress(FileNotFoundError):
+                return partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def remove_partial_files(pools: Path) -> None:
+    """Those that a killed run left. One that another run is writing may go too, since `write_whole` recovers."""
+    for partial in pools.glob("*/*.partial"):
+        partial.unlink(missing_ok=True)
+
+
 def _save(buffer: io.BytesIO, path: Path) -> Path:
     """Write the bytes atomically. Files are built in memory first, because HDF5 crashes when a write fails."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
-    try:
+
+    def write(partial: Path) -> None:
         with partial.open("wb") as file:
             file.write(buffer.getbuffer())
             file.flush()
             os.fsync(file.fileno())
-        return partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+
+    return write_whole(path, write)
 
 
 @contextmanager

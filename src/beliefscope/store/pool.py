@@ -6,7 +6,6 @@ DVC deletes a stage's outputs before it runs, so the pool lives outside them.
 import os
 import shutil
 import time
-import uuid
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -131,12 +130,7 @@ def _link_or_copy(source: Path, target: Path) -> None:
     except FileExistsError:
         return  # another run has already linked it
     except OSError:
-        partial = target.with_name(f"{uuid.uuid4().hex}.partial")
-        try:
-            shutil.copyfile(source, partial)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        files.write_whole(target, lambda partial: shutil.copyfile(source, partial))
 
 
 def _has_datasets(file: h5py.File, names: Collection[str]) -> bool:
