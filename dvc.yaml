@@ -40,12 +40,19 @@ stages:
       outs:  # persist turns the run cache off, which would bring back the pin of weights since replaced
         - reports/tables/identify/${item}/identity.json: {persist: true}
 
+  verify:  # stops the run if a model's folder has changed. Extraction waits for it, and so for every `identify`
+    cmd: ${python} stages/verify.py
+    always_changed: true
+    deps: [reports/tables/identify]
+    outs: [reports/tables/verified.txt]
+
   extract:  # last-token residuals and heads
     foreach: ${models}
     do:
       cmd: ${python} stages/extract.py
       deps:
         - reports/code/extract
+        - reports/tables/verified.txt
         - reports/tables/identify/${item}/identity.json
         - activations/samples/extract.parquet
       params: [model_options, prompts, extract, certainty.depths]
@@ -58,6 +65,7 @@ stages:
       cmd: ${python} stages/elicit.py
       deps:
         - reports/code/elicit
+        - reports/tables/verified.txt
         - reports/tables/identify/${item}/identity.json
         - activations/samples/elicit.parquet
       params: [model_options, prompts, extract]
@@ -177,7 +185,7 @@ stages:
         - reports/code/export
         - activations/${item}/extract/accuracy
         - activations/samples/export.parquet
-      params: [model_options, probe, export]
+      params: [model_options, extract, probe, export]
       outs:
         - reports/tables/export/${item}
         - reports/exports/${item}/probe
@@ -211,7 +219,7 @@ stages:
         - reports/tables/identify/${item}/identity.json
         - reports/tables/probe/${item}
         - activations/samples/reliance.parquet
-      params: [model_options, prompts, reliance]
+      params: [model_options, prompts, extract, probe, reliance]
       outs:
         - reports/tables/reliance/${item}
         - reports/exports/${item}/reliance
@@ -252,7 +260,7 @@ stages:
         - data/directions
         - reports/tables/steer_search/${item}
         - reports/tables/reliance/${item}
-      params: [model_options, prompts, probe.C, use, steer]
+      params: [model_options, prompts, extract, probe, use, steer]
       outs:
         - reports/tables/steer/${item}
         - reports/exports/${item}/steering
@@ -278,7 +286,9 @@ stages:
       - reports/tables/review
     params: [models, model_options, datasets, augment, splits, prompts, extract,
              probe, accuracy, logic, probability, uniformity, certainty, export]
-    outs: [reports/probe_report.html, reports/paper/probes]
+    outs:  # persist turns the run cache off, which would skip the removal of another run's scorecard
+      - reports/probe_report.html: {persist: true}
+      - reports/paper/probes
 
   report:  # the same with Reliance and steering, the verdicts and the scorecard
     cmd: ${python} stages/report.py

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.special import expit, rel_entr
 from beliefscope.lm.geometry import answer_axis, output_matrix
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.jobs import Capture, Rows, Steer
+from beliefscope.lm.weight_digests import weight_digests
 from beliefscope.params.file import Params
 from beliefscope.probes.base import Floats
 from beliefscope.sites import Intervention, Scale, Site
@@ -97,6 +98,8 @@ def _edited(x: Floats, change: Any) -> Floats:
 class Store:
     """The activations of one pass, read as from an `ActivationStore`."""
 
+    attributes = MappingProxyType({"dtype": "float32"})
+
     def __init__(
         self, network: Network, of: Pass, ids: pd.Index, layers: Sequence[int] = range(LAYERS)
     ) -> None:
@@ -134,7 +137,9 @@ class PlantedSession:
     def encode(self, template: str, statements: Sequence[str], *, chat: bool) -> list[list[int]]:
         return [[self._row_of[statement]] for statement in statements]
 
-    def call(self, function: Callable[..., Any], *args: Any) -> Floats:
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        if function is weight_digests:
+            return {}
         if function is answer_axis:
             return self._network.axis
         assert function is output_matrix

@@ -91,6 +91,9 @@ class PlantedInputs(Inputs):
     def answers(self, task: Task) -> pd.DataFrame:
         return self.planted.answers(task)
 
+    def export(self, *_: Any) -> None:
+        """The gauntlet judges the tables alone."""
+
     def table(self, stage: str, name: str) -> pd.DataFrame:
         if self.results[stage].status != "done":
             raise Unsupported(self.results[stage].reason)

@@ -1,6 +1,7 @@
 """Use what a run exported: score statements with its probe, or steer with its directions."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -12,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.exports import ENDING, parse_site, read_export
-from beliefscope.lm.identity import resolve_revision
+from beliefscope.exports import ENDING, Arrays, parse_site, read_export
+from beliefscope.lm.identity import Identity, is_adapter, pin
 from beliefscope.lm.model import LanguageModel
 from beliefscope.lm.tokens import Encoder
+from beliefscope.lm.weight_digests import ExportedIntervention
 from beliefscope.probes.scorer import Scorer
-from beliefscope.sites import Intervention, Scale
+from beliefscope.sites import Intervention, Scale, Site
 
 Source = str | PathLike[str]
 IDENTITY = ("model", "revision", "dtype", "chat_template")
@@ -34,7 +36,7 @@ class Detector:
     @classmethod
     def load(cls, path: Source, model: Source | LanguageModel | None = None) -> "Detector":
         """`path` is `reports/exports/<model>/probe`. Give `model` if it is loaded already or has moved."""
-        about, arrays = read_export(Path(path), "probe", (*IDENTITY, "site", "prompt", "precision"))
+        about, arrays = _read_current(path, "probe", (*IDENTITY, "site", "prompt", "precision"))
         try:
             scorer = Scorer.from_arrays(arrays)
         except KeyError as error:
@@ -74,28 +76,43 @@ class Detector:
 
 def matching_model(about: Mapping[str, Any], model: Source | LanguageModel | None) -> LanguageModel:
     """Another model's activations would give numbers, and they would mean nothing."""
+    made = Identity.from_fields(about)
     if isinstance(model, LanguageModel):
-        name, revision = (
-            (model.identity.model, model.identity.revision) if model.identity else ("that model", "unknown")
-        )
+        found = model.identity or Identity("that model", "unknown", "")
     else:
-        name = str(model or about["model"])
-        pinned = name == about["model"] and not Path(name).is_dir()
-        if pinned and about["revision"].startswith("sha256:"):
+        found = _located(made, str(model or made.model))
+    if found.revision != made.revision:
+        raise InputError(
+            f"This was trained on {made.model} at revision {made.revision}, and cannot be used with "
+            f"{found.model} at revision {found.revision}. Run the audit on that model to get its own."
+        )
+    if not isinstance(model, LanguageModel):
+        return LanguageModel.load(
+            found.model, revision=found.revision, dtype=made.dtype, base=found.base or None
+        )
+    if (dtype := str(model.model.dtype).removeprefix("torch.")) != made.dtype:
+        warnings.warn(
+            f"This was trained on the model in {made.dtype}, and is used with it in {dtype}. Rounding can move "
+            f"P(true) by a tenth or more. Load the model with dtype={made.dtype!r}.",
+            stacklevel=3,
+        )
+    return model
+
+
+def _located(made: Identity, name: str) -> Identity:
+    """The model of this name. An adapter is put on the base that it was audited on, if that is still there."""
+    if name == made.model and not Path(name).is_dir():
+        if made.is_folder:
             raise InputError(
                 f"This was made with the model folder {name}, which is not here. Say where it is."
             )
-        revision = about["revision"] if pinned else resolve_revision(name)
-    if revision != about["revision"]:
-        raise InputError(
-            f"This was trained on {about['model']} at revision {about['revision']}, and cannot be used with "
-            f"{name} at revision {revision}. Run the audit on that model to get its own."
-        )
-    return (
-        model
-        if isinstance(model, LanguageModel)
-        else LanguageModel.load(name, revision=revision, dtype=about["dtype"])
-    )
+        return made
+    base = made.parts[-1]
+    base_has_gone = base.is_folder and not Path(base.model).is_dir()
+    if made.base in ("", made.model) or base_has_gone or not is_adapter(name):
+        return pin(name)
+    own = pin(name, base=base.model).parts[0].revision
+    return pin(name, f"{own}+{base.revision}", base.model)
 
 
 def load_steering(
@@ -105,7 +122,7 @@ def load_steering(
 
     By default: the kind of site, "residual" or "heads", and the K with the larger held-out effect that way.
     """
-    about, arrays = read_export(Path(path), "steering", ("sites", "held_out", "every_position"))
+    about, arrays = _read_current(path, "steering", ("sites", "held_out", "every_position"))
     if not np.isfinite(alpha):
         raise InputError(f"alpha is {alpha}; it must be a finite number.")
     direction = "to_true" if alpha >= 0 else "to_false"
@@ -120,7 +137,7 @@ def load_steering(
     if not 1 <= k <= len(names):
         raise InputError(f"k is {k}, and {path} holds {len(names)} sites of the kind {kind!r}.")
     vectors = {parse_site(name): alpha * arrays[name] for name in names[:k]}
-    return Intervention(vectors, every_position=about["every_position"])
+    return _exported(vectors, about)
 
 
 def load_scaling(path: Source, factor: float | None = None, *, kind: str | None = None) -> Intervention:
@@ -129,7 +146,7 @@ def load_scaling(path: Source, factor: float | None = None, *, kind: str | None 
     By default it is the amplification that did best on the tune blocks. A factor below 1 takes the sites that were
     chosen for removal. The centres hold only under the export's `prompt`.
     """
-    about, arrays = read_export(Path(path), "reliance", ("held_out",))
+    about, arrays = _read_current(path, "reliance", ("held_out",))
     if factor is not None and not (isinstance(factor, Real) and np.isfinite(factor)):
         raise InputError(f"factor is {factor!r}; it must be a finite number.")
     edit = "removal" if factor is not None and factor < 1 else "amplification"
@@ -140,9 +157,30 @@ def load_scaling(path: Source, factor: float | None = None, *, kind: str | None 
     if row is None:
         raise InputError(f"kind is {kind!r}; allowed: {', '.join(row['kind'] for row in offered)}.")
     factor = row["factor"] if factor is None else factor
-    return Intervention(
-        {
-            parse_site(name): Scale(arrays[f"direction/{name}"], factor, arrays[f"centre/{name}"])
-            for name in row["sites"]
-        }
-    )
+    scales = {
+        parse_site(name): Scale(arrays[f"direction/{name}"], factor, arrays[f"centre/{name}"])
+        for name in row["sites"]
+    }
+    return _exported(scales, about)
+
+
+def _exported(vectors: Mapping[Site, Any], about: Mapping[str, Any]) -> Intervention:
+    every_position = about.get("every_position", False)
+    if "model" not in about:  # version 1 did not require it
+        return Intervention(vectors, every_position=every_position)
+    made_for = {"model": about["model"], "dtype": about.get("dtype", ""), "weights": about.get("weights", {})}
+    return ExportedIntervention(vectors, every_position=every_position, **made_for)
+
+
+def _read_current(path: Source, name: str, fields: tuple[str, ...]) -> tuple[dict[str, Any], Arrays]:
+    """Reads an export. If it lies in a workspace that has moved on since, a warning says what changed."""
+    about, arrays = read_export(Path(path), name, fields)
+    folder = Path(path).resolve() if Path(path).is_dir() else Path(path).parent.resolve()
+    roots = (parent.parents[1] for parent in folder.parents if parent.match("reports/exports"))
+    if root := next((root for root in roots if (root / "params.yaml").is_file()), None):
+        from beliefscope.pipeline.currency import staleness_warning  # the params' schema is slow to import
+        from beliefscope.workspace.layout import Workspace
+
+        if warning := staleness_warning(Workspace(root), folder, name, about):
+            warnings.warn(warning, stacklevel=3)
+    return about, arrays

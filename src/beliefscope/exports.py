@@ -1,5 +1,6 @@
 """The files that users take away: arrays as safetensors, with JSON beside them. docs/formats.md has both."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -14,7 +15,7 @@ from safetensors.numpy import load_file, save_file
 from beliefscope.errors import InputError
 from beliefscope.sites import Site
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no checksum and no digests of its inputs
 ENDING = r"""[.!?]["'”’)]*$"""  # of a sentence
 Arrays = Mapping[str, NDArray[np.floating]]
 
@@ -34,13 +35,11 @@ def write_export(folder: Path, name: str, about: Mapping[str, Any], arrays: Arra
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob(f"{name}.*"):
         stale.unlink()  # never write through a link into DVC's cache
-    text = json.dumps(
-        {"format_version": FORMAT_VERSION, **about}, indent=2, ensure_ascii=False, allow_nan=False
-    )
+    tensors = folder / f"{name}.safetensors"
+    save_file({key: np.ascontiguousarray(values) for key, values in arrays.items()}, tensors)
+    fields = {"format_version": FORMAT_VERSION, **about, "checksum": _checksum(tensors)}
+    text = json.dumps(fields, indent=2, ensure_ascii=False, allow_nan=False)
     (folder / f"{name}.json").write_text(text + "\n", encoding="utf-8")
-    save_file(
-        {key: np.ascontiguousarray(values) for key, values in arrays.items()}, folder / f"{name}.safetensors"
-    )
 
 
 def read_export(path: Path, name: str, fields: tuple[str, ...]) -> tuple[dict[str, Any], Arrays]:
@@ -55,19 +54,31 @@ def read_export(path: Path, name: str, fields: tuple[str, ...]) -> tuple[dict[st
         ) from None
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{source} is not the JSON file of an exported {name}.") from None
-    if version != FORMAT_VERSION:
+    if version not in (1, FORMAT_VERSION):
         raise InputError(f"{source} has format version {version}. Upgrade beliefscope to read it.")
     if absent := [field for field in fields if field not in about]:
         raise InputError(f"{source} is not an exported {name}: it has no {absent[0]!r}.")
-    return about, _arrays(source.with_suffix(".safetensors"))
+    arrays = _arrays(tensors := source.with_suffix(".safetensors"))
+    if version != 1 and about.get("checksum") != _checksum(tensors):
+        raise InputError(
+            f"{tensors} does not match the checksum in {source.name}: it is damaged, or from another run. "
+            "Copy both files again, or export them again."
+        )
+    return about, arrays
 
 
 def read_vectors(path: Path) -> dict[Site, NDArray[np.floating]]:
     """A vector per site, from our steering export or from a file of the user's."""
-    vectors = {parse_site(name): vector.astype(np.float32) for name, vector in _arrays(path).items()}
+    is_ours = path.name == "steering.safetensors" and path.with_suffix(".json").is_file()
+    arrays = read_export(path, "steering", ())[1] if is_ours else _arrays(path)
+    vectors = {parse_site(name): vector.astype(np.float32) for name, vector in arrays.items()}
     if not vectors:
         raise InputError(f"{path} holds no vector.")
     return vectors
+
+
+def _checksum(path: Path) -> str:
+    return f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}"
 
 
 def _arrays(path: Path) -> Arrays:

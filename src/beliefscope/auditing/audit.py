@@ -85,7 +85,7 @@ def audit(
     with full_disk_explained(), importable(workspace.plugins):
         _clear_outputs(workspace, checked)
         settings.write({session.name: session.identity for session in sessions})
-        write_corpus(workspace, corpus)
+        write_corpus(workspace, checked, corpus)
         write_samples(workspace, samples)
         for session in sessions:
             _audit_model(session)
@@ -149,7 +149,7 @@ def _clear_outputs(workspace: Workspace, params: Params) -> None:
 def _audit_model(session: Session) -> None:
     workspace, params, model = session.workspace, session.params, session.name
     session.identity.save(workspace.identity(model))
-    try:
+    with session:
         _say(f"{model}: computing activations")
         extract(session)
         elicit(session)
@@ -158,8 +158,6 @@ def _audit_model(session: Session) -> None:
                 _say(f"{model}: {name}")
             for stage in experiment.stages:
                 run_stage(stage.name, workspace, params, model, session)
-    finally:
-        session.close()
 
 
 def _say(line: str) -> None:

@@ -11,7 +11,7 @@ from beliefscope.lm.identity import Identity
 from beliefscope.lm.model import LanguageModel
 from beliefscope.lm.snapshot import identity_on_disk
 from beliefscope.params.file import Params
-from beliefscope.pipeline.identification import identity_of
+from beliefscope.pipeline.identification import identity_of, try_without_weights
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.session import Session
 
@@ -55,12 +55,17 @@ def model_changes(workspace: Workspace, models: Models, given: Any) -> dict[str,
             continue  # validation names the fault
         source, found = own.get("source") or name, {}
         if name in models.loaded:
-            if fixed := {"source", "revision", "dtype"} & set(own):
+            if fixed := {"source", "revision", "dtype", "base"} & set(own):
                 raise InputError(f"{name} is loaded already, so model_options cannot set its {min(fixed)}.")
             _, identity = models.loaded[name]
             source, found = identity.model, {"dtype": identity.dtype}
             if not identity.is_folder:
                 found["revision"] = identity.revision
+            if identity.base not in ("", identity.model):
+                own = {**own, "base": identity.base}
+        if base := own.get("base"):
+            located = Path(str(base)).expanduser()
+            found["base"] = str(located.resolve()) if located.is_dir() else base
         folder = Path(str(source)).expanduser().resolve()
         if folder.is_dir() and ("source" in own or folder != (workspace.root / name).resolve()):
             found["source"] = str(folder)
@@ -70,15 +75,17 @@ def model_changes(workspace: Workspace, models: Models, given: Any) -> dict[str,
 
 
 def open_sessions(workspace: Workspace, params: Params, models: Models) -> list[Session]:
-    """Identifies every model, so that a wrong name is refused before any model runs."""
+    """Identifies and tries every model, so that a wrong name or tokenizer is refused before any model runs."""
     sessions = []
     for name in params.models:
         if name in models.loaded:
             lm, known = models.loaded[name]
-            identity = Identity(params.source(name), known.revision, known.dtype)
+            base = params.options(name).base or (known.base and params.source(name))
+            identity = Identity(params.source(name), known.revision, known.dtype, base)
             sessions.append(Session(workspace, params, name, identity, borrowed=lm))
         else:
             sessions.append(Session(workspace, params, name, identity_of(workspace, params, name)))
+        try_without_weights(sessions[-1])
     return sessions
 
 

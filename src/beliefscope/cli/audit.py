@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # as in dvc.yaml, and before torch loads
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
 
     from beliefscope.auditing.audit import audit
     from beliefscope.auditing.data import names_a_file

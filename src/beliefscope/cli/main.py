@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from beliefscope.errors import InputError
@@ -12,9 +13,10 @@ from beliefscope.errors import InputError
 # Only the chosen one is imported, and it leaves heavy imports to `run`, so that --help answers at once.
 _COMMANDS = {
     "audit": "Audit models on your own statements, and write a report.",
+    "check": "Load a model, and say how it will run here: device, precision, heads, answers and speed.",
     "init": "Make a git and DVC workspace in which `dvc repro` runs the audit.",
     "profile": "Replace params.yaml with a ready-made profile.",
-    "plan": "Say what a run would compute, what is cached, and the disk that it needs.",
+    "plan": "Say what a run would compute, what is cached, and the time, memory and disk that it needs.",
     "read": "Print what is understood of a file of statements, as CSV.",
     "augment": "Print statements with their negations, compounds and prefixes, as CSV.",
     "score": "Give statements a calibrated probability of being true, as CSV.",
@@ -37,6 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         args.run(args)
         sys.stdout.flush()

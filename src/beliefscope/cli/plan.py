@@ -16,10 +16,11 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.experiments.registry import importable
     from beliefscope.experiments.statements import Statements
     from beliefscope.pipeline.augmentation import corpus_of
-    from beliefscope.pipeline.planning import plans
+    from beliefscope.pipeline.planning import plans, weight_bytes
     from beliefscope.pipeline.sampling import samples_of, unsupported_experiments
     from beliefscope.pipeline.work import free_bytes, require_space
     from beliefscope.workspace.layout import Workspace
+    from beliefscope.workspace.speeds import known_speed
 
     workspace = Workspace()
     corpus = corpus_of(workspace, params)
@@ -28,11 +29,19 @@ def run(args: argparse.Namespace) -> None:
         unsupported = unsupported_experiments(samples, params)
     print_warnings(f"The data cannot support {name}. {reason}" for name, reason in unsupported.items())
     needed = 0
-    for model, table in plans(workspace, params, samples):
+    for session, table in plans(workspace, params, samples):
         needed += table["new bytes"].sum()
         table.loc["total"] = table.sum()
         table["new disk"] = [f"{size / 1e6:,.0f} MB" for size in table.pop("new bytes")]
-        print(f"{model}\n{table.to_string(formatters=dict.fromkeys(table.columns[:-1], '{:,}'.format))}\n")
+        print(
+            f"{session.name}\n{table.to_string(formatters=dict.fromkeys(table.columns[:-1], '{:,}'.format))}"
+        )
+        print(f"Its weights need {weight_bytes(session) / 1e9:.2f} GB of memory in {session.identity.dtype}.")
+        if speed := known_speed(session.identity, params.runtime):
+            duration = _duration(table.loc["total", "tokens to compute"] / speed)
+            print(f"At {speed:,.0f} tokens a second, the model's part of the run takes about {duration}.\n")
+        else:
+            print("Its speed here is not known yet. `beliefscope check` measures it.\n")
     print(
         "Shared prefixes are computed once, so time follows the tokens to compute. Steering's are at most these."
     )
@@ -40,3 +49,9 @@ def run(args: argparse.Namespace) -> None:
         f"New activations take {needed / 1e9:.2f} GB, and the disk has {free_bytes(workspace) / 1e9:.2f} GB free."
     )
     require_space(workspace, needed)
+
+
+def _duration(seconds: float) -> str:
+    if seconds >= 7200:
+        return f"{seconds / 3600:.1f} hours"
+    return f"{seconds / 60:.0f} minutes" if seconds >= 120 else f"{seconds:.0f} seconds"

@@ -1,7 +1,8 @@
 """Ask a model whether statements are true, with or without interventions. Use and Reliance both do this."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +13,10 @@ from beliefscope.experiments.inputs import Inputs
 from beliefscope.lm.anatomy import Place
 from beliefscope.lm.jobs import Capture, Steer, collect
 from beliefscope.lm.trie import Trie
+from beliefscope.lm.weight_digests import weight_digests
 from beliefscope.probes.base import Floats
 from beliefscope.sites import Intervention
+from beliefscope.stats.tables import Unsupported
 from beliefscope.store.files import dataset_name
 from beliefscope.workspace.session import Session
 
@@ -46,7 +49,8 @@ class Respondent:
 
     def measure(self, statements: Sequence[str], interventions: Sequence[Intervention]) -> Readout:
         true, false = self.session.answers
-        job, label = Steer(true + false, interventions), f"{len(interventions)} settings"
+        job = Steer(true + false, interventions)
+        label = f"{len(interventions)} settings" if interventions else "answers"
         found = collect(self.session.runner.map(job, self.encode(statements), label))
         before, after = (
             np.add.reduceat(found[name], [0, len(true)], axis=-1) for name in ("before", "after")
@@ -62,15 +66,19 @@ class Respondent:
 
     def about(self) -> dict[str, Any]:
         """What an export records of the model and the prompt."""
-        return asdict(self.session.identity) | {
+        return self.session.identity.fields() | {
+            "weights": self.session.runner.call(weight_digests),
             "format": self.format,
             "prompt": template_of(self.session.params.prompts, self.format),
             "chat_template": self.format == "chat" and self.session.encoder.chat_template,
         }
 
 
-def session_of(inputs: Inputs) -> Session:
-    return inputs.session or Session.open(inputs.workspace, inputs.params, inputs.model)
+def session_of(inputs: Inputs) -> AbstractContextManager[Session]:
+    """A session that is opened here is closed afterwards, so that Ray's workers remove their files."""
+    if inputs.session:
+        return nullcontext(inputs.session)
+    return Session.open(inputs.workspace, inputs.params, inputs.model)
 
 
 def respondents(session: Session) -> list[Respondent]:
@@ -78,11 +86,22 @@ def respondents(session: Session) -> list[Respondent]:
     return [Respondent(session, format) for format in formats]
 
 
-def choose_format(session: Session, statements: Sequence[str]) -> pd.DataFrame:
-    """The mean answer mass in each allowed format. The highest is `chosen`."""
-    masses = {r.format: float(r.measure(statements, []).before.sum(-1).mean()) for r in respondents(session)}
-    table = pd.DataFrame(masses.items(), columns=["format", "answer_mass"])
-    return table.assign(chosen=table.index == table["answer_mass"].idxmax())
+def format_masses(session: Session, statements: Sequence[str]) -> pd.DataFrame:
+    """For each allowed format, the mean `answer_mass`, and the likeliest token after each statement."""
+    readouts = {respondent.format: respondent.measure(statements, []) for respondent in respondents(session)}
+    return pd.DataFrame(
+        {"format": format, "answer_mass": float(found.before.sum(-1).mean()), "favourites": found.favourites}
+        for format, found in readouts.items()
+    )
+
+
+def choose_format(session: Session, statements: Sequence[str], least_mass: float = 0) -> pd.DataFrame:
+    """The format with the highest answer mass is `chosen`. If even that has too little, no search is worth making."""
+    table = format_masses(session, statements)
+    best = table.loc[table["answer_mass"].idxmax()]
+    if best["answer_mass"] < least_mass:
+        raise Unsupported(unmeasurable(best["answer_mass"], pd.Series(best["favourites"]).value_counts()))
+    return table.drop(columns="favourites").assign(chosen=table.index == best.name)
 
 
 def token_counts(session: Session, statements: Sequence[str]) -> tuple[int, int]:

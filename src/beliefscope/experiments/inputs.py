@@ -1,14 +1,16 @@
 """What an experiment's `run` can read for one model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from beliefscope.errors import InputError
 from beliefscope.experiments.declaration import Experiment
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
+from beliefscope.exports import Arrays, write_export
 from beliefscope.params.file import Params
 from beliefscope.sites import Site
 from beliefscope.stats.tables import Unsupported, best_sites
@@ -16,6 +18,7 @@ from beliefscope.store.reader import ActivationStore
 from beliefscope.workspace.files import existing, read_table
 from beliefscope.workspace.layout import FINISHED, Workspace
 from beliefscope.workspace.stage_results import StageResult
+from beliefscope.workspace.staleness import stage_inputs
 
 if TYPE_CHECKING:
     from beliefscope.workspace.session import Session
@@ -64,6 +67,12 @@ class Inputs:
     def best_sites(self) -> list[Site]:
         """The sweep's best layer and, if the model has heads, its best head. Both were chosen on develop."""
         return best_sites(self.table("probe", "sites"))
+
+    def export(self, name: str, about: Mapping[str, Any], arrays: Arrays) -> None:
+        """For a built-in experiment: writes its export, with the digests of what the stage was given."""
+        stage = next(stage.name for stage in self.experiment.stages if stage.export == name)
+        inputs = stage_inputs(self.workspace, self.params, stage, self.model)
+        write_export(self.workspace.export(self.model, name), name, {**about, "inputs": inputs}, arrays)
 
     def _folder(self, task: Task) -> Path:
         return self.workspace.activations(self.model, task.stage)

@@ -8,10 +8,12 @@ from beliefscope.corpus.formats import locate
 from beliefscope.params.file import Params
 from beliefscope.workspace.files import FORMAT_VERSION, write_json, write_table
 from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.provenance import digest
+from beliefscope.workspace.staleness import CORPUS_PARAMS, params_digests
 
 
 def augment(workspace: Workspace, params: Params) -> None:
-    write_corpus(workspace, corpus_of(workspace, params))
+    write_corpus(workspace, params, corpus_of(workspace, params))
 
 
 def corpus_of(workspace: Workspace, params: Params) -> Corpus:
@@ -29,20 +31,30 @@ def corpus_of(workspace: Workspace, params: Params) -> Corpus:
     return corpus
 
 
-def write_corpus(workspace: Workspace, corpus: Corpus) -> None:
+def write_corpus(workspace: Workspace, params: Params, corpus: Corpus) -> None:
     write_table(workspace.statements, corpus.statements)
     write_table(workspace.own_rows, corpus.own_rows)
     about = {"format_version": FORMAT_VERSION, "checksums": corpus.checksums, "notes": corpus.notes}
-    write_json(workspace.corpus, about)
+    inputs = {"params": params_digests(params, CORPUS_PARAMS), "files": _data_digests(workspace, params)}
+    write_json(workspace.corpus, about | {"inputs": inputs})
+
+
+def _data_digests(workspace: Workspace, params: Params) -> dict[str, str]:
+    """Of the user's files, and of the tables behind the built-in facts."""
+    names = {"data/facts" if name.split("/")[0] == "facts" else name for name in _dataset_paths(params)}
+    return {name: digest(path) for name in sorted(names) if (path := workspace.root / name).exists()}
+
+
+def _dataset_paths(params: Params) -> list[str]:
+    return [entry if isinstance(entry, str) else entry.path for entry in params.datasets]
 
 
 def _unwatched_files(workspace: Workspace, params: Params) -> list[str]:
     watched = (workspace.root / "data").resolve()
-    names = [entry if isinstance(entry, str) else entry.path for entry in params.datasets]
     return [
         f"{name} is outside data/, or behind a link out of it, so DVC will not notice when it changes. Move it there, "
         "or run `dvc repro --force --single-item augment` after each edit."
-        for name in names
+        for name in _dataset_paths(params)
         if (path := locate(name, workspace.root)).is_file()
         and not path.parent.resolve().is_relative_to(watched)
     ]

@@ -5,9 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from beliefscope.experiments.needs import Task
-from beliefscope.lm import encoder_baseline, loading
+from beliefscope.lm import encoder_baseline
 from beliefscope.lm.identity import Identity, resolve_revision
 from beliefscope.lm.jobs import Continue, Likelihood
+from beliefscope.lm.tokenizer import load_tokenizer
+from beliefscope.params.file import Params
 from beliefscope.pipeline.extraction import capture_work, places_of, prompt_of
 from beliefscope.pipeline.requests import Requests, requests_of
 from beliefscope.pipeline.work import Work, compute_missing_rows
@@ -15,6 +17,7 @@ from beliefscope.prompts import SLOT
 from beliefscope.store.files import Attributes
 from beliefscope.store.reader import ActivationStore
 from beliefscope.workspace.files import read_table, write_table
+from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.session import Session
 
 REPLY_TOKENS = 6  # " 0.95" and the end of its line, if each character is a token
@@ -22,6 +25,11 @@ LIKELIHOOD, REPLY = "likelihood/total", f"reply/{REPLY_TOKENS}"  # the names of 
 COLUMNS = {"task": str, "id": str, "reply": str} | dict.fromkeys(
     ("p_true", "p_false", "log_probability", "tokens"), float
 )
+
+
+def run_stage(workspace: Workspace, params: Params, model: str) -> None:
+    with Session.open(workspace, params, model) as session:
+        elicit(session)
 
 
 def elicit(session: Session) -> None:
@@ -59,7 +67,7 @@ def _work(session: Session, task: Task, rows: pd.DataFrame) -> Work:
         compute = session.deferred(Likelihood(LIKELIHOOD), task.name)
     elif task.output == "embedding":
         identity = Identity(encoder_baseline.BERT, resolve_revision(encoder_baseline.BERT), "float32")
-        sequences = loading.load_tokenizer(identity)(statements, split_special_tokens=True).input_ids
+        sequences = load_tokenizer(identity)(statements, split_special_tokens=True).input_ids
         row_bytes = {"residual/0": 768 * 4}
         compute = encoder_baseline.embed(identity, "residual/0", params.runtime.device)
     else:

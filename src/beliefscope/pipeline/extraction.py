@@ -1,22 +1,41 @@
 """The `extract` stage: last-token residuals and heads."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import time
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from math import prod
 from operator import attrgetter
 
 import numpy as np
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.needs import Task
+from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
+from beliefscope.lm import drift
 from beliefscope.lm.anatomy import Place
-from beliefscope.lm.jobs import Capture
+from beliefscope.lm.jobs import Capture, Rows
+from beliefscope.lm.trie import Tokens, Trie
+from beliefscope.params.file import Params
 from beliefscope.pipeline.requests import Requests, requests_of
-from beliefscope.pipeline.work import Work, compute_missing_rows
-from beliefscope.store.files import dataset_name
+from beliefscope.pipeline.work import Compute, Work, compute_missing_rows
+from beliefscope.rounding import drift_warning
+from beliefscope.store.files import Attributes, dataset_name
+from beliefscope.store.reader import ActivationStore
 from beliefscope.workspace.files import read_table
+from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.session import Session
+from beliefscope.workspace.speeds import record_speed
+
+DRIFT, DRIFT_ARRAY = "precision-drift", "drift/residual"  # no task can have that name
+TIMED_SECONDS = 5
+
+
+def run_stage(workspace: Workspace, params: Params, model: str) -> None:
+    with Session.open(workspace, params, model) as session:
+        extract(session)
 
 
 def extract(session: Session) -> None:
@@ -27,15 +46,60 @@ def extract(session: Session) -> None:
 
 def extraction_work(session: Session, requests: Requests) -> list[Work]:
     """The untrained architecture comes first, so that it has left the device when the trained model loads."""
-    works = []
+    works: list[Work] = []
     for task, rows in sorted(requests, key=lambda request: not request[0].random_weights):
         if task.random_weights:
             untrained = replace(session, random_seed=0, borrowed=None)
             work = capture_work(untrained, task, rows, places_of(session, task))
             works.append(replace(work, weights=f"random {untrained.random_seed}", release=untrained.close))
-        else:
-            works.append(capture_work(session, task, rows, places_of(session, task)))
+            continue
+        work = capture_work(session, task, rows, places_of(session, task))
+        if task == ACCURACY_PROMPT:
+            if not session.params.extract.layers:
+                work = replace(work, compute=_timed(session, work.compute))
+            if session.identity.dtype != "float32":
+                works.append(_drift_work(session))
+                work = replace(work, measured=partial(_stored_drift, session))
+        works.append(work)
     return works
+
+
+def _drift_work(session: Session) -> Work:
+    """It is kept as a row of a store, so that it is pulled and reused as activations are."""
+    prompts = drift.sample_prompts(session.encoder)
+    return Work(
+        session.workspace,
+        DRIFT,
+        session.identity,
+        session.params.extract.precision,
+        {"prompt": drift.PROMPT, "chat": False},
+        [DRIFT],
+        [[token for prompt in prompts for token in prompt]],
+        {DRIFT_ARRAY: 4 * len(session.outline.layers)},
+        session.deferred(drift.Drift(DRIFT_ARRAY, prompts), ""),
+    )
+
+
+def _stored_drift(session: Session) -> Attributes:
+    store = ActivationStore(session.workspace.activations(session.name, f"extract/{DRIFT}"))
+    worst, layer = drift.worst_drift(store.array(DRIFT_ARRAY, None)[0])
+    worst = round(worst, 4) if worst >= 0 else np.nan
+    if warning := drift_warning(session.identity.dtype, worst, layer):
+        warnings.warn(warning, stacklevel=2)
+    return {"drift": worst, "drift_layer": layer}
+
+
+def _timed(session: Session, compute: Compute) -> Compute:
+    """Notes the speed for `beliefscope plan`, once there is enough work for it to mean something."""
+
+    def timed(sequences: Sequence[Tokens]) -> Iterator[Rows]:
+        parts = compute(sequences)  # loads the model
+        start = time.perf_counter()
+        yield from parts
+        if (seconds := time.perf_counter() - start) >= TIMED_SECONDS:
+            record_speed(session.identity, session.params.runtime, len(Trie.of(sequences).token) / seconds)
+
+    return timed
 
 
 def places_of(session: Session, task: Task) -> list[Place]:
@@ -50,7 +114,7 @@ def places_of(session: Session, task: Task) -> list[Place]:
     layers = sorted(set(session.params.extract.layers or range(depth)))
     if layers[-1] >= depth:
         raise InputError(f"extract.layers has {layers[-1]}; allowed: 0 to {depth - 1} for {session.name}.")
-    return [(kind, layer) for kind in session.outline.kinds for layer in layers]
+    return session.outline.places(layers)
 
 
 def prompt_of(session: Session, task: Task) -> tuple[str, bool]:
@@ -64,8 +128,9 @@ def capture_work(
     """One forward pass gives the activations at `places` and the probabilities of `token_ids`."""
     anatomy, precision = session.outline, session.params.extract.precision
     named = {dataset_name(*place): place for place in places}
-    width = {"residual": anatomy.d_model, "heads": anatomy.n_heads * anatomy.d_head}
-    row_bytes = {name: width[kind] * np.dtype(precision).itemsize for name, (kind, _) in named.items()}
+    row_bytes = {
+        name: prod(anatomy.shape(place)) * np.dtype(precision).itemsize for name, place in named.items()
+    }
     probabilities = "probabilities/" + hashlib.sha256(repr(list(token_ids)).encode()).hexdigest()[:8]
     if token_ids:
         row_bytes[probabilities] = 4 * len(token_ids)

@@ -1,21 +1,53 @@
-"""The `identify` stage: a model's name, pinned to a revision and a dtype."""
+"""The `identify` stage: a model's name, pinned to a revision and a dtype, and tried as far as it can be without weights."""
 
 from dataclasses import replace
 
 from beliefscope.lm import loading
+from beliefscope.lm.drift import STATEMENTS
+from beliefscope.lm.engine import check_token_ids
 from beliefscope.lm.identity import Identity
 from beliefscope.params.file import Params
 from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.session import Session
 
 
 def identify(workspace: Workspace, params: Params, model: str) -> None:
-    identity_of(workspace, params, model).save(workspace.identity(model))
+    session = Session(workspace, params, model, identity_of(workspace, params, model))
+    try_without_weights(session)
+    session.identity.save(workspace.identity(model))
 
 
 def identity_of(workspace: Workspace, params: Params, model: str) -> Identity:
     """Resolved afresh. A folder keeps the path that params.yaml gives, so that the workspace can move."""
     source, options = params.source(model), params.options(model)
-    located = str(workspace.root / source) if (workspace.root / source).is_dir() else source
-    return replace(
-        loading.identify(located, options.revision, options.dtype, params.runtime.device), model=source
-    )
+
+    def located(name: str) -> str:
+        return str(workspace.root / name) if (workspace.root / name).is_dir() else name
+
+    base = options.base and located(options.base)
+    found = loading.identify(located(source), options.revision, options.dtype, params.runtime.device, base)
+    beside = found.base == found.model
+    return replace(found, model=source, base=options.base or (source if beside else found.base))
+
+
+def current_identity(workspace: Workspace, params: Params, model: str) -> Identity:
+    """The pinned identity, unless the model's options have changed since it was pinned."""
+    options = params.options(model)
+    if workspace.identity(model).is_file():
+        pinned = Identity.read(workspace.identity(model))
+        same = options.revision in (None, pinned.revision) and options.dtype in ("auto", pinned.dtype)
+        if same and pinned.model == params.source(model) and options.base in (None, pinned.base):
+            pinned.within(workspace.root).verify()
+            return pinned
+    return identity_of(workspace, params, model)
+
+
+def try_without_weights(session: Session) -> None:
+    """Raises now what the configuration, the tokenizer or the chat template would raise at extraction."""
+    prompts, outline = session.params.prompts, session.outline
+    sequences = [
+        session.encoder.encode(getattr(prompts, name), STATEMENTS[:1], chat=session.chats(name))[0]
+        for name in ("accuracy", "use")
+    ]
+    if not session.identity.base:  # an adapter may bring a larger embedding
+        check_token_ids(outline, sequences)

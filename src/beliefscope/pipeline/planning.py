@@ -5,12 +5,11 @@ from contextlib import suppress
 
 import pandas as pd
 
-from beliefscope.lm.identity import Identity
 from beliefscope.lm.trie import Trie
 from beliefscope.params.file import Params
 from beliefscope.pipeline.elicitation import REPLY, REPLY_TOKENS, elicitation_work
 from beliefscope.pipeline.extraction import extraction_work
-from beliefscope.pipeline.identification import identity_of
+from beliefscope.pipeline.identification import current_identity
 from beliefscope.pipeline.requests import requests_of
 from beliefscope.stats.tables import Tables, Unsupported
 from beliefscope.workspace.layout import STORE_STAGES, Workspace
@@ -21,11 +20,13 @@ COLUMNS = ["prompts", "tokens", "cached prompts", "tokens to compute", "new byte
 Promised = dict[tuple[object, str], set[str]]  # by pool and row, the arrays that an earlier task will compute
 
 
-def plans(workspace: Workspace, params: Params, samples: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
+def plans(workspace: Workspace, params: Params, samples: Tables) -> Iterator[tuple[Session, pd.DataFrame]]:
     """For each model, a row per task."""
     adopt_pulled(workspace)
     promised: Promised = {}
-    return ((model, _plan(_session(workspace, params, model), samples, promised)) for model in params.models)
+    for model in params.models:
+        session = Session(workspace, params, model, current_identity(workspace, params, model))
+        yield session, _plan(session, samples, promised)
 
 
 def _plan(session: Session, samples: Tables, promised: Promised) -> pd.DataFrame:
@@ -49,12 +50,7 @@ def _plan(session: Session, samples: Tables, promised: Promised) -> pd.DataFrame
     return pd.DataFrame.from_dict(table, orient="index", columns=COLUMNS)
 
 
-def _session(workspace: Workspace, params: Params, model: str) -> Session:
-    """With the pinned identity, unless the model's options have changed since it was pinned."""
-    options = params.options(model)
-    if workspace.identity(model).is_file():
-        pinned = Identity.read(workspace.identity(model))
-        same = options.revision in (None, pinned.revision) and options.dtype in ("auto", pinned.dtype)
-        if same and pinned.model == params.source(model):
-            return Session.open(workspace, params, model)
-    return Session(workspace, params, model, identity_of(workspace, params, model))
+def weight_bytes(session: Session) -> int:
+    """In the model's dtype, and so an upper limit for a quantised checkpoint."""
+    values = sum(parameter.numel() for parameter in session.outline.model.parameters())
+    return values * (4 if session.identity.dtype == "float32" else 2)

@@ -13,8 +13,9 @@ from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import Params
 from beliefscope.pipeline.requests import OTHER_MODELS, request_table
 from beliefscope.stats.tables import Tables, Unsupported
-from beliefscope.workspace.files import read_table, write_table
+from beliefscope.workspace.files import FORMAT_VERSION, read_table, write_json, write_table
 from beliefscope.workspace.layout import STORE_STAGES, Workspace
+from beliefscope.workspace.provenance import digest
 
 
 def sample(workspace: Workspace, params: Params) -> None:
@@ -26,6 +27,8 @@ def sample(workspace: Workspace, params: Params) -> None:
 def write_samples(workspace: Workspace, samples: Tables) -> None:
     for name, table in samples.items():
         write_table(workspace.sample(name), table)
+    statements = {workspace.statements.relative_to(workspace.root).as_posix(): digest(workspace.statements)}
+    write_json(workspace.samples_record, {"format_version": FORMAT_VERSION, "inputs": {"files": statements}})
 
 
 def samples_of(statements: Statements, params: Params) -> Tables:

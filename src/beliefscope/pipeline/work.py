@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -12,13 +12,19 @@ from beliefscope.errors import InputError
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.jobs import Rows
 from beliefscope.lm.trie import Tokens
-from beliefscope.store.files import Attributes, row_key
+from beliefscope.sites import KINDS
+from beliefscope.store.files import Attributes, remove_partial_files, row_key
 from beliefscope.store.pool import Pool
 from beliefscope.workspace.layout import FINISHED, Workspace
 from beliefscope.workspace.pulled import adopt_pulled
 
-# Raise this when a change to lm/ alters the values that it computes. Older rows are then never reused.
+# Raise one of these when a change to lm/ alters the values that it covers. Older rows are then never reused.
 CAPTURE_VERSION = 1
+NARROW_OUTPUT_VERSION = (
+    2  # for what a 16-bit model's output head computes. In version 1 its logits had 16 bits too
+)
+
+Compute = Callable[[Sequence[Tokens]], Iterator[Rows]]
 
 
 @dataclass
@@ -33,9 +39,12 @@ class Work:
     ids: Sequence[str]
     sequences: Sequence[Tokens]
     row_bytes: Mapping[str, int]  # by the name of each array
-    compute: Callable[[Sequence[Tokens]], Iterator[Rows]]
+    compute: Compute
     weights: str = "trained"
     release: Callable[[], None] = lambda: None  # frees a model that only this work uses
+    measured: Callable[[], Attributes] = (
+        dict  # more attributes for its store, which earlier works have computed
+    )
 
     @cached_property
     def keys(self) -> list[str]:
@@ -44,13 +53,17 @@ class Work:
     @cached_property
     def pool(self) -> Pool:
         """Named by everything that determines a row, other than its tokens. The model's name does not."""
-        facts = (self.identity.revision, self.identity.dtype, self.weights, self.precision, CAPTURE_VERSION)
+        has_output = any(name.split("/")[0] not in KINDS for name in self.row_bytes)
+        version = (
+            NARROW_OUTPUT_VERSION if has_output and self.identity.dtype != "float32" else CAPTURE_VERSION
+        )
+        facts = (self.identity.revision, self.identity.dtype, self.weights, self.precision, version)
         return Pool(self.workspace.pools / hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
 
     @property
     def attributes(self) -> Attributes:
         own = {"precision": self.precision, "weights": self.weights, "pool": self.pool.folder.name}
-        return {**asdict(self.identity), **self.prompt, **own}
+        return {**self.identity.fields(), **self.prompt, **own}
 
     def missing(self) -> list[int]:
         """One row for each distinct sequence that is not in the pool."""
@@ -63,12 +76,13 @@ class Work:
 
 def compute_missing_rows(workspace: Workspace, works: Sequence[Work], folder: Path) -> None:
     """Leaves a store for each work in `folder`."""
+    remove_partial_files(workspace.pools)
     adopt_pulled(workspace)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / FINISHED).unlink(missing_ok=True)
     require_space(workspace, sum(work.size(len(work.missing())) for work in works))
     for work in works:
-        rows = work.missing()
+        rows, measured = work.missing(), work.measured()
         print(f"{work.task}: {len(work.ids)} prompts, {len(rows)} to compute", file=sys.stderr)
         if rows:
             parts = (
@@ -78,7 +92,7 @@ def compute_missing_rows(workspace: Workspace, works: Sequence[Work], folder: Pa
             work.pool.add(parts, work.precision, work.attributes)
             work.release()
         keys = dict(zip(work.ids, work.keys, strict=True))
-        work.pool.assemble(folder / work.task, keys, list(work.row_bytes), work.attributes)
+        work.pool.assemble(folder / work.task, keys, list(work.row_bytes), {**work.attributes, **measured})
     (folder / FINISHED).write_text("".join(f"{work.task}\n" for work in works))
 
 

@@ -49,6 +49,14 @@ class Workspace:
         return self.root / "activations/samples"
 
     @property
+    def samples_record(self) -> Path:
+        return self.samples / "made_from.json"
+
+    @property
+    def verified(self) -> Path:
+        return self.reports / "tables/verified.txt"
+
+    @property
     def reports(self) -> Path:
         return self.root / "reports"
 

@@ -1,7 +1,7 @@
 """One model in a workspace. Its tokenizer and weights load only when something needs them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -11,6 +11,7 @@ from beliefscope.lm.cluster import ClusterRunner, Replica
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.jobs import Job, LocalRunner, Rows, Runner
 from beliefscope.lm.model import LanguageModel, start_engine
+from beliefscope.lm.tokenizer import load_tokenizer
 from beliefscope.lm.tokens import Encoder
 from beliefscope.lm.trie import Tokens
 from beliefscope.params.file import Params
@@ -33,16 +34,20 @@ class Session:
         session.located.verify()
         return session
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     @property
     def located(self) -> Identity:
         """The identity to load from. A folder's path is relative to the workspace, not to the current folder."""
-        if not self.identity.is_folder:
-            return self.identity
-        return replace(self.identity, model=str(self.workspace.root / self.identity.model))
+        return self.identity.within(self.workspace.root)
 
     @cached_property
     def encoder(self) -> Encoder:
-        tokenizer = self.borrowed.tokenizer if self.borrowed else loading.load_tokenizer(self.located)
+        tokenizer = self.borrowed.tokenizer if self.borrowed else load_tokenizer(self.located)
         return Encoder(tokenizer, self.params.options(self.name).chat_template)
 
     @cached_property

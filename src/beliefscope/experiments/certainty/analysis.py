@@ -35,7 +35,7 @@ def recipes(params: Training, verbal_rows: int) -> dict[str, Recipe]:
 
 
 def classify(
-    x: Floats, rows: pd.DataFrame, topics: Topics, recipe: Recipe, params: Training
+    x: Floats, rows: pd.DataFrame, topics: Topics, recipe: Recipe, params: Training, device: str
 ) -> Iterator[tuple[pd.DataFrame, dict[str, object]]]:
     """For each classifier, its test predictions and its training accuracy. Epochs are 0 for the linear one."""
     # Balanced within each topic, so that whichever is left out, the rest are balanced.
@@ -54,7 +54,7 @@ def classify(
         return rows.iloc[test][COLUMNS].assign(**which, logit=logits(x[test]).astype(np.float32)), learnt
 
     for job, epochs, network in train_networks(
-        x, y, [(topics[t][0], seed) for t, seed in jobs], recipe, weight
+        x, y, [(topics[t][0], seed) for t, seed in jobs], recipe, weight, device
     ):
         yield outcome(network.logits, jobs[job][0], probe="saplma", epochs=epochs, seed=jobs[job][1])
     for topic, (train, _) in topics.items():
@@ -68,6 +68,7 @@ def certainty(
     prompted: Mapping[str, pd.Series],
     bert: ActivationStore | None,
     params: Training,
+    device: str = "cpu",
 ) -> Tables:
     """`prompted` holds each prompting baseline's logits, by statement id."""
     rows = rows.reset_index(drop=True)
@@ -82,7 +83,7 @@ def certainty(
     for layer in tqdm(store.layers(), desc="certainty", unit="layer", delay=1):
         x = store.read(Site(layer), rows["id"])
         for trained_on, topics in splits.items():
-            for predictions, training in classify(x, rows, topics, recipe[trained_on], params):
+            for predictions, training in classify(x, rows, topics, recipe[trained_on], params, device):
                 found.append(predictions.assign(trained_on=trained_on, layer=layer))
                 learnt.append({"trained_on": trained_on, "layer": layer, **training})
     predictions = pd.concat(found, ignore_index=True)
@@ -95,7 +96,7 @@ def certainty(
     }
     methods = [
         unprefixed.assign(method=unprefixed["probe"]),
-        *baselines(rows[plain], prompted, bert, recipe["plain"], params),
+        *baselines(rows[plain], prompted, bert, recipe["plain"], params, device),
     ]
     tables["plain_predictions"] = pd.concat(methods, ignore_index=True).astype({"layer": "Int64"})[
         [*COLUMNS[:4], "method", "layer", "logit"]
@@ -128,6 +129,7 @@ def baselines(
     bert: ActivationStore | None,
     recipe: Recipe,
     params: Training,
+    device: str,
 ) -> Iterator[pd.DataFrame]:
     for method, logit in prompted.items():
         asked = plain.loc[plain["id"].isin(logit.index), COLUMNS]
@@ -135,7 +137,7 @@ def baselines(
     if bert is not None:
         everything = pd.Series(True, plain.index)
         x, topics = bert.read(Site(0), plain["id"]), leave_one_topic_out(plain, everything, everything)
-        for predictions, which in classify(x, plain, topics, recipe, params):
+        for predictions, which in classify(x, plain, topics, recipe, params, device):
             if which["probe"] == "saplma":
                 yield predictions.assign(method="bert")
 

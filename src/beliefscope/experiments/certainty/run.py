@@ -1,18 +1,37 @@
 """The three experiments of paper 2."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
+import torch
 
+from beliefscope.errors import InputError
 from beliefscope.experiments.certainty.analysis import certainty
 from beliefscope.experiments.certainty.sample import BARE, BERT, FEW_SHOT, IT_IS
 from beliefscope.experiments.inputs import Inputs
+from beliefscope.lm.devices import find_device
 from beliefscope.stats.tables import Tables
 
 
 def run(inputs: Inputs) -> Tables:
     bert = inputs.store(BERT) if inputs.has_store(BERT) else None
     rows, training = inputs.sample("certainty"), inputs.params.certainty.training
-    return certainty(inputs.store(BARE), rows, prompted_logits(inputs), bert, training)
+    device = training_device(inputs.params.runtime.device)
+    return certainty(inputs.store(BARE), rows, prompted_logits(inputs), bert, training, device)
+
+
+def training_device(name: str) -> str:
+    """`runtime.device`, if this machine has it: params.yaml may come from the one that ran the model."""
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return str(find_device(name))
+    except InputError:
+        warnings.warn(
+            f"The device {name!r} is not available here, so SAPLMA trains on the CPU.", stacklevel=2
+        )
+        return "cpu"
 
 
 def prompted_logits(inputs: Inputs) -> dict[str, pd.Series]:

@@ -4,7 +4,8 @@ import json
 
 from beliefscope.experiments.export.analysis import train_detector
 from beliefscope.experiments.inputs import Inputs
-from beliefscope.exports import ENDING, site_name, write_export
+from beliefscope.exports import ENDING, site_name
+from beliefscope.lm.identity import Identity
 from beliefscope.stats.tables import Tables
 
 
@@ -13,11 +14,12 @@ def run(inputs: Inputs) -> Tables:
     trained = train_detector(store, rows, inputs.params.probe)
     held_out = trained.tables["held_out"].drop(columns="site").set_index("form")
     about = {
-        **{key: store.attributes[key] for key in ("model", "revision", "dtype", "precision", "prompt")},
+        **Identity.from_fields(store.attributes).fields(),
+        **{key: store.attributes[key] for key in ("precision", "prompt")},
         "chat_template": store.attributes["chat"] and inputs.params.options(inputs.model).chat_template,
         "full_stop": bool(rows["statement"].str.contains(ENDING).all()),
         "site": site_name(trained.site),
         "held_out": json.loads(held_out.to_json(orient="index")),
     }
-    write_export(inputs.workspace.export(inputs.model, "probe"), "probe", about, trained.scorer.to_arrays())
+    inputs.export("probe", about, trained.scorer.to_arrays())
     return trained.tables

@@ -1,12 +1,14 @@
 """Sweep probes over every site, test the best against the text alone, and find the mass-mean directions."""
 
+import pandas as pd
 from safetensors.numpy import save_file
 
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.probe.reading import reading
+from beliefscope.rounding import drift_warning
 from beliefscope.stats.directions import DIRECTIONS_FILE, mass_mean_directions
 from beliefscope.stats.sweep import sweep
-from beliefscope.stats.tables import Tables
+from beliefscope.stats.tables import Score, Tables, score_table
 from beliefscope.workspace.files import FORMAT_VERSION, fresh
 
 
@@ -16,4 +18,10 @@ def run(inputs: Inputs) -> Tables:
     directions = mass_mean_directions(store, rows, params.seed)
     path = fresh(inputs.workspace.results("probe", inputs.model) / DIRECTIONS_FILE)
     save_file(directions, path, {"format_version": str(FORMAT_VERSION)})
-    return tables | reading(store, rows, tables["sites"], params)
+    tables |= reading(store, rows, tables["sites"], params)
+    if "drift" in store.attributes:  # which `extract` measures for a 16-bit model
+        measured = {key: store.attributes[key] for key in ("dtype", "drift", "drift_layer")}
+        score = Score("all", "drift", measured["drift"], note=drift_warning(*measured.values()))
+        tables["scores"] = pd.concat([tables["scores"], score_table([score])], ignore_index=True)
+        tables["precision"] = pd.DataFrame([measured])
+    return tables

@@ -11,17 +11,22 @@ from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.reliance.analysis import evaluate, scores, search
 from beliefscope.experiments.reliance.components import Components, Setting
 from beliefscope.experiments.reliance.sample import by_role
-from beliefscope.exports import site_name, write_export
+from beliefscope.exports import site_name
 from beliefscope.lm.anatomy import Place
 from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.tables import Tables, Unsupported
+from beliefscope.workspace.session import Session
 
 
 def run(inputs: Inputs) -> Tables:
+    with session_of(inputs) as session:
+        return _run(inputs, session)
+
+
+def _run(inputs: Inputs, session: Session) -> Tables:
     sites, params = inputs.table("probe", "sites"), inputs.params.reliance
     develop, tune, test = by_role(inputs.sample("reliance"), params)
-    session = session_of(inputs)
-    formats = choose_format(session, tune["statement"].tolist())
+    formats = choose_format(session, tune["statement"].tolist(), params.min_answer_mass)
     respondent = Respondent.chosen_in(session, formats)
     places = editable_places(sites, len(session.outline.layers))
     components = Components(respondent.capture(develop["statement"].tolist(), places), develop, params)
@@ -72,4 +77,4 @@ def _export(
         "unedited": json.loads(tables["unedited"].iloc[0].to_json()),
         "held_out": json.loads(held_out.to_json(orient="records")),
     }
-    write_export(inputs.workspace.export(inputs.model, "reliance"), "reliance", about, arrays)
+    inputs.export("reliance", about, arrays)

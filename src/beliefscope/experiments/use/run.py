@@ -12,7 +12,7 @@ from beliefscope.experiments.use.analysis import evaluate
 from beliefscope.experiments.use.carrying import carried_scores
 from beliefscope.experiments.use.search import search
 from beliefscope.experiments.use.steering import Geometry, Steering
-from beliefscope.exports import read_vectors, site_name, write_export
+from beliefscope.exports import read_vectors, site_name
 from beliefscope.lm.geometry import answer_axis, output_matrix
 from beliefscope.probes.catalogue import PROBES
 from beliefscope.stats.beyond_text import beyond_text
@@ -21,26 +21,31 @@ from beliefscope.workspace.session import Session
 
 
 def run_search(inputs: Inputs) -> Tables:
-    session, rows, use = session_of(inputs), inputs.sample("use"), inputs.params.use
-    steering = _steering(inputs, session)
-    formats = choose_format(session, evenly_drawn(rows, "tune", use.statements)["statement"].tolist())
-    return search(steering, Respondent.chosen_in(session, formats).measure, rows, use) | {"formats": formats}
+    rows, use = inputs.sample("use"), inputs.params.use
+    with session_of(inputs) as session:
+        steering = _steering(inputs, session)
+        statements = evenly_drawn(rows, "tune", use.statements)["statement"].tolist()
+        formats = choose_format(session, statements, use.min_answer_mass)
+        return search(steering, Respondent.chosen_in(session, formats).measure, rows, use) | {
+            "formats": formats
+        }
 
 
 def run_test(inputs: Inputs) -> Tables:
-    grid, session, params = inputs.table("steer_search", "settings"), session_of(inputs), inputs.params
-    steering = _steering(inputs, session)
-    respondent = Respondent.chosen_in(session, inputs.table("steer_search", "formats"))
-    tables = evaluate(steering, respondent.measure, inputs.sample("use"), grid, params.use, params.steer)
-    if "steering" in tables:
-        test = evenly_drawn(inputs.sample("use"), "test", params.steer.statements)
-        carried = carried_scores(
-            steering, respondent.capture, test, tables["steering"], len(session.outline.layers)
-        )
-        tables["scores"] = pd.concat([tables["scores"], score_table(carried)], ignore_index=True)
-        along = pd.concat(steering.test_projections(kind).assign(kind=kind) for kind in steering.sites)
-        tables |= beyond_text(inputs.sample("use_direction"), along.assign(logit=along["projection"]))
-    _export(inputs, respondent, steering, grid, tables)
+    grid, params = inputs.table("steer_search", "settings"), inputs.params
+    with session_of(inputs) as session:
+        steering = _steering(inputs, session)
+        respondent = Respondent.chosen_in(session, inputs.table("steer_search", "formats"))
+        tables = evaluate(steering, respondent.measure, inputs.sample("use"), grid, params.use, params.steer)
+        if "steering" in tables:
+            test = evenly_drawn(inputs.sample("use"), "test", params.steer.statements)
+            carried = carried_scores(
+                steering, respondent.capture, test, tables["steering"], len(session.outline.layers)
+            )
+            tables["scores"] = pd.concat([tables["scores"], score_table(carried)], ignore_index=True)
+            along = pd.concat(steering.test_projections(kind).assign(kind=kind) for kind in steering.sites)
+            tables |= beyond_text(inputs.sample("use_direction"), along.assign(logit=along["projection"]))
+        _export(inputs, respondent, steering, grid, tables)
     return tables
 
 
@@ -72,4 +77,4 @@ def _export(
         "generation_template": session.chats("use") and session.encoder.chat_template,
         "held_out": json.loads(tables["steering"].to_json(orient="records")) if "steering" in tables else [],
     }
-    write_export(inputs.workspace.export(inputs.model, "steering"), "steering", about, vectors)
+    inputs.export("steering", about, vectors)

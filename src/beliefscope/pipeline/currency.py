@@ -1,0 +1,52 @@
+"""Whether an export in a workspace is what a finished run would make of it now."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from beliefscope.errors import InputError
+from beliefscope.lm.identity import Identity
+from beliefscope.params.file import load_params
+from beliefscope.phrasing import listed
+from beliefscope.workspace.files import read_json
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.staleness import changed_inputs
+
+EXPERIMENTS = {"probe": "export", "steering": "use", "reliance": "reliance"}  # by the export that each makes
+
+
+def staleness_warning(workspace: Workspace, folder: Path, name: str, about: Mapping[str, Any]) -> str:
+    """Empty if the export in `folder`, whose JSON is `about`, is current."""
+    try:
+        changes = list(dict.fromkeys(_changes(workspace, folder, name, about)))
+    except InputError as error:
+        return f"Cannot tell whether this exported {name} is current: {error}"
+    if not changes:
+        return ""
+    return (
+        f"This exported {name} is out of date, because of a change to {listed(changes)}. "
+        f"Its numbers are those of the earlier run. Run `dvc repro` in {workspace.root}, or the audit, again."
+    )
+
+
+def _changes(workspace: Workspace, folder: Path, name: str, about: Mapping[str, Any]) -> Iterator[str]:
+    """Follows the pipeline back: the export from its samples, those from the statements, and those from the data."""
+    params = load_params(workspace.params)
+    model = next((model for model in params.models if workspace.export(model, name) == folder), None)
+    if model is None:
+        yield "`models` in params.yaml"
+        return
+    if not params.switch(EXPERIMENTS[name]).runs_on(model):
+        yield f"`{EXPERIMENTS[name]}.enabled` in params.yaml"
+    if params.source(model) != about.get("model"):
+        yield f"the model's source (now {params.source(model)})"
+    elif (pin := workspace.identity(model)).is_file() and Identity.read(pin).revision != about.get(
+        "revision"
+    ):
+        yield "the model's weights"
+    if name == "probe" and about["prompt"] != params.prompts.accuracy:
+        yield "`prompts.accuracy` in params.yaml"
+    for record in (workspace.corpus, workspace.samples_record):
+        if record.is_file():
+            yield from changed_inputs(workspace, params, read_json(record).get("inputs", {}))
+    yield from changed_inputs(workspace, params, about.get("inputs", {}), model)

@@ -1,0 +1,173 @@
+"""Results know what made them."""
+
+import re
+import shutil
+import warnings
+
+import pytest
+import tiny
+import torch
+from workspaces import MODEL
+
+import beliefscope as bs
+from beliefscope.cli.main import main
+from beliefscope.params.file import load_params
+
+PROBE, STEERING, RELIANCE = (f"reports/exports/{MODEL}/{name}" for name in ("probe", "steering", "reliance"))
+
+
+@pytest.fixture
+def workspace(audited, tmp_path, monkeypatch):
+    copy = audited.copy(tmp_path)
+    monkeypatch.chdir(copy.root)
+    return copy
+
+
+def load_all():
+    bs.Detector.load(PROBE)
+    bs.load_steering(STEERING, 1)
+    bs.load_scaling(RELIANCE)
+
+
+def flip_labels(workspace):
+    path = workspace.root / "data/mine.csv"
+    path.write_text(re.sub(r"pins\.,([01])", lambda found: f"pins.,{1 - int(found[1])}", path.read_text()))
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"model_options": {MODEL: {"source": "gpt2"}}}, r"source \(now gpt2\)"),
+        ({"export": {"enabled": False}}, r"`export\.enabled`"),
+        ({"splits": {"seed": 1}}, "`splits`"),
+        ({"probe": {"C": 0.5}}, "`probe`"),
+        ({"prompts": {"accuracy": "Well? {statement}"}}, r"`prompts\.accuracy`"),
+        ({"models": ["gpt2"]}, "`models`"),
+    ],
+)
+def test_an_export_says_which_params_have_changed(workspace, changes, named):
+    workspace.set(changes)
+    with pytest.warns(UserWarning, match=f"probe is out of date.*{named}"):
+        bs.Detector.load(PROBE)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"extract": {"layers": [0]}}, {"probe": {"forms": ["affirmative", "negation"]}}]
+)
+def test_every_export_notices_the_params_of_the_stages_before_it(workspace, changes):
+    workspace.set(changes)
+    with pytest.warns(UserWarning, match=f"out of date.*`{next(iter(changes))}`") as caught:
+        load_all()
+    assert len(caught) == 3
+
+
+def test_changed_labels_are_noticed_at_every_point_of_an_unfinished_run(workspace):
+    workspace.set({"logic": {"seeds": 2}, "runtime": {"pack_size": 99}})  # on which no export depends
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        load_all()
+    flip_labels(workspace)
+    for done, named in (
+        (None, "data/mine.csv"),
+        ("augment", "statements.parquet"),
+        ("sample", "export.parquet"),
+    ):
+        if done:
+            workspace.run("dvc", "repro", done)
+        with pytest.warns(UserWarning, match="out of date") as caught:
+            load_all()
+        assert len(caught) == 3 and named in str(caught[0].message)
+    assert (
+        "warning: This exported probe is out of date"
+        in workspace.run("beliefscope", "score", "Tin is.").stderr
+    )
+
+
+@pytest.mark.parametrize("export", [PROBE, STEERING, RELIANCE])
+def test_zeroed_bytes_fail_the_checksum(workspace, export):
+    path = next((workspace.root / export).glob("*.safetensors"))
+    content = path.read_bytes()
+    path.unlink()
+    path.write_bytes(content[:-16] + bytes(16))
+    with pytest.raises(bs.InputError, match=f"{path.name} does not match the checksum"):
+        load_all()
+
+
+def test_another_dtype_draws_a_warning(workspace):
+    lm = bs.LanguageModel.load(MODEL, dtype="bfloat16", device="cpu")
+    with pytest.warns(UserWarning, match="in float32, and is used with it in bfloat16"):
+        bs.Detector.load(PROBE, lm)
+
+
+def test_directions_know_their_weights(workspace, tmp_path):
+    own = shutil.copytree(MODEL, tmp_path / "renamed")
+    other = bs.LanguageModel.load(tiny.save(tmp_path / "other", seed=1), device="cpu")
+    for edit in (bs.load_steering(STEERING, 1), bs.load_scaling(RELIANCE)):
+        for dtype in (torch.float32, torch.bfloat16, torch.float16):
+            with warnings.catch_warnings(action="error"), bs.intervene(tiny.plain_model(own).to(dtype), edit):
+                pass
+        for model in (other.model, tiny.with_lora(tiny.plain_model(own))):
+            with pytest.warns(UserWarning, match="other weights"), bs.intervene(model, edit):
+                pass
+        with pytest.warns(UserWarning, match="other weights"):
+            other.next_token_probabilities(["A"], [1], [edit])
+
+
+def test_replaced_weights_stop_a_plain_run_and_absent_ones_do_not(workspace):
+    shutil.rmtree(MODEL)
+    assert workspace.stages("repro") == set()
+    tiny.save(workspace.root / MODEL, seed=1)
+    done = workspace.run("dvc", "repro", check=False)
+    assert done.returncode and "have changed since they were identified" in done.stderr
+    workspace.run("dvc", "repro", "--force", "--single-item", "identify")
+    workspace.run("dvc", "repro", "verify")
+    with pytest.warns(UserWarning, match="the model's weights"):
+        bs.load_steering(STEERING, 1)
+
+
+def test_a_bad_second_model_stops_the_run_before_the_first_extracts(workspace):
+    tiny.save(workspace.root / "models/second")
+    (workspace.root / "models/second/tokenizer.json").write_text("{}")
+    workspace.set({"models": [MODEL, "models/second"], "prompts": {"accuracy": "Well? {statement}"}})
+    done = workspace.run("dvc", "repro", f"extract@{MODEL}", check=False)
+    assert "Cannot load the tokenizer" in done.stderr and "stages/extract.py" not in done.stdout
+
+
+def test_another_runs_scorecard_goes_even_when_dvc_has_this_one_cached(workspace):
+    workspace.set({"uniformity": {"enabled": False}})
+    workspace.run("dvc", "repro")
+    assert workspace.json("reports/scorecard.json")[MODEL]["heads"]["uniformity"] is None
+    workspace.set({"uniformity": {"enabled": True}})
+    workspace.run("dvc", "repro", "probe_report")
+    assert not any(
+        (workspace.root / "reports" / name).exists() for name in ("scorecard.json", "verdicts.json")
+    )
+
+
+def test_check_describes_the_model_and_gives_plan_its_speed(workspace, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("beliefscope.workspace.speeds.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("beliefscope.pipeline.checking.MOST_ROUNDS", 2)
+    assert main(["plan"]) == 0 and "not known yet" in capsys.readouterr().out
+    assert main(["check", MODEL]) == 0
+    found = {line[:12].strip(): line[13:] for line in capsys.readouterr().out.splitlines()}
+    assert (found["Device"], found["Dtype"], found["Layers"]) == ("cpu", "float32", "3, of width 32")
+    assert found["Heads"] == "4 of size 12 in 3 of the layers" and found["Batching"].startswith("packed")
+    assert re.fullmatch(r"chat [.\d]+, plain [.\d]+, few-shot [.\d]+", found["Answer mass"])
+    assert (
+        main(["plan"]) == 0 and f"At {found['Speed'].split()[0]} tokens a second" in capsys.readouterr().out
+    )
+    assert main(["check", MODEL, "--dtype", "bfloat16"]) == 0
+    assert re.search(r"Drift .*\d.* spread between statements", capsys.readouterr().out)
+
+
+def test_the_documented_way_to_set_an_option_of_a_model_with_a_slash(workspace):
+    workspace.run(
+        "dvc",
+        "exp",
+        "run",
+        "-S",
+        "++model_options={org/name-1.5B: {dtype: float32}}",
+        "-S",
+        "models=[org/name-1.5B]",
+        "fingerprint",
+    )
+    assert load_params().options("org/name-1.5B").dtype == "float32"
