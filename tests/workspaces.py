@@ -63,12 +63,12 @@ class Workspace:
         return done
 
     def stages(self, *arguments):
-        """Runs DVC, and names the stages whose commands it ran."""
+        """Runs DVC, and names the stages whose commands it ran, but for `verify`, which runs every time."""
         return set(
             re.findall(
                 r"^> .* stages/(?:experiment\.py )?(\w+)", self.run("dvc", *arguments).stdout, re.MULTILINE
             )
-        )
+        ) - {"verify"}
 
     def set(self, changes):
         def merge(target, source):

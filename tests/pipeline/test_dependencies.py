@@ -29,7 +29,9 @@ def covered(stage, *kinds):
     ]
 
 
-@pytest.mark.parametrize("stage", [name for name in STAGES if name not in ("fingerprint", "identify")])
+@pytest.mark.parametrize(
+    "stage", [name for name in STAGES if name not in ("fingerprint", "identify", "verify")]
+)
 def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
     trace = audited.trace(stage)
     listed = (audited.root / "reports/code" / stage).read_text().split()[1::2]
@@ -89,10 +91,10 @@ def scratch(audited, tmp_path_factory):
         ({"certainty": {"training": {"plain_epochs": 1}}}, "certainty probe_report"),
         ({"logic": {"enabled": False}}, "sample logic probe_report"),
         ({"splits": {"seed": 1}}, "augment probe_report"),
-        ({"extract": {"layers": [1]}}, "extract elicit probe_report"),
+        ({"extract": {"layers": [1]}}, "extract elicit export reliance steer probe_report"),
         (
             {"probe": {"C": 0.5}},
-            "probe accuracy logic probability uniformity export review steer_search steer probe_report",
+            "probe accuracy logic probability uniformity export review reliance steer_search steer probe_report",
         ),
     ],
 )
@@ -103,7 +105,7 @@ def test_a_parameter_touches_only_these_stages(scratch, changes, stages, monkeyp
     scratch.run("git", "checkout", "params.yaml")
     scratch.set(changes)
     with Repo() as repo:
-        assert {name.split("@")[0] for name in repo.status()} == set(stages.split())
+        assert {name.split("@")[0] for name in repo.status()} == {"verify", *stages.split()}
 
 
 @pytest.mark.parametrize(
@@ -132,7 +134,7 @@ def test_a_source_file_touches_only_these_stages(touched_by, source, stages):
 @pytest.fixture(scope="module")
 def touched_by():
     listed = fingerprints(Workspace(ROOT), load_params(ROOT / "params.yaml"))
-    del listed["fingerprint"], listed["identify"]  # no stage depends on these two
+    del listed["fingerprint"], listed["identify"], listed["verify"]  # no stage depends on these
     return lambda source: {name for name, files in listed.items() if source in files.split()}
 
 
@@ -179,7 +181,17 @@ def test_dvc_yaml_agrees_with_the_registry(name):
 def test_every_experiment_folder_and_stage_is_registered():
     folders = {path.parent.name for path in ROOT.glob("src/beliefscope/experiments/*/__init__.py")}
     assert folders == set(BUILT_IN)
-    shared = {"fingerprint", "augment", "sample", "identify", "extract", "elicit", "probe_report", "report"}
+    shared = {
+        "fingerprint",
+        "augment",
+        "sample",
+        "identify",
+        "verify",
+        "extract",
+        "elicit",
+        "probe_report",
+        "report",
+    }
     assert set(STAGES) - shared == {stage.name for e in built_in_experiments().values() for stage in e.stages}
 
 
