@@ -110,5 +110,5 @@ def test_the_last_residual_is_never_edited():
 
 def test_a_model_that_does_not_answer_gets_no_figures():
     found = audit(WORLD, 0, default_params(reliance={"min_answer_mass": 0.95}))["reliance"].tables
-    assert found["scores"]["value"].isna().all() and set(found["verdict"]["verdict"]) == {"unclear"}
-    assert "Not measurable" in found["takeaway"]["sentence"].item()
+    assert found["scores"]["value"].isna().all() and set(found["verdict"]["verdict"]) == {"not_run"}
+    assert found["verdict"]["reason"].str.startswith("Not measurable").all() and "search" not in found
