@@ -81,6 +81,12 @@ def test_a_lost_connection_is_retried_and_retry_after_is_honoured(ask):
     assert ask.times[2] - ask.times[1] >= 1
 
 
+def test_a_long_retry_after_is_waited_for_in_full(ask, monkeypatch):
+    good, waits = json.dumps({"choices": [{"message": {"content": "Tin is not a metal."}}]}).encode(), []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    assert ask((429, b"", {"Retry-After": 20}), (200, good)) == ["Tin is not a metal."] and max(waits) == 20
+
+
 @pytest.mark.parametrize(("status", "attempts"), [(307, 1), (401, 1), (429, 3), (502, 3)])
 def test_only_temporary_failures_are_retried_and_no_redirect_is_followed(ask, status, attempts):
     with pytest.raises(InputError, match=f"HTTP {status}"):

@@ -11,6 +11,7 @@ from beliefscope.params.corpus import AugmentParams, DatasetFile, SplitParams
 
 SYLLABLES = ["ba", "do", "ki", "lu", "mer", "no", "ra", "sil"]
 NAMES = [(a + b).title() for a in SYLLABLES for b in SYLLABLES]
+LANDS = [f"{name}land" for name in NAMES[:25]]
 HAN = [a + b for a in "北南東西中上下大" for b in "山川田海島村林原"]
 
 
@@ -27,11 +28,14 @@ def build(folder, rows, **augment):
         ("Город {s} находится в {o}.", NAMES, ["Польше", "Австрии", "Перу"]),
         ("{s}市は{o}にある。", HAN, ["日本", "ペルー", "フランス"]),
         ("{o} ist die Heimat von {s}.", NAMES, ["Polen", "Österreich", "Peru"]),
+        ("{o} ist die Heimat von {s}.", NAMES, LANDS),
+        ("In {o} liegt die Stadt {s}.", NAMES, LANDS),
+        ("Die Stadt {s} liegt in {o}.", NAMES, LANDS),
     ],
 )
 def test_twins_share_a_group_and_other_statements_do_not(tmp_path, template, subjects, objects):
     rows = [
-        (template.format(s=subject, o=objects[(n + miss) % 3]), 1 - miss)
+        (template.format(s=subject, o=objects[(n + miss) % len(objects)]), 1 - miss)
         for n, subject in enumerate(subjects)
         for miss in (0, 1)
     ]
@@ -47,6 +51,21 @@ def test_a_subject_is_kept_where_the_rest_is_not_recognised(tmp_path, template):
     rows = [(template.format(s=s, o=o), n % 2) for n, s in enumerate(NAMES) for o in objects]
     found = build(tmp_path, rows).statements.set_index("statement").loc[[text for text, _ in rows]]
     assert found.groupby(found.index.str.split().str[0])["group"].nunique().eq(1).all()
+
+
+def test_a_statement_whose_verb_is_unknown_joins_the_subject_that_it_opens_with(tmp_path):
+    rows = [
+        (f"{name} {rest}", n)
+        for name in NAMES
+        for n, rest in enumerate(["is a metal.", "upregulates gluconeogenesis."])
+    ]
+    groups = (
+        build(tmp_path, rows)
+        .statements.set_index("statement")
+        .loc[[text for text, _ in rows], "group"]
+        .tolist()
+    )
+    assert groups[::2] == groups[1::2] and len(set(groups)) == len(NAMES)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """From the entries of `datasets` to claims: built-in facts, public sets and the user's files."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
@@ -79,6 +80,11 @@ def _groups(records: Sequence[dict[str, Any]]) -> list[str]:
     labels = {row["statement"]: row["label"] for row in records if not row.get("group")}
     subjects = {text: subject_of(text) for text in labels}
     doubtful = [text for text, subject in subjects.items() if subject == text or not is_english(text)]
+    known = {subjects[text] for text in subjects.keys() - doubtful}
+    for text in doubtful:  # with a verb that is not recognised, it may still open with another's subject
+        openings = (text[: space.start()] for space in re.finditer(" ", text))
+        if subjects[text] == text:
+            subjects[text] = max(known.intersection(openings), key=len, default=text)
     joined = DisjointSet(subjects.values())
     for text, twin in twin_groups(doubtful, [labels[text] for text in doubtful]).items():
         joined.merge(subjects[text], subjects[twin])
