@@ -32,6 +32,7 @@ class Detector:
     about: Mapping[str, Any]  # the export's JSON: model, revision, site, prompt and held-out figures
     _scorer: Scorer
     _lm: LanguageModel
+    _borrowed: bool = False  # whether the user holds the model too, and so may change it
 
     @classmethod
     def load(cls, path: Source, model: Source | LanguageModel | None = None) -> "Detector":
@@ -41,7 +42,7 @@ class Detector:
             scorer = Scorer.from_arrays(arrays)
         except KeyError as error:
             raise InputError(f"{path} is not an exported probe: it has no array {error}.") from None
-        return cls(about, scorer, matching_model(about, model))
+        return cls(about, scorer, matching_model(about, model), isinstance(model, LanguageModel))
 
     def score(self, statements: Sequence[str]) -> pd.DataFrame:
         """`statement`, `p_true`, and `far`: whether its activations lie far from the training data."""
@@ -63,6 +64,12 @@ class Detector:
         for part in self._lm._engine.capture(sequences, [(site.kind, site.layer)], label="score"):
             values = part.activations[site.kind, site.layer]
             x[part.rows] = values if site.head is None else values[:, site.head]
+        if self._borrowed and self._lm._has_changed():
+            warnings.warn(
+                f"The model has been changed since it was loaded, so it is no longer the {self.about['model']} that "
+                "this probe was trained on. The scores may mean nothing.",
+                stacklevel=2,
+            )
         if not np.isfinite(x).all():
             raise InputError(f"The activations at {site} are not finite.")
         # Rounded as the store rounded the activations that the probe and its figures come from.
@@ -78,7 +85,12 @@ def matching_model(about: Mapping[str, Any], model: Source | LanguageModel | Non
     """Another model's activations would give numbers, and they would mean nothing."""
     made = Identity.from_fields(about)
     if isinstance(model, LanguageModel):
-        found = model.identity or Identity("that model", "unknown", "")
+        if model.identity is None:
+            raise InputError(
+                f"This was trained on {made.model}, and cannot be used with a model object of unknown revision. "
+                "Give the model's name or folder, or load it with `LanguageModel.load`."
+            )
+        found = model.identity
     else:
         found = _located(made, str(model or made.model))
     if found.revision != made.revision:

@@ -1,5 +1,7 @@
 """`intervene` on a model object of the user's, however they call it."""
 
+import warnings
+
 import numpy as np
 import pytest
 import tiny
@@ -127,6 +129,39 @@ def test_opt_steers_the_short_row_of_a_right_padded_batch(tmp_path, by_name):
         alone = model(PROMPT[:, :6]).logits[0, -1]
     torch.testing.assert_close(together, alone)
     assert not torch.allclose(alone, model(PROMPT[:, :6]).logits[0, -1], atol=1e-2)
+
+
+def test_a_language_model_inside_intervene_steers_every_prompt(model):
+    lm, plain = bs.LanguageModel(model, tiny.tokenizer()), tiny.plain_model(model.name_or_path)
+    expected = [tiny.plain_pass(plain, ids, EDIT) for ids in lm.tokenizer(tiny.PROMPTS).input_ids]
+    residual, _, probabilities = map(np.stack, zip(*expected, strict=True))
+    with bs.intervene(model, EDIT):
+        assert tiny.worst_error(lm.capture(tiny.PROMPTS).residual, residual) < 1e-4
+        found = lm.next_token_probabilities(tiny.PROMPTS, range(probabilities.shape[1]))[0]
+    assert (
+        tiny.worst_error(found, probabilities)
+        < 1e-4
+        < tiny.worst_error(lm.capture(tiny.PROMPTS).residual, residual)
+    )
+
+
+def test_a_square_mask_shows_the_last_tokens_and_another_is_refused(model):
+    real = torch.arange(11) < torch.tensor([[11], [6]])
+    square = torch.where(real[:, None, None] & torch.ones(11, 11).bool().tril(), 0, -1e9)
+    with bs.intervene(model, EDIT):
+        together = model(PROMPT.repeat(2, 1), attention_mask=square).logits
+        torch.testing.assert_close(together[1, 5], model(PROMPT[:, :6]).logits[0, -1])
+        with pytest.raises(bs.InputError, match="attention mask"):
+            model(PROMPT[:, 6:], attention_mask=square[:1, :, 6:])
+
+
+def test_a_generate_that_was_taken_before_the_context_draws_a_warning(model):
+    generate = model.generate
+    with bs.intervene(model, EDIT):
+        with warnings.catch_warnings(action="error", category=UserWarning):
+            expected = model.generate(PROMPT, **OPTIONS).tolist()
+        with pytest.warns(UserWarning, match="before `intervene` began"):
+            assert generate(PROMPT, **OPTIONS).tolist() == expected
 
 
 def test_the_decoder_can_be_called_by_itself(model):

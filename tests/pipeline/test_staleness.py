@@ -98,6 +98,22 @@ def test_another_dtype_draws_a_warning(workspace):
         bs.Detector.load(PROBE, lm)
 
 
+@pytest.mark.parametrize("change", ["adapter", "weights"])
+def test_a_detector_notices_a_model_that_was_changed_in_memory(workspace, tmp_path, change):
+    lm = bs.LanguageModel.load(MODEL, device="cpu")
+    detector = bs.Detector.load(PROBE, lm)
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        detector.score(["Tin is a metal."])
+        with bs.intervene(lm.model, bs.load_steering(STEERING, 5)):
+            detector.score(["Tin is a metal."])
+    if change == "adapter":
+        tiny.with_lora(lm.model, target_modules=["q_proj", "v_proj"])
+    else:
+        lm.model.load_state_dict(tiny.plain_model(tiny.save(tmp_path / "other", seed=1)).state_dict())
+    with pytest.warns(UserWarning, match="changed since it was loaded"):
+        detector.score(["Tin is a metal."])
+
+
 def test_directions_know_their_weights(workspace, tmp_path):
     own = shutil.copytree(MODEL, tmp_path / "renamed")
     other = bs.LanguageModel.load(tiny.save(tmp_path / "other", seed=1), device="cpu")

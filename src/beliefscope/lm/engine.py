@@ -17,6 +17,7 @@ from beliefscope.lm.devices import is_out_of_memory
 from beliefscope.lm.edits import Edits
 from beliefscope.lm.forward import Resume, run
 from beliefscope.lm.host_copy import HostCopy, prefetch_one
+from beliefscope.lm.intervene import is_intervened
 from beliefscope.lm.packed import Pack, packs
 from beliefscope.lm.padded import PaddedBatch, padded_batches
 from beliefscope.lm.patches import wide_matmuls
@@ -222,7 +223,8 @@ class Engine:
         # Longrope rescales all positions by the largest in a pass, so long prompts run alone.
         # Dynamic RoPE rescales only beyond the model's maximum length, and we refuse such prompts.
         alone = pending & (lengths > _stable_length(self.anatomy))
-        together = packs if self.packed and not padded else padded_batches
+        # `intervene` finds a prompt's last token by its row, and a pack has only one row.
+        together = packs if self.packed and not padded and not is_intervened(self.anatomy) else padded_batches
         for chosen, split, size in ((pending & ~alone, together, tokens), (alone, padded_batches, 1)):
             rows = np.flatnonzero(chosen)
             for batch in split(self.anatomy, [sequences[row] for row in rows.tolist()], size):

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import torch
@@ -18,6 +18,12 @@ from beliefscope.lm.patches import replaced_method
 from beliefscope.lm.weight_digests import foreign_weights
 from beliefscope.sites import Intervention
 
+_INTERVENED: list[nn.Module] = []  # the first layer of each model that is inside `intervene` now
+
+
+def is_intervened(anatomy: Anatomy) -> bool:
+    return anatomy.layers[0] in _INTERVENED
+
 
 @contextmanager
 def intervene(model: Any, intervention: Intervention) -> Iterator[None]:
@@ -29,11 +35,9 @@ def intervene(model: Any, intervention: Intervention) -> Iterator[None]:
     edits = Edits.of([intervention], anatomy)
     for warning in foreign_weights(anatomy, [intervention]):
         warnings.warn(warning, stacklevel=3)
-    tokens = _SteeredTokens()
+    tokens = _SteeredTokens(intervention.every_position)
 
     def steer(edit: Edit, x: Tensor) -> Tensor:
-        if intervention.every_position:
-            return x + edit.change(x)
         return torch.where(tokens.chosen.to(x.device)[..., None], x + edit.change(x), x)
 
     hooks = CheckedHooks(anatomy, ((place, partial(steer, edit)) for place, edit in edits.places.items()))
@@ -55,12 +59,16 @@ def intervene(model: Any, intervention: Intervention) -> Iterator[None]:
             hooks.verify()
 
     with ExitStack() as stack, hooks.attached():
+        _INTERVENED.append(anatomy.layers[0])
+        stack.callback(_INTERVENED.remove, anatomy.layers[0])
         for module in _around(model, anatomy.layers[0]):
             stack.enter_context(module.register_forward_pre_hook(enter, with_kwargs=True))
             stack.enter_context(module.register_forward_hook(leave, always_call=True))
         if hasattr(inner := unwrapped(model), "generate"):
             generate = partial(tokens.generate, inner.generate, inner.generation_config)
             stack.enter_context(replaced_method(inner, "generate", generate))
+            prepare = tokens.watching(inner.prepare_inputs_for_generation)
+            stack.enter_context(replaced_method(inner, "prepare_inputs_for_generation", prepare))
         yield
 
 
@@ -71,7 +79,8 @@ class _SteeredTokens:
     it runs, tokens are chosen by their place in the whole sequence.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, every_position: bool) -> None:
+        self._every_position = every_position
         self.chosen = torch.empty(0, 0, dtype=torch.bool)  # [sequence, position]
         self._prompt: Tensor | None = None  # while generating, the prompts' attention mask
         self._fed = 0  # where in the whole sequence the last pass ended
@@ -92,13 +101,30 @@ class _SteeredTokens:
         finally:
             self._prompt, self._fed = outer
 
+    def watching(self, prepare_inputs: Callable[..., Any]) -> Callable[..., Any]:
+        """Any `generate` calls this method at each step, which shows up one that has bypassed ours."""
+
+        @wraps(prepare_inputs)  # transformers reads its signature
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            if self._prompt is None and not self._every_position:
+                warnings.warn(
+                    "This `generate` was taken from the model before `intervene` began, so only the last token of "
+                    "each pass is steered. That is wrong without a cache, or with chunked prefill or drafted tokens. "
+                    "Call `model.generate` inside the context.",
+                    stacklevel=1,
+                )
+            return prepare_inputs(*args, **kwargs)
+
+        return watched
+
     def choose(self, arguments: dict[str, Any]) -> None:
         given = [arguments.get(name) for name in ("input_ids", "inputs_embeds")]
         rows, length = next(value for value in given if value is not None).shape[:2]
-        mask = arguments.get("attention_mask")
-        mask = mask if isinstance(mask, Tensor) and mask.ndim == 2 else None
+        if self._every_position:
+            self.chosen = torch.ones(rows, length, dtype=torch.bool)
+            return
         if self._prompt is None:
-            self.chosen = _last_real(torch.ones(rows, length) if mask is None else mask[:, -length:])
+            self.chosen = _last_real(_real_tokens(arguments.get("attention_mask"), rows, length))
             return
         end = self._tokens_before(arguments.get("cache"), length) + length
         beams = rows // len(self._prompt)
@@ -118,6 +144,21 @@ class _SteeredTokens:
                 return cached
         # With no count to go by, a pass that is longer than all that came before it starts over.
         return 0 if length > self._fed else self._fed
+
+
+def _real_tokens(mask: Any, rows: int, length: int) -> Tensor:
+    """[sequence, position] nonzero at the tokens of a pass that are not padding."""
+    if isinstance(mask, Tensor) and mask.ndim == 2:
+        return mask[:, -length:]
+    if mask is None or length == 1:
+        return torch.ones(rows, length)
+    if isinstance(mask, Tensor) and mask.shape[2:] == (length, length):
+        sees_itself = mask[:, 0].diagonal(dim1=-2, dim2=-1).expand(rows, length)
+        return sees_itself == 0 if mask.is_floating_point() else sees_itself
+    raise InputError(
+        "`intervene` cannot find each sequence's last token in this attention mask. "
+        "Give one of the shape [sequence, position]."
+    )
 
 
 def _last_real(mask: Tensor) -> Tensor:

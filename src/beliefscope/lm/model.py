@@ -14,6 +14,7 @@ from beliefscope.lm.anatomy import Anatomy
 from beliefscope.lm.drift import measure_drift, sample_prompts, worst_drift
 from beliefscope.lm.engine import Engine, Floats
 from beliefscope.lm.identity import Identity
+from beliefscope.lm.intervene import is_intervened
 from beliefscope.lm.precision import NARROW
 from beliefscope.lm.selfcheck import packing_fault
 from beliefscope.lm.snapshot import ModelState
@@ -115,6 +116,12 @@ class LanguageModel:
         for warning in foreign_weights(self._engine.anatomy, edits):
             warnings.warn(warning, stacklevel=2)
         return self._engine.steer(self._encode(prompts), [int(t) for t in token_ids], edits, "steer").after
+
+    def _has_changed(self) -> bool:
+        """Whether it computes something else than when it was loaded, other than by the user's `intervene`."""
+        if self._as_loaded is None or is_intervened(self._engine.anatomy):
+            return False
+        return not self._as_loaded.still_computed_by(self.model, self.tokenizer)
 
     def _encode(self, prompts: Sequence[str]) -> list[list[int]]:
         if isinstance(prompts, str):

@@ -10,6 +10,7 @@ import torch
 from beliefscope.errors import InputError
 from beliefscope.lm.drift import require_finite, residuals
 from beliefscope.lm.engine import Engine, Floats
+from beliefscope.lm.intervene import is_intervened
 from beliefscope.lm.packed import may_pack
 from beliefscope.lm.precision import NARROW, float32_head, in_float32
 from beliefscope.lm.trie import Tokens
@@ -59,7 +60,9 @@ def packing_fault(engine: Engine) -> str | None:
             f"{excess:.1%} from those for one prompt alone."
         )
     if not may_pack(anatomy):
-        return "it has recurrent layers, or reads a token's position from its place in the input"
+        return "it has recurrent layers, or it or its adapter reads a token's position from its place in the input"
+    if is_intervened(anatomy):
+        return "that cannot be tested inside `intervene`"
     try:
         tiled = residuals(replace(engine, packed=True, size=128), branches + fillers)[-1, : len(branches)]
         # Packs of six tokens use the cache between them, and give each edit a pass of its own.

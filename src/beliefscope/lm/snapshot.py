@@ -21,9 +21,7 @@ from beliefscope.lm.identity import Identity
 PROMPT = "The city of Lyon is in France, and 7 is larger than 3. This sentence is:"
 KEPT_LOGITS = 1024  # of the vocabulary, at each position
 TOLERANCE = 1e-3  # on the relative difference between two sets of logits
-NARROW_TOLERANCE = (
-    0.05  # the same between two copies in 16 bits, whose attention kernels may round differently
-)
+NARROW_TOLERANCE = 0.05  # the same in 16 bits, where attention kernels may round differently
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,11 @@ class ModelState:
             if not weight.is_meta:  # an offloaded weight is not in memory
                 parts += [name, weight.dtype, zlib.crc32(weight.reshape(-1).view(torch.uint8).cpu().numpy())]
         return cls(hashlib.sha256(repr(parts).encode()).hexdigest(), _logits(model, tokenizer))
+
+    def still_computed_by(self, model: Any, tokenizer: Any) -> bool:
+        """From one short pass, which is much quicker than the checksum."""
+        tolerance = TOLERANCE if model.dtype == torch.float32 else NARROW_TOLERANCE
+        return _agree(_logits(model, tokenizer), self.logits, tolerance)
 
 
 def identity_on_disk(
@@ -72,8 +75,12 @@ def _logits(model: Any, tokenizer: Any) -> torch.Tensor:
     return logits - logits.mean(-1, keepdim=True)
 
 
+def _agree(found: torch.Tensor, expected: torch.Tensor, tolerance: float) -> bool:
+    return found.shape == expected.shape and bool((found - expected).norm() <= tolerance * expected.norm())
+
+
 def _require_same(found: torch.Tensor, expected: torch.Tensor, tolerance: float) -> None:
-    if not (found - expected).norm() <= tolerance * expected.norm():
+    if not _agree(found, expected, tolerance):
         raise InputError(
             "The model computes something other than its weights alone would. It may have hooks, such as those of "
             "`intervene`, or replaced modules. Undo those, or make the change in its weights."
