@@ -77,10 +77,11 @@ def test_a_16_bit_run_reports_its_drift_and_keeps_the_activations_of_version_1(
     assert computed and "accuracy" not in computed and not left_over.exists()
 
 
+@pytest.mark.parametrize("opening", ["<think>", "<|start|>assistant<|channel|>"])
 def test_a_template_that_forces_thinking_is_not_measurable_and_is_not_searched(
-    tiny_model, tmp_path, no_figures
+    tiny_model, tmp_path, no_figures, opening
 ):
-    params = {"model_options": {tiny_model: {"chat_template": "{{ messages[0].content }}<think>"}}}
+    params = {"model_options": {tiny_model: {"chat_template": "{{ messages[0].content }}" + opening}}}
     results = bs.audit(
         tiny_model, synthetic.sheet(), only=["use", "reliance"], params=params, folder=tmp_path
     )

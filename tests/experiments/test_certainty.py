@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import synthetic
+import torch
 from synthetic import LAYER, Store, truth
 
 from beliefscope.experiments.certainty.analysis import certainty, recipes
 from beliefscope.experiments.certainty.hypothesis import topic_accuracy
 from beliefscope.experiments.certainty.params import Training
-from beliefscope.experiments.certainty.run import prompted_logits
+from beliefscope.experiments.certainty.run import prompted_logits, training_device
 from beliefscope.experiments.certainty.sample import leave_one_topic_out
 from beliefscope.stats.tables import Unsupported
 
@@ -97,3 +98,11 @@ def test_imbalance_does_not_hide_a_signal():
     store = Store(rows, truth(rows, 1))
     store.layers = lambda: [LAYER.layer]
     assert certainty(store, rows, NOTHING, None, TRAINING)["scores"]["value"].min() > 0.7
+
+
+def test_the_networks_train_on_the_device_of_the_params_if_it_is_here(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.warns(UserWarning, match="SAPLMA trains on the CPU"):
+        assert training_device("cuda") == "cpu"
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert (training_device("auto"), training_device("cpu")) == ("cuda", "cpu")

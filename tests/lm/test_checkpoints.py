@@ -147,6 +147,12 @@ def test_a_value_head_is_left_out_with_a_warning(folder):
         bs.LanguageModel.load(folder, device="cpu")
 
 
+def test_layers_beyond_the_configuration_are_named(folder):
+    configure(folder, num_hidden_layers=2)
+    with pytest.warns(UserWarning, match=r"model\.layers\.2.*num_hidden_layers"):
+        bs.LanguageModel.load(folder, device="cpu")
+
+
 def test_the_masks_that_old_checkpoints_store_are_no_cause_for_alarm(tmp_path):
     edit_weights(
         tiny.save(tmp_path, "gpt2"), lambda _: {"transformer.h.0.attn.masked_bias": torch.tensor(-1e4)}

@@ -33,7 +33,14 @@ def require_complete(name: str, model: Any, report: Mapping[str, Any]) -> None:
             f"The checkpoint of {name!r} has {len(lost)} weights, such as {lost[0]}, for which its architecture has "
             "no place, so the model would compute something else. Correct its config.json, or its model_type."
         )
-    if unused:
+    lists = tuple(part.removesuffix("0.") for part in computing if part.endswith(".0."))
+    if beyond := [weight for weight in unused if weight.startswith(lists)]:
+        warnings.warn(
+            f"The checkpoint of {name} has more layers than its config.json, so weights such as {beyond[0]} are left "
+            "out. Unless those layers only draft later tokens, its answers are wrong: correct `num_hidden_layers`.",
+            stacklevel=2,
+        )
+    elif unused:
         warnings.warn(
             f"{len(unused)} weights of {name}, such as {unused[0]}, are no part of its language model, and are left out.",
             stacklevel=2,

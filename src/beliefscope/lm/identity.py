@@ -85,8 +85,8 @@ class Identity:
                     raise InputError(f"The model folder {folder} is not on this machine.")
             elif folder_revision(folder) != part.revision:
                 raise InputError(
-                    f"The files in {folder} have changed since they were identified. Restore them, or {_PIN_AGAIN} "
-                    "to audit the new ones."
+                    f"The files in {folder} have changed since they were identified; any JSON or text file beside the "
+                    f"weights counts. Restore them, or {_PIN_AGAIN} to audit the new ones."
                 )
             elif (folder / ADAPTER_CONFIG).is_file() and not self.base:
                 raise self.overlooked_adapter()
