@@ -14,13 +14,12 @@ from beliefscope.lm.anatomy import Anatomy
 from beliefscope.lm.drift import measure_drift, sample_prompts, worst_drift
 from beliefscope.lm.engine import Engine, Floats
 from beliefscope.lm.identity import Identity
-from beliefscope.lm.intervene import is_intervened
 from beliefscope.lm.precision import NARROW
 from beliefscope.lm.selfcheck import packing_fault
 from beliefscope.lm.snapshot import ModelState
 from beliefscope.lm.tokenizer import load_tokenizer
 from beliefscope.lm.tokens import Encoder
-from beliefscope.lm.weight_digests import foreign_weights
+from beliefscope.lm.weight_digests import foreign_weights, weight_digests
 from beliefscope.rounding import drift_warning
 from beliefscope.sites import Intervention
 
@@ -62,6 +61,7 @@ class LanguageModel:
                 warnings.warn(warning, stacklevel=2)
         # To tell later whether the identity still describes the model.
         self._as_loaded = ModelState.of(model, tokenizer) if identity else None
+        self._digests = weight_digests(self._engine.anatomy) if identity else {}
 
     @classmethod
     def load(
@@ -118,10 +118,10 @@ class LanguageModel:
         return self._engine.steer(self._encode(prompts), [int(t) for t in token_ids], edits, "steer").after
 
     def _has_changed(self) -> bool:
-        """Whether it computes something else than when it was loaded, other than by the user's `intervene`."""
-        if self._as_loaded is None or is_intervened(self._engine.anatomy):
-            return False
-        return not self._as_loaded.still_computed_by(self.model, self.tokenizer)
+        """Whether a sample of its layers' weights differs from when it was loaded, other than by a new dtype."""
+        dtype, now = str(self.model.dtype).removeprefix("torch."), weight_digests(self._engine.anatomy)
+        dtype = dtype if dtype in now else "float32"
+        return now[dtype] != self._digests[dtype]
 
     def _encode(self, prompts: Sequence[str]) -> list[list[int]]:
         if isinstance(prompts, str):

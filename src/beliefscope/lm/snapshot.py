@@ -39,11 +39,6 @@ class ModelState:
                 parts += [name, weight.dtype, zlib.crc32(weight.reshape(-1).view(torch.uint8).cpu().numpy())]
         return cls(hashlib.sha256(repr(parts).encode()).hexdigest(), _logits(model, tokenizer))
 
-    def still_computed_by(self, model: Any, tokenizer: Any) -> bool:
-        """From one short pass, which is much quicker than the checksum."""
-        tolerance = TOLERANCE if model.dtype == torch.float32 else NARROW_TOLERANCE
-        return _agree(_logits(model, tokenizer), self.logits, tolerance)
-
 
 def identity_on_disk(
     model: Any, tokenizer: Any, identity: Identity | None, as_loaded: ModelState | None, snapshots: Path
@@ -75,12 +70,8 @@ def _logits(model: Any, tokenizer: Any) -> torch.Tensor:
     return logits - logits.mean(-1, keepdim=True)
 
 
-def _agree(found: torch.Tensor, expected: torch.Tensor, tolerance: float) -> bool:
-    return found.shape == expected.shape and bool((found - expected).norm() <= tolerance * expected.norm())
-
-
 def _require_same(found: torch.Tensor, expected: torch.Tensor, tolerance: float) -> None:
-    if not _agree(found, expected, tolerance):
+    if not (found - expected).norm() <= tolerance * expected.norm():
         raise InputError(
             "The model computes something other than its weights alone would. It may have hooks, such as those of "
             "`intervene`, or replaced modules. Undo those, or make the change in its weights."
