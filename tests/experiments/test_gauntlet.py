@@ -8,6 +8,9 @@ from gauntlet.tally import markdown, tally
 from gauntlet.trial import audit, default_params, verdicts
 from gauntlet.worlds import WORLDS, belief
 
+from beliefscope.experiments.uniformity import verdict as uniformity
+from beliefscope.stats.tables import Score
+
 QUICK = default_params(
     uniformity={"seeds": 4},
     accuracy={"best": 1, "permutations": 99},
@@ -123,6 +126,24 @@ def test_without_reliance_use_needs_an_effect_beside_the_answer_axis(route, word
     found = pd.concat(audit(world, seed, QUICK)["steer"].tables["verdict"] for seed in range(3))
     assert found["reason"].str.contains("projected out").all()
     assert (found["verdict"] == word).mean() >= share
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "word"),
+    [
+        ([0.95, 0.9, 0.9, 0.85, 0.9, 0.3, 0.1, 0.2], "unclear"),
+        ([0.8, 0.75, 0.7, 0.7, 0.7, 0.55, 0.5, 0.5], "partly"),
+    ],
+)
+def test_transfer_that_succeeds_or_reverses_by_domain_is_not_uniformity(accuracies, word):
+    accuracy = pd.Series(accuracies)
+    domains = pd.DataFrame(
+        {"domain": list("abcdefgh"), "accuracy": accuracy, "low": accuracy - 0.1, "rows": 100}
+    )
+    mean = Score(
+        "heads", "leave_one_domain_out", accuracy.mean(), accuracy.mean() - 0.03, accuracy.mean() + 0.03
+    )
+    assert uniformity._rule(mean, domains)[0] == word
 
 
 def test_an_auroc_below_chance_is_flagged():

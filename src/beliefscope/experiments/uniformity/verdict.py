@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import pandas as pd
+from scipy.stats import ttest_1samp
 
 from beliefscope.experiments.verdicts import Verdict, Word, scored_kinds, stated, too_few, unless_leaked
 from beliefscope.phrasing import interval, listed
@@ -28,7 +29,7 @@ def _rule(mean: Score, domains: pd.DataFrame) -> tuple[Word, str]:
             figures = interval(worst["accuracy"], worst["low"], worst["high"])
             return "yes", f"{found}, and even the worst, {worst['domain']!r}, has {figures}."
         if len(doubtful) < len(domains):
-            return "partly", f"{found}, but it is not clearly above chance on {listed(map(repr, doubtful))}."
+            return _for_some_domains(found, domains["accuracy"], listed(map(repr, doubtful)))
         return (
             "unclear",
             f"Too few statements: the mean over unseen domains is {stated(mean)}, but none is clear alone.",
@@ -43,4 +44,15 @@ def _rule(mean: Score, domains: pd.DataFrame) -> tuple[Word, str]:
         return "no", f"{found}, which rules out {USEFUL:.2f}."
     return "unclear", too_few(
         "mean accuracy on unseen domains", domains["rows"].sum(), mean.value, mean.low, mean.high
+    )
+
+
+def _for_some_domains(found: str, accuracies: pd.Series, doubtful: str) -> tuple[Word, str]:
+    """A probe may point along a domain's own direction by chance, or against it. So here each domain counts once."""
+    low, high = ttest_1samp(accuracies, CHANCE).confidence_interval()
+    if low > CHANCE:
+        return "partly", f"{found}, but it is not clearly above chance on {doubtful}."
+    return "unclear", (
+        f"{found}, but it is not shown on {doubtful}, and the domains differ so much that the mean over them, "
+        f"{interval(accuracies.mean(), max(low, 0), min(high, 1))}, may be a chance overlap of directions."
     )
