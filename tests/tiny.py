@@ -60,6 +60,7 @@ FAMILIES = {
     ),
 }
 UNPACKABLE = {"bloom", "mpt", "gpt_neo"}
+DEVICES = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]  # the plain model is always on the CPU
 
 
 def tokenizer(*, sentencepiece=False, wrap="<s> $A"):

@@ -43,8 +43,9 @@ def error(lm, plain):
     return max(tiny.worst_error(*pair) for pair in pairs)
 
 
-def test_an_adapter_alone(base, tuned, tmp_path):
-    lm = bs.LanguageModel.load(tmp_path / "adapter", device="cpu")
+@pytest.mark.parametrize("device", tiny.DEVICES)
+def test_an_adapter_alone(base, tuned, tmp_path, device):
+    lm = bs.LanguageModel.load(tmp_path / "adapter", device=device)
     assert error(lm, tuned.merge_and_unload()) < 1e-4 < 0.1 < error(lm, tiny.plain_model(base))
     assert lm.identity.parts[1] == identify(str(base), device="cpu")
 

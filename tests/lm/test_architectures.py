@@ -37,10 +37,11 @@ def plain_pass(model, ids, shifts):
 @pytest.mark.parametrize(
     "family", [name for name, (*_, sizes) in architectures.ARCHITECTURES.items() if sizes]
 )
+@pytest.mark.parametrize("device", tiny.DEVICES)
 @torch.no_grad()
-def test_capture_and_steering(tmp_path, family):
+def test_capture_and_steering(tmp_path, family, device):
     plain, sizes = architectures.save(tmp_path, family), architectures.ARCHITECTURES[family][2]
-    lm = bs.LanguageModel.load(tmp_path, device="cpu")
+    lm = bs.LanguageModel.load(tmp_path, device=device)
     acts, ids = lm.capture(tiny.PROMPTS), lm.tokenizer(tiny.PROMPTS).input_ids
     assert (~np.isnan(acts.heads[0, :, 0])).sum(-1).tolist() == sizes
     for row, tokens in enumerate(ids):

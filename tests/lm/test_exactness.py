@@ -3,6 +3,7 @@
 import copy
 import os
 import warnings
+from itertools import product
 
 import numpy as np
 import pytest
@@ -50,14 +51,15 @@ def errors(lm, plain, prompts=tiny.PROMPTS, every_position=False):
     }
 
 
-@pytest.fixture(scope="module", params=tiny.FAMILIES)
+@pytest.fixture(scope="module", params=product(tiny.FAMILIES, tiny.DEVICES), ids="-".join)
 def pair(request, tmp_path_factory):
-    folder = tiny.save(tmp_path_factory.mktemp(request.param), request.param)
+    family, device = request.param
+    folder = tiny.save(tmp_path_factory.mktemp(family), family)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        lm = bs.LanguageModel.load(folder, device="cpu")
+        lm = bs.LanguageModel.load(folder, device=device)
     fell_back = any("padded batches" in str(warning.message) for warning in caught)
-    assert fell_back == (request.param in tiny.UNPACKABLE), [str(w.message) for w in caught]
+    assert fell_back == (family in tiny.UNPACKABLE), [str(w.message) for w in caught]
     return lm, tiny.plain_model(folder)
 
 

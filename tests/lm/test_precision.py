@@ -37,8 +37,9 @@ def test_on_cuda_auto_takes_the_checkpoints_dtype(tmp_path, monkeypatch, saved, 
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
-def test_the_drift_equals_that_against_a_whole_float32_copy(tmp_path, family):
-    lm = bs.LanguageModel.load(tiny.save(tmp_path, family), dtype="bfloat16", device="cpu")
+@pytest.mark.parametrize("device", tiny.DEVICES)
+def test_the_drift_equals_that_against_a_whole_float32_copy(tmp_path, family, device):
+    lm = bs.LanguageModel.load(tiny.save(tmp_path, family), dtype="bfloat16", device=device)
     copy, sequences = tiny.plain_model(tmp_path), sample_prompts(Encoder(lm.tokenizer))
     copy.load_state_dict(lm.model.state_dict())
     exact = np.stack([tiny.plain_pass(copy, ids)[0] for ids in sequences])

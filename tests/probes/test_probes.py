@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tiny
 import torch
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -100,23 +101,22 @@ def test_probes_that_need_negations_say_so(name):
         bs.make_probe(name).fit(*pairs(20)[:2])
 
 
-def test_stacked_saplma_equals_a_plain_torch_network():
+@pytest.mark.parametrize("device", tiny.DEVICES)
+def test_stacked_saplma_equals_a_plain_torch_network(device):
     x, y, _ = pairs(45)
     jobs = [(np.arange(70), 1), (np.arange(15, 90), 2)]  # the same number of steps, with unequal last batches
-    found = {job: network for job, _, network in train_networks(x, y, jobs, Recipe([2]))}
-    if torch.cuda.is_available():
-        pytest.skip("CUDA draws other random numbers")
+    found = {job: network for job, _, network in train_networks(x, y, jobs, Recipe([2]), device=device)}
     for job, (rows, seed) in enumerate(jobs):
-        generator, layers = torch.Generator().manual_seed(seed), []
+        draw, layers = {"generator": torch.Generator(device).manual_seed(seed), "device": device}, []
         for a, b in zip((12, *WIDTHS), WIDTHS, strict=False):
             linear = torch.nn.Linear(a, b)
-            linear.weight.data = ((2 * torch.rand(a, b, generator=generator) - 1) / a**0.5).T.contiguous()
-            linear.bias.data = (2 * torch.rand(b, generator=generator) - 1) / a**0.5
+            linear.weight.data = ((2 * torch.rand(a, b, **draw).cpu() - 1) / a**0.5).T.contiguous()
+            linear.bias.data = (2 * torch.rand(b, **draw).cpu() - 1) / a**0.5
             layers += [linear, torch.nn.ReLU()]
         plain = torch.nn.Sequential(*layers[:-1])
         optimiser, inputs = torch.optim.Adam(plain.parameters(), 0.001), torch.tensor(x).float()
         for _ in range(2):
-            for batch in torch.tensor(rows)[torch.randperm(len(rows), generator=generator)].split(32):
+            for batch in torch.tensor(rows)[torch.randperm(len(rows), **draw).cpu()].split(32):
                 optimiser.zero_grad()
                 torch.nn.BCELoss()(
                     plain(inputs[batch])[:, 0].sigmoid(), torch.tensor(y).float()[batch]
