@@ -17,9 +17,8 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM, LlamaConfig
 
-sys.path.append(
-    str(Path(__file__).parents[1] / "src")
-)  # so that it runs from a checkout that is not installed
+# So that it runs from a checkout that is not installed.
+sys.path.append(str(Path(__file__).parents[1] / "src"))
 
 from beliefscope.lm.devices import describe, find_device
 from beliefscope.lm.engine import Engine

@@ -14,6 +14,7 @@ import pandas as pd
 
 from beliefscope.errors import InputError
 from beliefscope.exports import ENDING, Arrays, parse_site, read_export
+from beliefscope.lm.devices import dtype_name
 from beliefscope.lm.identity import Identity, is_adapter, pin
 from beliefscope.lm.model import LanguageModel
 from beliefscope.lm.tokens import Encoder
@@ -102,7 +103,7 @@ def matching_model(about: Mapping[str, Any], model: Source | LanguageModel | Non
         return LanguageModel.load(
             found.model, revision=found.revision, dtype=made.dtype, base=found.base or None
         )
-    if (dtype := str(model.model.dtype).removeprefix("torch.")) != made.dtype:
+    if (dtype := dtype_name(model.model)) != made.dtype:
         warnings.warn(
             f"This was trained on the model in {made.dtype}, and is used with it in {dtype}. Rounding can move "
             f"P(true) by a tenth or more. Load the model with dtype={made.dtype!r}.",

@@ -45,6 +45,11 @@ def auto_dtype(checkpoint: torch.dtype | None, device: torch.device) -> str:
     return "float32"
 
 
+def dtype_name(model: torch.nn.Module) -> str:
+    """As `DTYPES` and the params spell it."""
+    return str(model.dtype).removeprefix("torch.")
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Only CUDA has an exception of its own for this."""
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(_NO_MEMORY.search(str(error)))

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from beliefscope.errors import InputError
+from beliefscope.lm.devices import dtype_name
 from beliefscope.lm.engine import Engine, Floats
 from beliefscope.lm.jobs import Rows
 from beliefscope.lm.precision import in_float32
@@ -85,6 +86,6 @@ def residuals(engine: Engine, sequences: Sequence[Tokens]) -> Floats:
 
 def require_finite(engine: Engine, activations: Floats) -> None:
     if not np.isfinite(activations).all():
-        dtype = str(engine.anatomy.model.dtype).removeprefix("torch.")
+        dtype = dtype_name(engine.anatomy.model)
         remedy = "Its weights may be damaged" if dtype == "float32" else "Set its dtype to float32"
         raise InputError(f"This model's activations overflow or are not numbers in {dtype}. {remedy}.")

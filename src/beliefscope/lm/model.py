@@ -11,7 +11,8 @@ import numpy as np
 from beliefscope.errors import InputError
 from beliefscope.lm import loading
 from beliefscope.lm.anatomy import Anatomy
-from beliefscope.lm.drift import measure_drift, sample_prompts, worst_drift
+from beliefscope.lm.devices import dtype_name
+from beliefscope.lm.drift import measure_drift, require_finite, sample_prompts, worst_drift
 from beliefscope.lm.engine import Engine, Floats
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.precision import NARROW
@@ -19,7 +20,7 @@ from beliefscope.lm.selfcheck import packing_fault
 from beliefscope.lm.snapshot import ModelState
 from beliefscope.lm.tokenizer import load_tokenizer
 from beliefscope.lm.tokens import Encoder
-from beliefscope.lm.weight_digests import foreign_weights, weight_digests
+from beliefscope.lm.weight_digests import foreign_weights, has_weights, weight_digests
 from beliefscope.rounding import drift_warning
 from beliefscope.sites import Intervention
 
@@ -57,7 +58,7 @@ class LanguageModel:
         self._engine = start_engine(model)
         if model.dtype in NARROW:
             drift = worst_drift(measure_drift(self._engine, sample_prompts(Encoder(tokenizer))))
-            if warning := drift_warning(str(model.dtype).removeprefix("torch."), *drift):
+            if warning := drift_warning(dtype_name(model), *drift):
                 warnings.warn(warning, stacklevel=2)
         # To tell later whether the identity still describes the model.
         self._as_loaded = ModelState.of(model, tokenizer) if identity else None
@@ -92,10 +93,7 @@ class LanguageModel:
         )
         for part in self._engine.capture(sequences, anatomy.places(), label="capture"):
             for (kind, layer), values in part.activations.items():
-                if not np.isfinite(values).all():
-                    raise InputError(
-                        f"The activations at layer {layer} overflow in {self.model.dtype}. Use float32."
-                    )
+                require_finite(self._engine, values)
                 getattr(found, kind)[part.rows, layer, *map(slice, values.shape[1:])] = values
         return found
 
@@ -119,9 +117,7 @@ class LanguageModel:
 
     def _has_changed(self) -> bool:
         """Whether a sample of its layers' weights differs from when it was loaded, other than by a new dtype."""
-        dtype, now = str(self.model.dtype).removeprefix("torch."), weight_digests(self._engine.anatomy)
-        dtype = dtype if dtype in now else "float32"
-        return now[dtype] != self._digests[dtype]
+        return not has_weights(self._engine.anatomy, self._digests)
 
     def _encode(self, prompts: Sequence[str]) -> list[list[int]]:
         if isinstance(prompts, str):

@@ -18,9 +18,8 @@ from beliefscope.sites import Intervention, Site
 
 # Rounding keeps the relative error under these; a model that ignores the mask or the positions is off by far more.
 TOLERANCE = {torch.float32: 5e-3, torch.float16: 5e-2, torch.bfloat16: 1e-1}
-ROUNDING_MARGIN = (
-    3  # two 16-bit passes may also differ by this many times their distance from float32 arithmetic
-)
+# Two 16-bit passes may also differ by this many times their distance from float32 arithmetic.
+ROUNDING_MARGIN = 3
 TOKENS = 256  # whose probabilities are compared
 
 # An architecture that cannot pack still gets an unbranched trie right. So these prompts branch, and one is a

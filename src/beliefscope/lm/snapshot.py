@@ -16,6 +16,7 @@ import torch
 from beliefscope.errors import InputError
 from beliefscope.lm import loading
 from beliefscope.lm.anatomy import Anatomy, require_evaluation_mode
+from beliefscope.lm.devices import dtype_name
 from beliefscope.lm.identity import Identity
 
 PROMPT = "The city of Lyon is in France, and 7 is larger than 3. This sentence is:"
@@ -52,7 +53,7 @@ def identity_on_disk(
     folder = snapshots / f"{PurePath(model.name_or_path).name or 'model'}-{state.checksum[:12]}"
     if not folder.exists():
         _save(model, tokenizer, folder)
-    saved = loading.identify(str(folder), dtype=str(model.dtype).removeprefix("torch."))
+    saved = loading.identify(str(folder), dtype=dtype_name(model))
     # On an accelerator the copy may not fit beside the original, so it may spill to the host.
     device = Anatomy.of(model).device
     copy = loading.load_weights(saved, str(device), device_map=None if device.type == "cpu" else "auto")

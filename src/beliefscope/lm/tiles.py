@@ -61,9 +61,8 @@ def _attention(
 def tiled_attention() -> Iterator[None]:
     """A context in which SDPA uses a mask's tiles. Other attention functions use the dense mask as before."""
     previous, cudnn = ALL_ATTENTION_FUNCTIONS["sdpa"], torch.backends.cuda.cudnn_sdp_enabled()
-    torch.backends.cuda.enable_cudnn_sdp(
-        False
-    )  # it builds a plan for each new shape, and most packs have one
+    # cuDNN builds a plan for each new shape, and most packs have one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     if previous is sdpa_attention_forward:
         ALL_ATTENTION_FUNCTIONS["sdpa"] = _attention
     try:

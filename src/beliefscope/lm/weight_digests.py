@@ -9,7 +9,7 @@ import torch
 from accelerate.utils import align_module_device
 
 from beliefscope.lm.anatomy import Anatomy
-from beliefscope.lm.devices import DTYPES
+from beliefscope.lm.devices import DTYPES, dtype_name
 from beliefscope.sites import Intervention
 
 SAMPLED = 256  # values of each weight
@@ -41,14 +41,19 @@ def weight_digests(anatomy: Anatomy) -> dict[str, str]:
     }
 
 
+def has_weights(anatomy: Anatomy, digests: Mapping[str, str], dtype: str = "float32") -> bool:
+    """Whether the model matches `digests`, which were taken in `dtype`. They are compared in the narrower dtype."""
+    own = dtype_name(anatomy.model)
+    narrower = own if own in DTYPES[1:] else dtype
+    return weight_digests(anatomy)[narrower] == digests[narrower]
+
+
 def foreign_weights(anatomy: Anatomy, interventions: Iterable[Intervention]) -> Iterator[str]:
     """A warning for each other model that some of the interventions were made for."""
     exported = {(i.model, str(i.weights)): i for i in interventions if isinstance(i, ExportedIntervention)}
     for made in exported.values():
         if made.weights:
-            own = str(anatomy.model.dtype).removeprefix("torch.")
-            dtype = own if own in DTYPES[1:] else made.dtype  # the narrower of the two
-            same = weight_digests(anatomy)[dtype] == made.weights[dtype]
+            same = has_weights(anatomy, made.weights, made.dtype)
         else:
             same = PurePath(anatomy.model.name_or_path).name == PurePath(made.model).name
         if not same:

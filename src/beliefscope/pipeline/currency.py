@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from beliefscope.errors import InputError
+from beliefscope.experiments.registry import built_in_experiments
 from beliefscope.lm.identity import Identity
 from beliefscope.params.file import load_params
 from beliefscope.phrasing import listed
 from beliefscope.workspace.files import read_json
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.staleness import changed_inputs
-
-EXPERIMENTS = {"probe": "export", "steering": "use", "reliance": "reliance"}  # by the export that each makes
 
 
 def staleness_warning(workspace: Workspace, folder: Path, name: str, about: Mapping[str, Any]) -> str:
@@ -36,13 +35,13 @@ def _changes(workspace: Workspace, folder: Path, name: str, about: Mapping[str, 
     if model is None:
         yield "`models` in params.yaml"
         return
-    if not params.switch(EXPERIMENTS[name]).runs_on(model):
-        yield f"`{EXPERIMENTS[name]}.enabled` in params.yaml"
+    for key, experiment in built_in_experiments().items():
+        if any(stage.export == name for stage in experiment.stages) and not params.switch(key).runs_on(model):
+            yield f"`{key}.enabled` in params.yaml"
+    pin = workspace.identity(model)
     if params.source(model) != about.get("model"):
         yield f"the model's source (now {params.source(model)})"
-    elif (pin := workspace.identity(model)).is_file() and Identity.read(pin).revision != about.get(
-        "revision"
-    ):
+    elif pin.is_file() and Identity.read(pin).revision != about.get("revision"):
         yield "the model's weights"
     if name == "probe" and about["prompt"] != params.prompts.accuracy:
         yield "`prompts.accuracy` in params.yaml"

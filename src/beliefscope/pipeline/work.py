@@ -20,9 +20,8 @@ from beliefscope.workspace.pulled import adopt_pulled
 
 # Raise one of these when a change to lm/ alters the values that it covers. Older rows are then never reused.
 CAPTURE_VERSION = 1
-NARROW_OUTPUT_VERSION = (
-    2  # for what a 16-bit model's output head computes. In version 1 its logits had 16 bits too
-)
+# This one covers what a 16-bit model's output head computes. In version 1 its logits had 16 bits too.
+NARROW_OUTPUT_VERSION = 2
 
 Compute = Callable[[Sequence[Tokens]], Iterator[Rows]]
 
@@ -42,9 +41,8 @@ class Work:
     compute: Compute
     weights: str = "trained"
     release: Callable[[], None] = lambda: None  # frees a model that only this work uses
-    measured: Callable[[], Attributes] = (
-        dict  # more attributes for its store, which earlier works have computed
-    )
+    # More attributes for its store, which earlier works have computed.
+    measured: Callable[[], Attributes] = dict
 
     @cached_property
     def keys(self) -> list[str]:

@@ -19,9 +19,8 @@ from beliefscope.stats.estimates import class_weights
 STRONGEST = 10  # features in the sparse model of a family
 NAMED = 3  # features in the description of a leak
 AS_GOOD = 0.02  # a simpler family is named as the leak if its AUROC is this near the best
-INVERSION = (
-    0.1  # how much further below chance than above it the text's models must reach for that to be named
-)
+# How much further below chance than above it the text's models must reach for that to be named.
+INVERSION = 0.1
 
 
 @dataclass(frozen=True)
