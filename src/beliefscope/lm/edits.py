@@ -11,6 +11,7 @@ from torch import Tensor
 
 from beliefscope.errors import InputError
 from beliefscope.lm.anatomy import Anatomy, Place
+from beliefscope.lm.transfers import to_device
 from beliefscope.lm.trie import Ints
 from beliefscope.sites import Intervention, Scale, Site
 
@@ -49,7 +50,7 @@ class Edits:
 
     def select(self, interventions: Ints) -> dict[Place, Edit]:
         """For each place that any of these edits, a row for each of them. The rows are gathered on the device."""
-        rows, wanted = torch.from_numpy(interventions).to(self.device), set(interventions.tolist())
+        rows, wanted = to_device(interventions, self.device), set(interventions.tolist())
         return {
             place: edit.select(rows) for place, edit in self.places.items() if self.edited_by[place] & wanted
         }

@@ -16,11 +16,11 @@ from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.devices import is_out_of_memory
 from beliefscope.lm.edits import Edits
 from beliefscope.lm.forward import Resume, run
-from beliefscope.lm.host_copy import HostCopy, prefetch_one
 from beliefscope.lm.intervene import is_intervened
 from beliefscope.lm.packed import Pack, packs
 from beliefscope.lm.padded import PaddedBatch, padded_batches
 from beliefscope.lm.patches import wide_matmuls
+from beliefscope.lm.transfers import HostCopy, prefetch_one, take
 from beliefscope.lm.trie import Ints, Tokens
 from beliefscope.sites import Intervention
 
@@ -60,7 +60,7 @@ class Engine:
         def work(batch: Batch) -> HostCopy:
             reading = run(self.anatomy, batch.prefill(), read=places, predict=len(token_ids) > 0)
             no_answers = torch.zeros(len(batch.rows), 0)
-            answers = reading.log_probs[:, list(token_ids)].exp() if token_ids else no_answers
+            answers = take(reading.log_probs, token_ids, 1).exp() if token_ids else no_answers
             return HostCopy([*(reading.activations[place] for place in places), answers])
 
         for rows, host_copy in prefetch_one(self._run_batches(sequences, work, label)):
@@ -111,9 +111,8 @@ class Engine:
                 setting, prompt = settings[start : start + chunk], prompts[start : start + chunk]
                 resume, layer = None, int(edits.first_layer[setting[0]])
                 if batch.caches_prefixes and layer > 0:
-                    resume = Resume(
-                        layer, base.activations["residual", layer - 1][prompt][None], base.returns_tuple
-                    )
+                    hidden = take(base.activations["residual", layer - 1], prompt)
+                    resume = Resume(layer, hidden[None], base.returns_tuple)
                 after = run(
                     self.anatomy,
                     batch.branch_last_tokens(prompt),
@@ -122,9 +121,9 @@ class Engine:
                     everywhere=bool(everywhere[setting[0]]),
                     resume=resume,
                 ).log_probs
-                before = base.log_probs[prompt]
+                before = take(base.log_probs, prompt)
                 kl = (before.exp() * (before - after)).sum(-1, keepdim=True)
-                found.append(torch.cat([after[:, ids].exp(), kl], -1))
+                found.append(torch.cat([take(after, ids, 1).exp(), kl], -1))
             if found:
                 values = _numpy(torch.cat(found))
                 result.after[settings, batch.rows[prompts]] = values[:, :-1]

@@ -16,6 +16,7 @@ from transformers import DynamicCache
 from beliefscope.lm.anatomy import Anatomy, adapter_configs, unwrapped
 from beliefscope.lm.forward import Step
 from beliefscope.lm.tiles import attention_mask
+from beliefscope.lm.transfers import take, to_device
 from beliefscope.lm.trie import Ints, Tokens, Trie
 
 Past = dict[int, tuple[Tensor, Tensor]]  # layer -> keys and values, each [1, head, node, d_head]
@@ -134,7 +135,7 @@ class Pack:
         return attention_mask(visible, self._anatomy.model.dtype, self._anatomy.device)
 
     def _on_device(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self._anatomy.device)
+        return to_device(array, self._anatomy.device)
 
 
 def packs(anatomy: Anatomy, sequences: Sequence[Tokens], size: int) -> Iterator[Pack]:
@@ -145,6 +146,6 @@ def packs(anatomy: Anatomy, sequences: Sequence[Tokens], size: int) -> Iterator[
     for nodes, ends in trie.packs(size):
         # In depth-first order, every earlier node that this pack needs is an ancestor of its first node.
         path = np.flatnonzero(trie.sees(nodes[:1], keys)[0])
-        past = {layer: (k[:, :, path], v[:, :, path]) for layer, (k, v) in past.items()}
+        past = {layer: (take(k, path, 2), take(v, path, 2)) for layer, (k, v) in past.items()}
         keys = np.concatenate([keys[path], nodes])
         yield Pack(anatomy, trie, past, keys, nodes, ends)

@@ -8,11 +8,8 @@ from transformers.quantizers import AutoHfQuantizer, AutoQuantizationConfig
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.sources import explained
 
-DEQUANTISED = (
-    "fp8",
-    "mxfp4",
-    "metal",
-)  # whose only kernels are on the hub, and which transformers can expand
+# The methods whose only kernels are on the hub, and which transformers can expand.
+DEQUANTISED = ("fp8", "mxfp4", "metal")
 
 
 def require_library(identity: Identity, config: Any) -> None:

@@ -16,6 +16,8 @@ from torch.nn.functional import pad
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
+from beliefscope.lm.transfers import to_device
+
 TILE = 32
 
 
@@ -26,7 +28,7 @@ def attention_mask(sees: NDArray[np.bool_], dtype: torch.dtype, device: torch.de
     """
 
     def additive(visible: NDArray[np.bool_]) -> Tensor:  # eager attention would add a boolean mask as 0 and 1
-        hidden = torch.from_numpy(~visible).to(device)
+        hidden = to_device(~visible, device)
         return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, torch.finfo(dtype).min)
 
     mask: Any = additive(sees)[None, None]
@@ -36,7 +38,7 @@ def attention_mask(sees: NDArray[np.bool_], dtype: torch.dtype, device: torch.de
     keys = np.argsort(~needed, axis=1, kind="stable")[:, : needed.sum(1).max()]
     if 2 * keys.shape[1] < sees.shape[1]:
         mask.tiles = (
-            torch.from_numpy(keys).to(device),
+            to_device(keys, device),
             additive(np.take_along_axis(tiles, keys[:, None], 2))[:, None],
         )
     return mask

@@ -23,9 +23,8 @@ ModelName = Annotated[str, AfterValidator(_usable_in_paths)]
 class ModelOptions(Section):
     source: ModelName | None = None  # the hub id or folder to load, if the model's name is only a label
     revision: str | None = None  # a branch, tag or commit; null takes the hub's latest and then keeps it
-    base: ModelName | None = (
-        None  # for a PEFT adapter, the model to apply it to; null takes the one that it names
-    )
+    # For a PEFT adapter, the model to apply it to. Null takes the one that the adapter names.
+    base: ModelName | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     chat_template: bool | str = True  # true: the model's own, if it has one. false: none. Or Jinja text
 

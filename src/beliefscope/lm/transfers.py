@@ -1,14 +1,25 @@
-"""Copy results from the device to host memory while the GPU goes on computing."""
+"""Copy between host and device while the GPU goes on computing."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 T = TypeVar("T")
+
+
+def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
+    """A copy from ordinary memory would first wait for all the GPU's queued work, and one from pinned memory does not."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
+def take(tensor: Tensor, indices: ArrayLike, dim: int = 0) -> Tensor:
+    """Indexing with a list or an array would wait likewise."""
+    return tensor.index_select(dim, to_device(np.array(indices, dtype=np.int64), tensor.device))
 
 
 class HostCopy:
