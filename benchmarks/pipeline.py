@@ -82,7 +82,9 @@ def save_tiny_model(workspace: Path) -> None:
     tokenizer, folder = AutoTokenizer.from_pretrained(TOKENIZER), workspace / TINY["models"][0]
     shape = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 3, "num_attention_heads": 4}
     torch.manual_seed(0)
-    LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.2, **shape)).save_pretrained(folder)
+    LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.2, **shape)).save_pretrained(
+        folder
+    )
     tokenizer.save_pretrained(folder)
 
 
@@ -139,7 +141,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("commit")
     parser.add_argument("--work", action="append", choices=["tiny", "default"], help="by default, both")
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new folder in which to leave the workspaces")
+    parser.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="a new folder in which to leave the workspaces"
+    )
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for work in args.work or ["tiny", "default"]:

@@ -10,8 +10,7 @@ from beliefscope.errors import InputError
 from beliefscope.experiments.declaration import Experiment
 from beliefscope.phrasing import interval, listed, number
 from beliefscope.sites import KINDS
-from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, rows_needed
-from beliefscope.stats.increment import adds
+from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, adds, rows_needed
 from beliefscope.stats.tables import Score, Tables
 from beliefscope.workspace.stage_results import StageResult
 

@@ -1,18 +1,11 @@
 """L2-regularised logistic regression on standardised activations."""
 
-from functools import cache
-
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import ThreadpoolController
 
+from beliefscope.parallel import SMALL, blas
 from beliefscope.probes.base import Examples, LinearProbe
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 class LogisticProbe(LinearProbe):
@@ -25,7 +18,7 @@ class LogisticProbe(LinearProbe):
         model = LogisticRegression(C=self.C, max_iter=5000)
         # NumPy and SciPy each bring a BLAS library. On small problems their thread pools compete for the
         # cores, which makes a fit 10 times slower.
-        with _blas().limit(limits=1 if x.size < 2**24 else None):
+        with blas().limit(limits=1 if x.size < SMALL else None):
             model.fit(scaler.fit_transform(x), examples.y, sample_weight=examples.weight)
         self.coef_ = model.coef_[0] / scaler.scale_
         self.intercept_ = float(model.intercept_[0] - self.coef_ @ scaler.mean_)

@@ -47,14 +47,17 @@ def mass_mean_accuracy(
     credit = y / y.sum(0) - (1 - y) / (1 - y).sum(0)  # what saying "true" adds to TPR + TNR
     step = max(1, CHUNK_VALUES // (len(x) * max(x.shape[2], y.shape[1])))
     total = torch.ones(x.shape[1], y.shape[1])
+    held_out = [torch.tensor(folds == fold) for fold in np.unique(folds)]
     for start in range(0, x.shape[1], step):
         chunk = torch.tensor(x[:, start : start + step]).transpose(0, 1)
-        for fold in np.unique(folds):
-            held_out = torch.tensor(folds == fold)
-            train = chunk[:, ~held_out]
-            mean, variance = train.mean(1, keepdim=True), train.var(1, keepdim=True).clamp_min(1e-20)
+        chunk -= chunk.mean(1, keepdim=True)  # which keeps the differences below accurate
+        # The sums over each fold's true rows. A training set's is the sum over all folds, less that of one.
+        sums = [chunk[:, held].mT @ y[held] for held in held_out]
+        whole = sum(sums)
+        for held, own in zip(held_out, sums, strict=True):
+            variance, mean = torch.var_mean(chunk[:, ~held], 1, keepdim=True)
             # With centred x, xᵀy is proportional to μ⁺ − μ⁻.
-            theta = (train - mean).mT @ y[~held_out]
-            says_true = (((chunk[:, held_out] - mean) / variance) @ theta).gt_(0)
-            total[start : start + step] += says_true.mul_(credit[held_out]).sum(1)
+            theta = torch.addcmul(whole - own, mean.mT, y[~held].sum(0), value=-1)
+            scaled = (chunk[:, held] - mean) * torch.where(variance > 1e-20, 1 / variance, 0)
+            total[start : start + step] += (scaled @ theta).gt_(0).mul_(credit[held]).sum(1)
     return (total / 2).numpy()

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from beliefscope.probes.base import Floats
 from beliefscope.probes.mass_mean import mass_mean
+from beliefscope.sites import Kind
 from beliefscope.stats.splits import rows_to_fit
 from beliefscope.stats.sweep import each_layer, shuffled
 from beliefscope.store.reader import ActivationStore
@@ -19,9 +21,17 @@ def mass_mean_directions(
     """Arrays named `<what>/<kind>/<layer>`, each with a row per site of that layer."""
     develop = rows_to_fit(rows)
     controls = [shuffled(develop, seed + 1 + shuffle)["label"].to_numpy() for shuffle in range(SHUFFLES)]
-    arrays = {}
-    for kind, layer, x in each_layer(store, develop, "directions"):
-        arrays[f"theta/{kind}/{layer}"] = mass_mean(x, develop["label"].to_numpy())
-        arrays[f"shuffled/{kind}/{layer}"] = np.stack([mass_mean(x, y) for y in controls], axis=1)
-        arrays[f"radius/{kind}/{layer}"] = np.sqrt(x.var(0, dtype=np.float64).sum(-1))
-    return {name: np.ascontiguousarray(a, dtype=np.float32) for name, a in arrays.items()}
+    labels = develop["label"].to_numpy()
+
+    def arrays(_: Kind, x: NDArray[np.float32]) -> dict[str, Floats]:
+        return {
+            "theta": mass_mean(x, labels),
+            "shuffled": np.stack([mass_mean(x, y) for y in controls], axis=1),
+            "radius": np.sqrt(x.var(0, dtype=np.float64).sum(-1)),
+        }
+
+    return {
+        f"{what}/{kind}/{layer}": np.ascontiguousarray(values, dtype=np.float32)
+        for (kind, layer), found in each_layer(arrays, store, develop, "directions").items()
+        for what, values in found.items()
+    }

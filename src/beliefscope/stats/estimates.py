@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse, stats
+from scipy import sparse, special
 
 from beliefscope.forms import COMPOUND_FORMS
 
@@ -123,7 +123,7 @@ def estimate(statistic: Statistic, unit: NDArray[np.int64]) -> Estimate:
     if np.isnan(values).mean() > 0.5:
         return Estimate(value, np.nan, np.nan)
     # Plain percentiles are too narrow for few units. These are widened as a t interval would be.
-    tail = stats.norm.cdf(stats.t.ppf(0.025, n - 1) * np.sqrt(n / (n - 1)))
+    tail = special.ndtr(special.stdtrit(n - 1, 0.025) * np.sqrt(n / (n - 1)))
     low, high = np.nanquantile(values, [tail, 1 - tail])
     return Estimate(value, float(low), float(high))
 

@@ -9,7 +9,6 @@ from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats.estimates import Statistic, auroc, class_weights, difference, estimate, units
 
-SMALLEST_GAIN = 0.02  # in AUROC; a probe may read a leak slightly better than the text features do
 FIGURES = ["without", "without_low", "without_high", "gain", "gain_low", "gain_high"]
 
 
@@ -36,7 +35,3 @@ def increment(test: pd.DataFrame, without: Floats, with_probe: Floats) -> dict[s
     return dict(
         zip(FIGURES, (*estimate(before, unit), *estimate(difference(after, before), unit)), strict=True)
     )
-
-
-def adds(gain: float, low: float) -> bool:
-    return bool(low > 0 and gain >= SMALLEST_GAIN)

@@ -59,7 +59,8 @@ class ActivationStore:
                 dataset = file[name]
                 if head is not None and not 0 <= head < dataset.shape[1]:
                     raise InputError(f"No head {head}: a layer has {dataset.shape[1]}, counted from 0.")
-                values = dataset[:] if head is None else dataset[:, head]
+                stored = dataset[:] if head is None else dataset[:, head]
+            values = stored[self._row_in_shard[wanted[in_shard]]].astype(np.float32, copy=False)
             # A chunk that was wiped to zeros passes its checksum, so a row of zeros makes us hash the whole file.
             if not values.any(-1).all() and shard not in self._verified:
                 if not files.is_intact(path := self._folder / self._shard_names[shard]):
@@ -67,7 +68,7 @@ class ActivationStore:
                 self._verified.add(shard)
             if result is None:
                 result = np.empty((len(wanted), *values.shape[1:]), dtype=np.float32)
-            result[in_shard] = values[self._row_in_shard[wanted[in_shard]]]
+            result[in_shard] = values
         if result is None:
             raise InputError(f"{self._folder} holds no rows.")
         return result

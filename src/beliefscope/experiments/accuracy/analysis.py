@@ -25,11 +25,12 @@ from beliefscope.stats.estimates import (
 from beliefscope.stats.evidence import SIGNIFICANCE
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import block_folds, develop_and_test
-from beliefscope.stats.sweep import cross_validate, each_layer, shuffled, site_table
+from beliefscope.stats.sweep import CrossValidation, each_layer, shuffled, site_table
 from beliefscope.stats.tables import Score, Tables, best_sites, ranked_sites, score_table, stack
 from beliefscope.store.reader import ActivationStore
 
 CONTROL_SHUFFLES = 5
+WIDEST_HEAD = 256  # up to this width, the covariances of all sites are decomposed in one call
 BANDS = {"< 0.55": 0.0, "0.55–0.60": 0.55, "0.60–0.75": 0.60, "0.75–0.80": 0.75, "≥ 0.80": 0.80}  # Table 1
 
 
@@ -103,8 +104,11 @@ def permutation_test(store: ActivationStore, develop: pd.DataFrame, folds: np.nd
     y = develop["label"].to_numpy(dtype=np.int8)
     null = permuted_labels(y, codes(develop, "cluster"), codes(develop, "domain", "form"), count)
     labellings, best = np.vstack([y, null]), dict[str, np.ndarray]()
-    for kind, _, x in each_layer(store, develop, "permutation test"):
-        best[kind] = np.maximum(best.get(kind, 0), mass_mean_accuracy(x, labellings, folds).max(0))
+    found = each_layer(
+        lambda _, x: mass_mean_accuracy(x, labellings, folds), store, develop, "permutation test"
+    )
+    for (kind, _), accuracies in found.items():
+        best[kind] = np.maximum(best.get(kind, 0), accuracies.max(0))
     table = pd.DataFrame(
         {
             "kind": kind,
@@ -119,13 +123,10 @@ def permutation_test(store: ActivationStore, develop: pd.DataFrame, folds: np.nd
 
 def principal_components(store: ActivationStore, develop: pd.DataFrame, folds: np.ndarray) -> Tables:
     """Table 1: a probe on each site's first two principal components. Finding those takes no labels."""
-    parts = []
-    for kind, layer, x in each_layer(store, develop, "principal components"):
-        planes = np.stack(
-            [_pca().fit_transform(x[:, site] - x[:, site].mean(0)) for site in range(x.shape[1])], axis=1
-        )
-        parts.append(site_table(kind, layer, accuracy=cross_validate(planes, develop, folds, 1.0)[0]))
-    sites = pd.concat(parts, ignore_index=True)
+    planes = each_layer(lambda _, x: _first_components(x), store, develop, "principal components")
+    accuracies = CrossValidation(develop, folds).accuracy(np.concatenate(list(planes.values()), axis=1), 1.0)
+    by_layer = np.split(accuracies, np.cumsum([own.shape[1] for own in planes.values()])[:-1])
+    sites = site_table(dict(zip(planes, by_layer, strict=True)), "accuracy")
     band = pd.cut(sites["accuracy"].round(12), [*BANDS.values(), np.inf], right=False, labels=list(BANDS))
     bands = sites.groupby(["kind", band.rename("band")], observed=False).size().reset_index(name="sites")
     return {"components": sites, "bands": bands.astype({"band": str})}
@@ -163,6 +164,15 @@ def heads_against_layers(predictions: pd.DataFrame) -> pd.DataFrame:
     right = [((rows["logit"] > 0) == rows["label"]).to_numpy(dtype=float) for rows in (head, layer)]
     p = sign_flip_p((right[0] - right[1]) * class_weights(head), units(head))
     return pd.DataFrame([{"difference": gain.value, "low": gain.low, "high": gain.high, "p": p}])
+
+
+def _first_components(x: np.ndarray) -> np.ndarray:
+    """x [row, site, dim] → its coordinates on each site's first two principal components, [row, site, 2]."""
+    centred = (x - x.mean(0)).swapaxes(0, 1)
+    if x.shape[2] > WIDEST_HEAD:
+        return np.stack([_pca().fit_transform(site) for site in centred], axis=1)
+    _, axes = np.linalg.eigh((centred.mT @ centred).astype(np.float64))
+    return (centred @ axes[..., :-3:-1].astype(np.float32)).swapaxes(0, 1)
 
 
 def _pca() -> PCA:

@@ -9,8 +9,7 @@ from beliefscope.experiments.accuracy.params import BASELINE_NAMES
 from beliefscope.experiments.formats import PROMPT_NAMES
 from beliefscope.experiments.verdicts import Verdict, Word, reading_of, scored_kinds, too_few
 from beliefscope.phrasing import interval, number
-from beliefscope.stats.evidence import NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, is_clear
-from beliefscope.stats.increment import adds
+from beliefscope.stats.evidence import NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, adds, is_clear
 from beliefscope.stats.tables import Tables, score_of
 
 

@@ -14,6 +14,7 @@ from tqdm.auto import tqdm
 from beliefscope.experiments.certainty.hypothesis import by_percent, topic_accuracy, verdicts
 from beliefscope.experiments.certainty.params import Training
 from beliefscope.experiments.certainty.sample import Topics, leave_one_topic_out, plain_topics
+from beliefscope.parallel import in_parallel
 from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.probes.saplma import Recipe, train_networks
@@ -57,8 +58,11 @@ def classify(
         x, y, [(topics[t][0], seed) for t, seed in jobs], recipe, weight, device
     ):
         yield outcome(network.logits, jobs[job][0], probe="saplma", epochs=epochs, seed=jobs[job][1])
-    for topic, (train, _) in topics.items():
-        linear = LogisticProbe(params.C).fit(x[train], y[train], weight[train])
+    training_rows = [train for train, _ in topics.values()]
+    fitted = in_parallel(
+        lambda own: LogisticProbe(params.C).fit(x[own], y[own], weight[own]), training_rows, x.size
+    )
+    for topic, linear in zip(topics, fitted, strict=True):
         yield outcome(linear.decision_function, topic, probe="linear", epochs=0, seed=0)
 
 

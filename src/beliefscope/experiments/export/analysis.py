@@ -16,7 +16,7 @@ from beliefscope.sites import Site
 from beliefscope.stats.estimates import accuracy_summary
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.splits import block_folds, develop_and_test
-from beliefscope.stats.sweep import cross_validate, each_layer, site_table, with_ranks
+from beliefscope.stats.sweep import CrossValidation, each_layer, site_table, with_ranks
 from beliefscope.stats.tables import Score, Tables, ranked_sites, score_table
 from beliefscope.store.reader import ActivationStore
 
@@ -35,11 +35,11 @@ def train_detector(store: ActivationStore, rows: pd.DataFrame, params: ProbePara
     """The site is chosen afresh, on all forms: the best one for affirmatives may fail on negation."""
     develop, test = develop_and_test(rows, FORMS)
     folds = block_folds(develop, params.folds)
-    swept = [
-        site_table(kind, layer, accuracy=cross_validate(x, develop, folds, for_kind(params.C, kind))[0])
-        for kind, layer, x in each_layer(store, develop, "detector")
-    ]
-    sites = with_ranks(pd.concat(swept, ignore_index=True))
+    validation = CrossValidation(develop, folds)
+    swept = each_layer(
+        lambda kind, x: validation.accuracy(x, for_kind(params.C, kind)), store, develop, "detector"
+    )
+    sites = with_ranks(site_table(swept, "accuracy"))
     site = ranked_sites(sites, sites.loc[sites["accuracy"].idxmax(), "kind"])[0]
 
     data = SiteData.read(store, site, rows)

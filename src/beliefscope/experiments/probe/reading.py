@@ -12,9 +12,9 @@ from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats.estimates import accuracy_summary, class_weights, sign_flip_p, units
-from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, is_clear, is_ruled_out
+from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, adds, is_clear, is_ruled_out
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
-from beliefscope.stats.increment import adds, increment, stacked
+from beliefscope.stats.increment import increment, stacked
 from beliefscope.stats.splits import block_folds, develop_and_test, has_both_labels
 from beliefscope.stats.surface import surface_logits
 from beliefscope.stats.tables import Tables, Unsupported, best_sites

@@ -1,6 +1,5 @@
 """Out-of-fold scores. A row's own label has no part in its score, not even through the choice of sites."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,12 +11,11 @@ from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.phrasing import interval
 from beliefscope.probes.logistic import LogisticProbe
-from beliefscope.probes.permutation import mass_mean_accuracy
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import auroc, codes, estimate
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import block_folds
-from beliefscope.stats.sweep import each_layer
+from beliefscope.stats.sweep import ranked_by_mass_mean
 from beliefscope.stats.tables import Score, Tables, score_table
 from beliefscope.store.reader import ActivationStore
 
@@ -60,15 +58,13 @@ def review(
 
 def sites_for_each_fold(store: ActivationStore, rows: pd.DataFrame, folds: int) -> dict[int, Sequence[Site]]:
     """The sites with the best cross-validated mass-mean accuracy on the rows outside each fold."""
-    accuracies: dict[int, dict[Site, float]] = defaultdict(dict)
-    for kind, layer, x in each_layer(store, rows, "review"):
-        sites = [Site(layer, head if kind == "heads" else None) for head in range(x.shape[1])]
-        for fold in range(folds):
-            outside = (rows["fold"] != fold).to_numpy()
-            labels = rows.loc[outside, "label"].to_numpy(dtype=np.int8)
-            found = mass_mean_accuracy(x[outside], labels[None], block_folds(rows[outside], folds))[:, 0]
-            accuracies[fold] |= dict(zip(sites, found.round(5), strict=True))
-    return {fold: sorted(found, key=lambda site: -found[site])[:SITES] for fold, found in accuracies.items()}
+    inner = [np.full(len(rows), -1) for _ in range(folds)]
+    for fold, own in enumerate(inner):
+        outside = (rows["fold"] != fold).to_numpy()
+        own[outside] = block_folds(rows[outside], folds)
+    return {
+        fold: ranked[:SITES] for fold, ranked in enumerate(ranked_by_mass_mean(store, rows, inner, "review"))
+    }
 
 
 def _remarks(scored: pd.DataFrame) -> np.ndarray:

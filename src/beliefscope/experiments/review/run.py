@@ -2,7 +2,6 @@
 
 from beliefscope.escaping import escape_table
 from beliefscope.experiments.inputs import Inputs
-from beliefscope.experiments.review.analysis import review
 from beliefscope.experiments.review.sample import CONFLICTING
 from beliefscope.stats.tables import Tables
 from beliefscope.workspace.files import fresh
@@ -11,6 +10,8 @@ from beliefscope.workspace.files import fresh
 def run(inputs: Inputs) -> Tables:
     if (own := inputs.sample("review")).empty:
         return {}
+    from beliefscope.experiments.review.analysis import review  # slow, and most runs have no rows to review
+
     conflicting = inputs.store(CONFLICTING) if inputs.has_store(CONFLICTING) else None
     tables = review(inputs.store(), conflicting, inputs.sample("probe"), own, inputs.params.probe)
     path = fresh(inputs.workspace.export(inputs.model, "review") / "review.csv")

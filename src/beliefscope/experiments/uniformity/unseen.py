@@ -1,7 +1,7 @@
 """Leave one domain out. The domain has no part in the probe that is tested on it, nor in the choice of its site."""
 
-from collections import defaultdict
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,11 @@ import pandas as pd
 from beliefscope.experiments.uniformity.params import UniformityParams
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe
-from beliefscope.probes.permutation import mass_mean_accuracy
-from beliefscope.sites import Site
+from beliefscope.sites import KINDS, Site
 from beliefscope.stats.estimates import estimate, units
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import block_folds, has_both_labels, in_role
-from beliefscope.stats.sweep import cross_validate, each_layer
+from beliefscope.stats.sweep import CrossValidation, ranked_by_mass_mean
 from beliefscope.stats.tables import Unsupported
 from beliefscope.stats.transfer import over_test_sets, transfer
 from beliefscope.store.reader import ActivationStore
@@ -33,24 +32,25 @@ def sites_without_each_domain(
     develop = in_role(rows[rows["form"] == "affirmative"], "develop")
     others = {}
     for domain in sorted(rows.loc[rows["for_test"], "domain"].unique()):
-        kept = (develop["domain"] != domain).to_numpy()
+        kept, folds = (develop["domain"] != domain).to_numpy(), np.full(len(develop), -1)
         with suppress(Unsupported):
             if has_both_labels(develop[kept]):
-                others[domain] = kept, block_folds(develop[kept])
-    y = develop["label"].to_numpy(dtype=np.int8)
-    accuracies: dict[tuple[str, str], dict[Site, float]] = defaultdict(dict)
-    for kind, layer, x in each_layer(store, develop, "unseen domains"):
-        sites = [Site(layer, head if kind == "heads" else None) for head in range(x.shape[1])]
-        for domain, (kept, folds) in others.items():
-            found = mass_mean_accuracy(x[kept], y[None, kept], folds)[:, 0]
-            accuracies[domain, kind] |= dict(zip(sites, found.round(5), strict=True))
+                folds[kept] = block_folds(develop[kept])
+                others[domain] = folds
+    if not others:
+        return []
+    rankings = ranked_by_mass_mean(store, develop, list(others.values()), "unseen domains")
+    # Most domains shortlist the same few sites.
+    read = lru_cache(4 * SHORTLIST)(lambda site: store.read(site, develop["id"]))
     chosen = []
-    for (domain, of_kind), by_site in accuracies.items():
-        kept, folds = others[domain]
-        shortlist = sorted(by_site, key=lambda site: -by_site[site])[:SHORTLIST]
-        x = np.stack([store.read(site, develop.loc[kept, "id"]) for site in shortlist], axis=1)
-        best = cross_validate(x, develop[kept], folds, for_kind(C, of_kind))[0].round(12).argmax()
-        chosen.append((domain, shortlist[best]))
+    for (domain, folds), ranked in zip(others.items(), rankings, strict=True):
+        validation = CrossValidation(develop[folds >= 0], folds[folds >= 0])
+        for kind in KINDS:
+            if shortlist := [site for site in ranked if site.kind == kind][:SHORTLIST]:
+                x = np.stack([read(site)[folds >= 0] for site in shortlist], axis=1)
+                chosen.append(
+                    (domain, shortlist[validation.accuracy(x, for_kind(C, kind)).round(12).argmax()])
+                )
     return chosen
 
 
@@ -58,14 +58,13 @@ def unseen_predictions(
     store: ActivationStore, rows: pd.DataFrame, params: UniformityParams, C: Regularisation
 ) -> list[pd.DataFrame]:
     """A table for each kind and domain, where the other domains can train a probe."""
-    parts = []
+    parts, read = [], lru_cache(2 * SHORTLIST)(lambda site: SiteData.read(store, site, rows))
     for domain, site in sites_without_each_domain(store, rows, C):
         own, probe = rows["domain"] == domain, chosen_probe(params.probe, for_kind(C, site.kind))
         apart = rows.assign(for_training=rows["for_training"] & ~own, for_test=rows["for_test"] & own)
         everything = {OTHERS: lambda train: train["domain"].notna()}
         with suppress(Unsupported):
-            data = SiteData.read(store, site, rows)
-            parts.append(transfer(data, probe, apart, everything, params.test_share, params.seeds))
+            parts.append(transfer(read(site), probe, apart, everything, params.test_share, params.seeds))
     return parts
 
 

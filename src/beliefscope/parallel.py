@@ -1,0 +1,56 @@
+"""Spread independent fits over the cores. A small fit cannot keep several threads busy by itself."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+from tqdm.auto import tqdm
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+SMALL = 2**24  # values in a fit, below which a second BLAS thread only slows it down
+VALUES_AT_ONCE = 2**26  # in all the fits that are running, which bounds the memory
+MOST_THREADS = 8  # more would mainly wait for Python's global lock
+
+
+@cache
+def blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def in_parallel(function: Callable[[T], R], items: Sequence[T], values: int, label: str = "") -> list[R]:
+    """The results in order. `values` is the size of one call's data, and `label` names a progress bar.
+
+    It uses no more cores than BLAS would, so OMP_NUM_THREADS holds for it too.
+    """
+    cores = max((library["num_threads"] for library in blas().info()), default=1)
+    threads = min(cores, len(items), MOST_THREADS, VALUES_AT_ONCE // max(values, 1))
+    shown = partial(tqdm, total=len(items), desc=label, disable=not label, delay=1, mininterval=1)
+    if threads < 2:
+        return list(shown(map(function, items)))
+    # scikit-learn changes the warning filters around its checks, and threads may restore each other's.
+    with blas().limit(limits=1), _torch_threads(cores // threads) as start, warnings.catch_warnings():
+        pool = ThreadPoolExecutor(threads, initializer=start)
+        try:
+            return list(shown(pool.map(function, items)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _torch_threads(count: int) -> Iterator[Callable[[], None] | None]:
+    """Gives the function that limits torch in a new thread. A stage that has no use for torch must not import it."""
+    if (torch := sys.modules.get("torch")) is None:
+        yield None
+        return
+    previous = torch.get_num_threads()
+    try:
+        yield partial(torch.set_num_threads, count)
+    finally:
+        torch.set_num_threads(previous)
