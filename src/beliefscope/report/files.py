@@ -11,6 +11,7 @@ from beliefscope.phrasing import number
 from beliefscope.report.exhibit import Exhibit
 from beliefscope.report.style import theme
 
+DPI = 150
 LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -45,8 +46,12 @@ def save(exhibit: Exhibit, folder: Path) -> None:
     with theme(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's tables show such names in full
         figure = exhibit.content()
-        figure.savefig(stem.with_suffix(".png"), dpi=150, metadata={"Software": None})
-        figure.set_layout_engine("none")  # laid out once is enough
+        figure.set_dpi(DPI)
+        if layout := figure.get_layout_engine():
+            # With a layout engine of any kind, saving in each format would draw the figure twice.
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(stem.with_suffix(".png"), dpi=DPI, metadata={"Software": None})
         figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
 
 

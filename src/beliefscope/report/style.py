@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 COLOURS = sns.color_palette("colorblind")
@@ -25,8 +24,8 @@ def theme() -> Any:
 
 def panels(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, np.ndarray]:
     """A grid of axes, each with about this many inches."""
+    # It is given no canvas, since seaborn would then draw the whole figure for each heat map that it adds.
     figure = Figure((columns * width, rows * height), layout="constrained")
-    FigureCanvasAgg(figure)
     axes = figure.subplots(rows, columns, squeeze=False, **options)
     sns.despine(figure)
     return figure, axes
@@ -40,6 +39,8 @@ def heat_map(axes: Axes, table: pd.DataFrame, title: str, x: str, y: str, **opti
     }
     defaults = {"annot": max(table.shape) <= 20, "fmt": ".2f", "annot_kws": {"size": 8}, "cbar": False}
     sns.heatmap(table.astype(float), ax=axes, linewidths=0.5, **(defaults | labels | options))
+    for text in axes.texts:
+        text.set_in_layout(False)  # it lies within its cell, and measuring it is slow
     axes.set(title=title, xlabel=x, ylabel=y)
     axes.tick_params(length=0)
     axes.tick_params(axis="y", rotation=0)
