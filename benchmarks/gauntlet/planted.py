@@ -125,6 +125,7 @@ class PlantedSession:
     answers = ([TRUE], [FALSE])
     outline = SimpleNamespace(layers=range(LAYERS))
     tokenizer = SimpleNamespace(decode=str)
+    checkpoints = SimpleNamespace(discard=lambda: None)
 
     def __init__(self, network: Network, asked: Pass, statements: Sequence[str], params: Params) -> None:
         self.params, self._network, self._asked = params, network, asked
@@ -158,3 +159,5 @@ class PlantedSession:
             arrays = {"before": before[:, :2], "after": after[..., :2], "favourite": before.argmax(1)}
             arrays["kl"] = rel_entr(before[:, None], after + 1e-300).sum(-1)
         yield np.arange(len(rows)), arrays
+
+    resumable = map

@@ -1,10 +1,15 @@
 """`beliefscope store [--prune]`."""
 
 import argparse
+import shutil
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--prune", action="store_true", help="delete the shards that no current store uses")
+    parser.add_argument(
+        "--prune",
+        action="store_true",
+        help="delete unused shards, and the checkpoints of stopped steering",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -22,6 +27,7 @@ def run(args: argparse.Namespace) -> None:
     if args.prune:
         for shard in spare:
             shard.path.unlink(missing_ok=True)
+        shutil.rmtree(Workspace().checkpoints, ignore_errors=True)
         print(f"Pruned {len(spare)} shard(s), {size}. `dvc gc --workspace` frees the copies in DVC's cache.")
     else:
         print(f"In all: {sum(shard.size for shard in shards) / 1e6:,.1f} MB. --prune would delete {size}.")

@@ -1,7 +1,7 @@
 """Ask a model whether statements are true, with or without interventions. Use and Reliance both do this."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -49,9 +49,11 @@ class Respondent:
 
     def measure(self, statements: Sequence[str], interventions: Sequence[Intervention]) -> Readout:
         true, false = self.session.answers
-        job = Steer(true + false, interventions)
-        label = f"{len(interventions)} settings" if interventions else "answers"
-        found = collect(self.session.runner.map(job, self.encode(statements), label))
+        job, sequences = Steer(true + false, interventions), self.encode(statements)
+        if interventions:
+            found = collect(self.session.resumable(job, sequences, f"{len(interventions)} settings"))
+        else:
+            found = collect(self.session.runner.map(job, sequences, "answers"))
         before, after = (
             np.add.reduceat(found[name], [0, len(true)], axis=-1) for name in ("before", "after")
         )
@@ -74,11 +76,18 @@ class Respondent:
         }
 
 
-def session_of(inputs: Inputs) -> AbstractContextManager[Session]:
-    """A session that is opened here is closed afterwards, so that Ray's workers remove their files."""
-    if inputs.session:
-        return nullcontext(inputs.session)
-    return Session.open(inputs.workspace, inputs.params, inputs.model)
+@contextmanager
+def session_of(inputs: Inputs) -> Iterator[Session]:
+    """For one stage, whose checkpoints are discarded if it reaches its end.
+
+    A session that is opened here is closed afterwards, so that Ray's workers remove their files.
+    """
+    with ExitStack() as stack:
+        session = inputs.session or stack.enter_context(
+            Session.open(inputs.workspace, inputs.params, inputs.model)
+        )
+        yield session
+        session.checkpoints.discard()
 
 
 def respondents(session: Session) -> list[Respondent]:

@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from beliefscope.errors import InputError
@@ -45,6 +45,7 @@ class Edit:
 class Edits:
     places: dict[Place, Edit]
     first_layer: Ints  # [intervention] the lowest layer whose computation it changes
+    every_position: NDArray[np.bool_]  # [intervention]
     edited_by: dict[Place, set[int]]  # the interventions whose rows are not zero
     device: torch.device
 
@@ -80,7 +81,9 @@ class Edits:
                 changed = site.layer + 1 if site.head is None else site.layer
                 first_layer[index] = min(first_layer[index], changed)
         device = anatomy.device
-        return cls({place: edit.to(device) for place, edit in places.items()}, first_layer, edited_by, device)
+        on_device = {place: edit.to(device) for place, edit in places.items()}
+        every_position = np.array([intervention.every_position for intervention in interventions], dtype=bool)
+        return cls(on_device, first_layer, every_position, edited_by, device)
 
 
 def _check_site(site: Site, anatomy: Anatomy) -> None:

@@ -15,11 +15,12 @@ from beliefscope.errors import InputError
 from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.devices import is_out_of_memory
 from beliefscope.lm.edits import Edits
-from beliefscope.lm.forward import Resume, run
+from beliefscope.lm.forward import run
 from beliefscope.lm.intervene import is_intervened
 from beliefscope.lm.packed import Pack, packs
 from beliefscope.lm.padded import PaddedBatch, padded_batches
 from beliefscope.lm.patches import wide_matmuls
+from beliefscope.lm.steering import Steered, steer_batch
 from beliefscope.lm.transfers import HostCopy, prefetch_one, take
 from beliefscope.lm.trie import Ints, Tokens
 from beliefscope.sites import Intervention
@@ -34,14 +35,6 @@ class Captured:
     rows: Ints  # [prompt] indices into the sequences asked for
     activations: dict[Place, Floats]  # [prompt, d_model] or [prompt, head, d_head]
     probabilities: Floats  # [prompt, token]
-
-
-@dataclass(frozen=True)
-class Steered:
-    before: Floats  # [prompt, token]
-    after: Floats  # [intervention, prompt, token]
-    kl: Floats  # [intervention, prompt] KL(unsteered ‖ steered) over the whole vocabulary
-    favourite: Ints  # [prompt] the likeliest token, unsteered
 
 
 @dataclass
@@ -78,63 +71,34 @@ class Engine:
         interventions: Sequence[Intervention],
         label: str = "",
     ) -> Steered:
-        """The probabilities of `token_ids` after each prompt, without steering and under each intervention.
-
-        In a pack, an intervention recomputes only each prompt's last token, from the first layer it changes.
-        """
-        edits = Edits.of(interventions, self.anatomy)
-        everywhere = np.array([intervention.every_position for intervention in interventions], dtype=bool)
-        ids, n = list(token_ids), len(sequences)
-        result = Steered(
-            np.zeros((n, len(ids)), np.float32),
-            np.zeros((len(interventions), n, len(ids)), np.float32),
-            np.zeros((len(interventions), n), np.float32),
+        """The probabilities of `token_ids` after each prompt, without steering and under each intervention."""
+        n, settings = len(sequences), len(interventions)
+        whole = Steered(
+            np.zeros((n, len(token_ids)), np.float32),
+            np.zeros((settings, n, len(token_ids)), np.float32),
+            np.zeros((settings, n), np.float32),
             np.zeros(n, np.int64),
         )
-        # The unsteered pass records the input of each layer at which a steered pass can resume.
-        resume_places: list[Place] = [
-            ("residual", int(layer) - 1) for layer in np.unique(edits.first_layer) if layer > 0
-        ]
-        order = np.argsort(edits.first_layer, kind="stable")
+        for rows, part in self.steer_by_batch(sequences, token_ids, interventions, label):
+            whole.before[rows], whole.favourite[rows] = part.before, part.favourite
+            whole.after[:, rows], whole.kl[:, rows] = part.after, part.kl
+        return whole
 
-        def work(batch: Batch) -> None:
-            base = run(self.anatomy, batch.prefill(), read=resume_places, predict=True)
-            result.before[batch.rows] = _numpy(base.log_probs[:, ids].exp())
-            result.favourite[batch.rows] = base.log_probs.argmax(-1).cpu().numpy()
-            # Every pair of an intervention (a setting) and a prompt, ordered by the first layer changed.
-            settings = np.repeat(order, len(batch.rows))
-            prompts = np.tile(np.arange(len(batch.rows)), len(order))
-            # A chunk runs from the lowest layer that it steers, so smaller chunks skip more layers.
-            chunk = (self.size + 1) // 2 if batch.caches_prefixes else len(batch.rows)
-            found = []  # stays on the device, so that the host need not wait for each pass
-            for start in range(0, len(settings), chunk):
-                setting, prompt = settings[start : start + chunk], prompts[start : start + chunk]
-                resume, layer = None, int(edits.first_layer[setting[0]])
-                if batch.caches_prefixes and layer > 0:
-                    hidden = take(base.activations["residual", layer - 1], prompt)
-                    resume = Resume(layer, hidden[None], base.returns_tuple)
-                after = run(
-                    self.anatomy,
-                    batch.branch_last_tokens(prompt),
-                    predict=True,
-                    edits=edits.select(setting),
-                    everywhere=bool(everywhere[setting[0]]),
-                    resume=resume,
-                ).log_probs
-                before = take(base.log_probs, prompt)
-                kl = (before.exp() * (before - after)).sum(-1, keepdim=True)
-                found.append(torch.cat([take(after, ids, 1).exp(), kl], -1))
-            if found:
-                values = _numpy(torch.cat(found))
-                result.after[settings, batch.rows[prompts]] = values[:, :-1]
-                result.kl[settings, batch.rows[prompts]] = values[:, -1]
-
+    def steer_by_batch(
+        self,
+        sequences: Sequence[Tokens],
+        token_ids: Tokens,
+        interventions: Sequence[Intervention],
+        label: str,
+    ) -> Iterator[tuple[Ints, Steered]]:
+        edits = Edits.of(interventions, self.anatomy)
         # An edit at every position changes every node, so a trie could share nothing between settings.
-        for _ in self._run_batches(sequences, work, label, padded=bool(everywhere.any())):
-            pass
-        if not (np.isfinite(result.before).all() and np.isfinite(result.after).all()):
-            raise InputError("The model's predictions are not finite. Use a wider dtype or a smaller edit.")
-        return result
+        return self._run_batches(
+            sequences,
+            lambda batch: steer_batch(self.anatomy, batch, edits, token_ids, (self.size + 1) // 2),
+            label,
+            padded=bool(edits.every_position.any()),
+        )
 
     def log_probabilities(self, sequences: Sequence[Tokens]) -> NDArray[np.float64]:
         """[sequence] the log-probability of all its tokens but the first."""
@@ -151,7 +115,7 @@ class Engine:
             prompt, index, token = np.array(
                 [(prompt, *follower) for prompt, row in enumerate(batch.rows) for follower in wanted[row]]
             ).T
-            np.add.at(totals, index, _numpy(log_probs[prompt, token]))
+            np.add.at(totals, index, log_probs[prompt, token].cpu().numpy())
 
         for _ in self._run_batches(prefixes, work, ""):
             pass
@@ -258,7 +222,3 @@ def _stable_length(anatomy: Anatomy) -> float:
         return window  # the family does not declare this setting, so it may or may not apply it
     rope = getattr(config, "rope_parameters", None) or {}
     return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else np.inf
-
-
-def _numpy(values: torch.Tensor) -> Floats:
-    return values.cpu().float().numpy()

@@ -88,9 +88,9 @@ class Steer:
     interventions: Sequence[Intervention]
 
     def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
-        found = engine.steer(sequences, self.token_ids, self.interventions, label)
-        arrays = {"before": found.before, "after": found.after.swapaxes(0, 1), "kl": found.kl.T}
-        yield np.arange(len(sequences)), {**arrays, "favourite": found.favourite}
+        for rows, found in engine.steer_by_batch(sequences, self.token_ids, self.interventions, label):
+            arrays = {"before": found.before, "after": found.after.swapaxes(0, 1), "kl": found.kl.T}
+            yield rows, {**arrays, "favourite": found.favourite}
 
 
 def neighbours(sequences: Sequence[Tokens], size: int) -> Iterator[tuple[Ints, list[Tokens]]]:

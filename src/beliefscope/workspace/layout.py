@@ -37,6 +37,11 @@ class Workspace:
         return self.scratch / "shards"
 
     @property
+    def checkpoints(self) -> Path:
+        """The finished batches of steering stages that were stopped."""
+        return self.scratch / "checkpoints"
+
+    @property
     def statements(self) -> Path:
         return self.root / "activations/statements.parquet"
 

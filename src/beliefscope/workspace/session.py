@@ -15,6 +15,7 @@ from beliefscope.lm.tokenizer import load_tokenizer
 from beliefscope.lm.tokens import Encoder
 from beliefscope.lm.trie import Tokens
 from beliefscope.params.file import Params
+from beliefscope.workspace.checkpoints import Checkpoints
 from beliefscope.workspace.layout import Workspace
 
 
@@ -70,6 +71,10 @@ class Session:
         )
         return ClusterRunner(replica, runtime.workers) if runtime.workers else replica.start()
 
+    @cached_property
+    def checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.workspace.checkpoints)
+
     def close(self) -> None:
         """Frees the devices for the next model. The user's own object is left alone."""
         runner = vars(self).pop("runner", None)
@@ -82,3 +87,8 @@ class Session:
     def deferred(self, job: Job, label: str) -> Callable[[Sequence[Tokens]], Iterator[Rows]]:
         """A function that runs the job. The weights load only if it is called."""
         return lambda sequences: self.runner.map(job, sequences, label)
+
+    def resumable(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        """Runs the job, but for the batches that an earlier run of it finished."""
+        model = (self.identity.revision, self.identity.dtype, self.random_seed)
+        return self.checkpoints.resumed(self.deferred(job, label), sequences, model, job)
