@@ -1,7 +1,5 @@
 """Accuracy on the test blocks, with its significance and baselines."""
 
-from functools import partial
+from beliefscope.pipeline import entry
 
-from beliefscope.pipeline import entry, experiment
-
-entry.run_for_model(partial(experiment.run_stage, "accuracy"))
+entry.run_for_model("beliefscope.pipeline.experiment:run_stage", "accuracy")

@@ -1,5 +1,5 @@
 """Read the datasets, and derive negations, compounds and prefixed statements."""
 
-from beliefscope.pipeline import augmentation, entry
+from beliefscope.pipeline import entry
 
-entry.run(augmentation.augment)
+entry.run("beliefscope.pipeline.augmentation:augment")

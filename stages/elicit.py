@@ -1,5 +1,5 @@
 """Ask the model itself: token probabilities, self-reports and likelihoods."""
 
-from beliefscope.pipeline import elicitation, entry
+from beliefscope.pipeline import entry
 
-entry.run_for_model(elicitation.run_stage)
+entry.run_for_model("beliefscope.pipeline.elicitation:run_stage")

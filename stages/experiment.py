@@ -1,8 +1,7 @@
 """Any experiment's stage that has no script of its own: python stages/experiment.py STAGE [MODEL]."""
 
 import sys
-from functools import partial
 
-from beliefscope.pipeline import entry, experiment
+from beliefscope.pipeline import entry
 
-entry.run_for_model(partial(experiment.run_stage, sys.argv.pop(1)))
+entry.run_for_model("beliefscope.pipeline.experiment:run_stage", sys.argv.pop(1))

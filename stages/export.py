@@ -1,7 +1,5 @@
 """Train the calibrated probe that `beliefscope score` uses, and export it."""
 
-from functools import partial
+from beliefscope.pipeline import entry
 
-from beliefscope.pipeline import entry, experiment
-
-entry.run_for_model(partial(experiment.run_stage, "export"))
+entry.run_for_model("beliefscope.pipeline.experiment:run_stage", "export")

@@ -1,5 +1,5 @@
 """Store last-token residuals and heads."""
 
-from beliefscope.pipeline import entry, extraction
+from beliefscope.pipeline import entry
 
-entry.run_for_model(extraction.run_stage)
+entry.run_for_model("beliefscope.pipeline.extraction:run_stage")

@@ -1,5 +1,5 @@
 """List the code that each stage runs, so that an edit or an upgrade re-runs only what it touches."""
 
-from beliefscope.pipeline import entry, fingerprint
+from beliefscope.pipeline import entry
 
-entry.run(fingerprint.fingerprint)
+entry.run("beliefscope.pipeline.fingerprint:fingerprint")

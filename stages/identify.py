@@ -1,5 +1,5 @@
 """Pin a model's name to a revision and a dtype."""
 
-from beliefscope.pipeline import entry, identification
+from beliefscope.pipeline import entry
 
-entry.run_for_model(identification.identify)
+entry.run_for_model("beliefscope.pipeline.identification:identify")

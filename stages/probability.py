@@ -1,7 +1,5 @@
 """Coherence of probabilities."""
 
-from functools import partial
+from beliefscope.pipeline import entry
 
-from beliefscope.pipeline import entry, experiment
-
-entry.run_for_model(partial(experiment.run_stage, "probability"))
+entry.run_for_model("beliefscope.pipeline.experiment:run_stage", "probability")

@@ -1,7 +1,5 @@
 """Sweep probes over every site, and find the mass-mean directions."""
 
-from functools import partial
+from beliefscope.pipeline import entry
 
-from beliefscope.pipeline import entry, experiment
-
-entry.run_for_model(partial(experiment.run_stage, "probe"))
+entry.run_for_model("beliefscope.pipeline.experiment:run_stage", "probe")

@@ -1,5 +1,5 @@
 """The report of everything that can be redone without the model."""
 
-from beliefscope.pipeline import entry, reporting
+from beliefscope.pipeline import entry
 
-entry.run(reporting.probe_report)
+entry.run("beliefscope.pipeline.reporting:probe_report")

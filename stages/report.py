@@ -1,5 +1,5 @@
 """The whole report, the scorecard, and the headline results."""
 
-from beliefscope.pipeline import entry, reporting
+from beliefscope.pipeline import entry
 
-entry.run(reporting.report)
+entry.run("beliefscope.pipeline.reporting:report")

@@ -1,5 +1,5 @@
 """Choose each experiment's statements, and list what the models must be asked."""
 
-from beliefscope.pipeline import entry, sampling
+from beliefscope.pipeline import entry
 
-entry.run(sampling.sample)
+entry.run("beliefscope.pipeline.sampling:sample")

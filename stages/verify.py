@@ -1,5 +1,5 @@
 """Check that no model's folder has changed since it was identified."""
 
-from beliefscope.pipeline import entry, verification
+from beliefscope.pipeline import entry
 
-entry.run(verification.verify)
+entry.run("beliefscope.pipeline.verification:verify")

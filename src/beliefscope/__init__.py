@@ -4,8 +4,9 @@ The names here are the whole public interface. They load on first use, so import
 neither torch nor transformers.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from beliefscope import importing
 
 if TYPE_CHECKING:
     from beliefscope.auditing.audit import audit as audit
@@ -60,7 +61,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return importing.imported(f"{__name__}.{_HOMES[name]}:{name}")
 
 
 def __dir__() -> list[str]:

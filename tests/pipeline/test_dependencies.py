@@ -18,7 +18,6 @@ from beliefscope.workspace.layout import Workspace
 STAGES = {
     name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()
 }
-MODEL_STAGES = {"extract", "elicit", "reliance", "steer_search", "steer"}
 
 
 def covered(stage, *kinds):
@@ -69,7 +68,30 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
 
     keys = [*covered(stage, "params"), "models", "runtime"]
     assert [key for key in trace["params"] if not any(f"{key}.".startswith(f"{k}.") for k in keys)] == []
-    assert ("transformers" in trace["modules"]) == (stage in MODEL_STAGES)
+
+
+@pytest.mark.parametrize(
+    ("stages", "libraries"),
+    [
+        ("fingerprint verify", ""),
+        ("augment sample", "pandas"),
+        ("logic probability", "pandas sklearn"),
+        ("probe accuracy uniformity certainty export review", "pandas sklearn torch"),
+        ("probe_report report", "pandas matplotlib"),
+        ("identify extract elicit reliance steer_search steer", "pandas sklearn torch transformers"),
+    ],
+)
+def test_a_stage_imports_no_large_library_that_it_does_not_use(audited, stages, libraries):
+    for stage in stages.split():
+        assert set(audited.trace(stage)["libraries"]) == set(libraries.split()), stage
+
+
+@pytest.mark.parametrize("stage", ["accuracy", "certainty", "steer"])
+def test_a_stage_that_is_switched_off_imports_only_pandas(audited, tmp_path, stage):
+    workspace = replace(audited.copy(tmp_path), env={"DVC_STAGE": f"{stage}@{MODEL}"})
+    workspace.set({name: {"enabled": False} for name in ("accuracy", "certainty", "use")})
+    workspace.run("python", f"stages/{stage}.py")
+    assert workspace.trace(stage)["libraries"] == ["pandas"]
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,8 @@ import os
 import sys
 from pathlib import Path
 
+LARGE_LIBRARIES = {"torch", "transformers", "sklearn", "matplotlib", "pandas"}
+
 
 def trace(stage):
     from beliefscope.params import file
@@ -38,13 +40,13 @@ def trace(stage):
         # Validation imports and reads every experiment's declaration, and no result depends on that.
         before, were_read = set(sys.modules), set(read)
         params = load(*args)
+        store_files = importlib.import_module("beliefscope.store.files")
         validating.update(set(sys.modules) - before)
         read.intersection_update(were_read)
         name_sections(params, "")
         Section.__getattribute__ = attribute
         # These two open files in compiled code, where the audit hook does not see it.
-        if "beliefscope.store.files" in sys.modules:
-            spy(sys.modules["beliefscope.store.files"], "opened")
+        spy(store_files, "opened")
         if "TRACE_READS" in os.environ:
             spy(importlib.import_module("safetensors.numpy"), "load_file")
         return params
@@ -54,11 +56,12 @@ def trace(stage):
         setattr(module, function, lambda path: read.add(str(Path(path).absolute())) or original(path))
 
     def save():
-        modules = [name for name in sys.modules if name.startswith("beliefscope.") or name == "transformers"]
+        modules = [name for name in sys.modules if name.startswith("beliefscope.")]
         found = {
             "read": sorted(read),
             "params": sorted(keys),
             "modules": modules,
+            "libraries": sorted(LARGE_LIBRARIES & set(sys.modules)),
             "validating": sorted(validating),
         }
         Path(os.environ["TRACES"]).mkdir(exist_ok=True)

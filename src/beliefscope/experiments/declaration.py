@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
 from beliefscope.errors import InputError
+from beliefscope.importing import imported
 from beliefscope.params.section import ExperimentParams, Section
 from beliefscope.sites import KINDS
 
@@ -69,7 +69,7 @@ class Experiment:
         return f"{__package__}.{self.name}.{part}"
 
     def load(self, part: Part) -> Any:
-        return self.plugin.definitions if self.plugin else import_module(self.module(part))
+        return self.plugin.definitions if self.plugin else imported(self.module(part))
 
     def optional(self, part: Part, name: str) -> Callable[..., Any] | None:
         """A function that the part may define. In a plugin, `warnings` may instead be Python's own module."""

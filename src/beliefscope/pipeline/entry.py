@@ -1,5 +1,6 @@
 """Run a stage as a script: validate params.yaml first, and show a user's fault as a message."""
 
+import gc
 import os
 import re
 import sys
@@ -8,12 +9,22 @@ from collections.abc import Callable
 from pathlib import Path
 
 from beliefscope.errors import InputError
+from beliefscope.importing import imported
 from beliefscope.params.file import Params, load_params
 from beliefscope.workspace.files import full_disk_explained
 from beliefscope.workspace.layout import Workspace
 
 
-def run(stage: Callable[[Workspace, Params], object]) -> None:
+def run(stage: str) -> None:
+    """`stage` is "module:function". It is imported only once params.yaml is known to be valid."""
+    _run(lambda workspace, params: imported(stage)(workspace, params))
+
+
+def run_for_model(stage: str, *first_arguments: str) -> None:
+    _run(lambda workspace, params: imported(stage)(*first_arguments, workspace, params, _model(params)))
+
+
+def _run(stage: Callable[[Workspace, Params], object]) -> None:
     """DVC starts a stage in the workspace's root, and names the real one in DVC_ROOT."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     workspace = Workspace(Path(), Path(os.environ.get("DVC_ROOT", ".")))
@@ -26,10 +37,7 @@ def run(stage: Callable[[Workspace, Params], object]) -> None:
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
-
-
-def run_for_model(stage: Callable[[Workspace, Params, str], object]) -> None:
-    run(lambda workspace, params: stage(workspace, params, _model(params)))
+    gc.freeze()  # or Python would spend most of a second on collecting the libraries' objects as it exits
 
 
 def _model(params: Params) -> str:

@@ -16,6 +16,7 @@ PROBES = {
     "ttpd": "beliefscope.probes.ttpd:TTPDProbe",
     "ccs": "beliefscope.probes.ccs:CCSProbe",
 }
+TRAIN_ON_NEGATIONS = ("ttpd", "ccs")
 
 
 def make_probe(name: str, C: float = 1.0) -> "Probe":
@@ -24,6 +25,13 @@ def make_probe(name: str, C: float = 1.0) -> "Probe":
         raise InputError(f"There is no probe {name!r}. Choose from {', '.join(PROBES)}.")
     probe = resolve_name(PROBES[name])()
     return probe.set_params(C=C) if "C" in probe.get_params() else probe
+
+
+def needs_negations(choice: Any) -> bool:
+    """Of the probe that `chosen_probe` would give. For ours it is known without importing scikit-learn or torch."""
+    if isinstance(choice, str) and choice in PROBES:
+        return choice in TRAIN_ON_NEGATIONS
+    return chosen_probe(choice).needs_negations
 
 
 def chosen_probe(choice: Any, C: float = 1.0) -> "Probe":

@@ -7,23 +7,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from beliefscope.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_VERSION = 1
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
+def write_table(path: Path, table: "pd.DataFrame") -> None:
     table = table.reset_index(drop=True).rename_axis(columns=None)
     table.attrs = {"format_version": FORMAT_VERSION}
     fresh(path)
     table.to_parquet(path, index=False)
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path) -> "pd.DataFrame":
+    import pandas as pd  # `verify` runs on every `dvc repro`, and reads no table
+
     table = pd.read_parquet(existing(path))
     if (version := table.attrs.pop("format_version", None)) != FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}. Upgrade beliefscope to read it.")

@@ -6,7 +6,7 @@ from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
 from beliefscope.experiments.statements import Statements
 from beliefscope.forms import FORMS
 from beliefscope.params.file import Params
-from beliefscope.probes.catalogue import chosen_probe
+from beliefscope.probes.catalogue import needs_negations
 from beliefscope.stats.splits import require_reseeded_split
 from beliefscope.stats.tables import Tables, Unsupported
 
@@ -18,9 +18,9 @@ def sample(statements: Statements, params: Params) -> Needs:
 
 def check(samples: Tables, params: Params) -> None:
     rows, logic = samples["logic"], params.logic
-    needs_negations = chosen_probe(logic.probe).needs_negations
+    with_negations = needs_negations(logic.probe)
     require_negations(rows)
-    require_reseeded_split(rows, logic.test_share, logic.seeds, needs_negations)
+    require_reseeded_split(rows, logic.test_share, logic.seeds, with_negations)
 
 
 def require_negations(rows: pd.DataFrame) -> None:

@@ -6,21 +6,21 @@ from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
 from beliefscope.experiments.statements import Statements
 from beliefscope.forms import SIMPLE_FORMS
 from beliefscope.params.file import Params
-from beliefscope.probes.catalogue import chosen_probe
+from beliefscope.probes.catalogue import needs_negations
 from beliefscope.stats.splits import require_reseeded_split
 from beliefscope.stats.tables import Tables, Unsupported
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    needs_negations = chosen_probe(params.uniformity.probe).needs_negations
-    rows = statements.choose(params.uniformity.data, SIMPLE_FORMS if needs_negations else ["affirmative"])
+    forms = SIMPLE_FORMS if needs_negations(params.uniformity.probe) else ["affirmative"]
+    rows = statements.choose(params.uniformity.data, forms)
     return Needs({"uniformity": rows}, {ACCURACY_PROMPT: rows})
 
 
 def check(samples: Tables, params: Params) -> None:
     rows, own = samples["uniformity"], params.uniformity
     require_domains(rows)
-    require_reseeded_split(rows, own.test_share, own.seeds, chosen_probe(own.probe).needs_negations)
+    require_reseeded_split(rows, own.test_share, own.seeds, needs_negations(own.probe))
 
 
 def require_domains(rows: pd.DataFrame) -> None:

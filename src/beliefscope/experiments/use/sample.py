@@ -8,7 +8,7 @@ from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
 from beliefscope.experiments.statements import Statements, evenly_drawn
 from beliefscope.forms import SIMPLE_FORMS
 from beliefscope.params.file import Params
-from beliefscope.probes.catalogue import PROBES, make_probe
+from beliefscope.probes.catalogue import TRAIN_ON_NEGATIONS
 from beliefscope.stats.splits import rows_to_fit
 from beliefscope.stats.tables import Tables, Unsupported
 
@@ -29,7 +29,7 @@ def check(samples: Tables, params: Params) -> None:
 
 
 def direction_forms(direction: str) -> Sequence[str]:
-    return SIMPLE_FORMS if direction in PROBES and make_probe(direction).needs_negations else ["affirmative"]
+    return SIMPLE_FORMS if direction in TRAIN_ON_NEGATIONS else ["affirmative"]
 
 
 def direction_rows(rows: pd.DataFrame, direction: str) -> pd.DataFrame:
