@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import beliefscope as bs
+from beliefscope.probes import catalogue
 from beliefscope.probes.calibration import Calibration, calibration_error
 from beliefscope.probes.catalogue import PROBES
 from beliefscope.probes.saplma import WIDTHS, Recipe, train_networks
@@ -93,6 +94,11 @@ def test_ccs_takes_only_its_sign_from_the_labels():
     random = bs.make_probe("ccs").fit(x, np.random.default_rng(0).permutation(y), **facts).direction_
     np.testing.assert_array_equal(np.abs(random), np.abs(right))
     np.testing.assert_array_equal(bs.make_probe("ccs").fit(x, 1 - y, **facts).direction_, -right)
+
+
+@pytest.mark.parametrize("name", catalogue.PROBES)
+def test_the_catalogue_knows_which_probes_need_negations(name):
+    assert catalogue.needs_negations(name) == bs.make_probe(name).needs_negations
 
 
 @pytest.mark.parametrize("name", ["ttpd", "ccs"])

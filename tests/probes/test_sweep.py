@@ -7,6 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 import beliefscope as bs
 from beliefscope.probes.permutation import mass_mean_accuracy, permuted_labels
+from beliefscope.probes.subsets import Subsets
 from beliefscope.probes.sweep import out_of_fold_logits
 
 
@@ -73,20 +74,41 @@ def test_bad_input(change, message):
         bs.sweep_logistic(*change(*activations(40, 2, 3)))
 
 
-def test_mass_mean_accuracy_equals_a_plain_loop():
+def plain_mass_mean_accuracy(x, y, folds):
+    said = np.zeros(len(y), bool)
+    for fold in np.unique(folds):
+        z = StandardScaler().fit(x[folds != fold]).transform(x)
+        theta = z[(folds != fold) & (y == 1)].mean(0) - z[(folds != fold) & (y == 0)].mean(0)
+        said[folds == fold] = z[folds == fold] @ theta > 0
+    return (said[y == 1].mean() + (~said[y == 0]).mean()) / 2
+
+
+def with_constant_features(x, folds):
+    """One is constant everywhere, and one in all folds but the first."""
+    x[..., 0], x[folds != 0, :, 1] = 0.1, 0.3
+    return x
+
+
+@pytest.mark.parametrize("change", [lambda x, _: x, with_constant_features])
+def test_mass_mean_accuracy_equals_a_plain_loop(change):
     x, y, folds = activations(90, 3, 5)
-    labellings = np.stack([y, np.random.default_rng(1).permutation(y)])
-    for site in range(3):
-        for column, labels in enumerate(labellings):
-            said = np.zeros(len(y), bool)
-            for fold in range(5):
-                z = StandardScaler().fit(x[folds != fold, site]).transform(x[:, site])
-                theta = z[(folds != fold) & (labels == 1)].mean(0) - z[(folds != fold) & (labels == 0)].mean(
-                    0
-                )
-                said[folds == fold] = z[folds == fold] @ theta > 0
-            expected = (said[labels == 1].mean() + (~said[labels == 0]).mean()) / 2
-            assert mass_mean_accuracy(x, labellings, folds)[site, column] == pytest.approx(expected, abs=1e-5)
+    x, labellings = change(x, folds), np.stack([y, np.random.default_rng(1).permutation(y)])
+    expected = [
+        [plain_mass_mean_accuracy(site, labels, folds) for labels in labellings] for site in x.swapaxes(0, 1)
+    ]
+    np.testing.assert_allclose(mass_mean_accuracy(x, labellings, folds), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("change", [lambda x, _: x, with_constant_features])
+def test_mass_mean_accuracy_of_subsets_equals_a_plain_loop(change):
+    x, y, folds = activations(120, 3, 5)
+    x, row = change(x, folds), np.arange(120)
+    subsets = np.stack([folds, np.where(row < 40, -1, row % 3), np.where(folds == 0, -1, folds)])
+    expected = [
+        [plain_mass_mean_accuracy(site[own >= 0], y[own >= 0], own[own >= 0]) for own in subsets]
+        for site in x.swapaxes(0, 1).astype(float)
+    ]
+    np.testing.assert_allclose(Subsets(y, subsets).mass_mean_accuracy(x), expected, atol=1e-9)
 
 
 def test_permutations_keep_each_group_of_one_label_and_each_stratum_its_share():
