@@ -92,10 +92,12 @@ class Engine:
         label: str,
     ) -> Iterator[tuple[Ints, Steered]]:
         edits = Edits.of(interventions, self.anatomy)
+        # Each row of a steered pass has logits for the whole vocabulary, and on a CPU many would fall out of the cache.
+        shares = 4 if self.anatomy.device.type == "cpu" else 2
         # An edit at every position changes every node, so a trie could share nothing between settings.
         return self._run_batches(
             sequences,
-            lambda batch: steer_batch(self.anatomy, batch, edits, token_ids, (self.size + 1) // 2),
+            lambda batch: steer_batch(self.anatomy, batch, edits, token_ids, self.size // shares),
             label,
             padded=bool(edits.every_position.any()),
         )

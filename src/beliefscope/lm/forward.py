@@ -103,7 +103,9 @@ def run(
         # Going through the model's own forward keeps what follows the head, such as Gemma 2's soft cap.
         stack.enter_context(on_input(anatomy.model.get_output_embeddings(), lambda x: last_tokens(x)[None]))
         stack.enter_context(float32_head(anatomy.model))
-        reading.log_probs = anatomy.model(**step.inputs).logits[0].float().log_softmax(-1)
+        logits = anatomy.model(**step.inputs).logits[0].float()
+        # On a CPU, a new array of this size costs as much as the softmax itself.
+        reading.log_probs = torch.log_softmax(logits, -1, out=logits if logits.is_cpu else None)
     hooks.verify()
     return reading
 

@@ -37,9 +37,9 @@ class Activations:
 
 def start_engine(model: Any, pack_size: int | None = None) -> Engine:
     """Packed if the model passes the self-check, else padded, with a warning."""
-    # On a CPU, larger packs fall out of the cache. A GPU needs large ones to stay busy.
+    # On a CPU, larger packs gain nothing. A GPU needs large ones to stay busy.
     anatomy = Anatomy.of(model)
-    engine = Engine(anatomy, packed=True, size=pack_size or (512 if anatomy.device.type == "cpu" else 2048))
+    engine = Engine(anatomy, packed=True, size=pack_size or (1024 if anatomy.device.type == "cpu" else 2048))
     if fault := packing_fault(engine):
         engine.packed = False
         warnings.warn(
