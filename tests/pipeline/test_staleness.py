@@ -175,6 +175,21 @@ def test_check_describes_the_model_and_gives_plan_its_speed(workspace, tmp_path,
     assert re.search(r"Drift .*\d.* spread between statements", capsys.readouterr().out)
 
 
+@pytest.mark.parametrize(
+    ("native", "dtype", "offered"), [(True, "auto", True), (True, "bfloat16", False), (False, "auto", False)]
+)
+def test_check_offers_bfloat16_on_a_cpu_that_has_it(
+    workspace, tmp_path, monkeypatch, capsys, native, dtype, offered
+):
+    monkeypatch.setattr("beliefscope.workspace.speeds.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("beliefscope.pipeline.checking.MOST_ROUNDS", 1)
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: native)
+    assert main(["check", MODEL, "--dtype", dtype]) == 0
+    printed = capsys.readouterr().out
+    assert ("--dtype bfloat16" in printed) == offered
+    assert re.search(r"Dtype +(\w+)", printed)[1] == dtype.replace("auto", "float32")
+
+
 def test_the_documented_way_to_set_an_option_of_a_model_with_a_slash(workspace):
     workspace.run(
         "dvc",

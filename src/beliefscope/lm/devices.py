@@ -45,6 +45,11 @@ def auto_dtype(checkpoint: torch.dtype | None, device: torch.device) -> str:
     return "float32"
 
 
+def has_native_bfloat16() -> bool:
+    """Whether the CPU is an x86 with instructions for it, as AMD's since Zen 4 and Intel's with AMX are."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def dtype_name(model: torch.nn.Module) -> str:
     """As `DTYPES` and the params spell it."""
     return str(model.dtype).removeprefix("torch.")

@@ -9,7 +9,7 @@ from beliefscope.errors import InputError
 from beliefscope.experiments.asking import format_masses
 from beliefscope.experiments.formats import PROMPT_NAMES
 from beliefscope.lm.anatomy import Anatomy
-from beliefscope.lm.devices import placement
+from beliefscope.lm.devices import has_native_bfloat16, placement
 from beliefscope.lm.drift import STATEMENTS, measure_drift, sample_prompts, worst_drift
 from beliefscope.lm.engine import Engine
 from beliefscope.lm.jobs import LocalRunner
@@ -22,6 +22,10 @@ from beliefscope.workspace.speeds import record_speed
 
 TIMED_SECONDS = 3  # more prompts are timed until a run takes this long
 MOST_ROUNDS = 256
+BFLOAT16_OFFER = (
+    "This CPU has instructions for bfloat16, which may be faster but is not exact. Check again with "
+    "`--dtype bfloat16` for its speed and drift. To use it, set `dtype` in `model_options`."
+)
 
 
 def findings(session: Session) -> Iterator[tuple[str, str]]:
@@ -44,6 +48,8 @@ def findings(session: Session) -> Iterator[tuple[str, str]]:
     speed = _speed(session, engine)
     record_speed(identity, session.params.runtime, speed)
     yield "Speed", f"{speed:,.0f} tokens a second, capturing every layer and head"
+    if engine.anatomy.device.type == "cpu" and identity.dtype == "float32" and has_native_bfloat16():
+        yield "Option", BFLOAT16_OFFER
 
 
 def _drift(session: Session, engine: Engine) -> str:
