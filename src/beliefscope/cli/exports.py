@@ -13,13 +13,13 @@ def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path,
         return given, model
 
     from beliefscope.params.file import load_params
-    from beliefscope.pipeline.currency import EXPERIMENTS
+    from beliefscope.pipeline.currency import maker_of
 
     workspace, option = Workspace(), "--probe" if name == "probe" else "--steering"
     if not workspace.params.is_file():
         raise InputError(f"There is no params.yaml here. Run this in a workspace, or give {option} PATH.")
     params = load_params(workspace.params)
-    experiment = EXPERIMENTS[name]
+    experiment = maker_of(name)
     models, switch, moved_to = params.models, getattr(params, experiment), None
     if model is None:
         chosen = next(filter(switch.runs_on, models), models[0])

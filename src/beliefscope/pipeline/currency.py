@@ -14,6 +14,12 @@ from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.staleness import changed_inputs
 
 
+def maker_of(export: str) -> str:
+    """The name of the experiment that writes it."""
+    experiments = built_in_experiments().items()
+    return next(name for name, each in experiments if any(stage.export == export for stage in each.stages))
+
+
 def staleness_warning(workspace: Workspace, folder: Path, name: str, about: Mapping[str, Any]) -> str:
     """Empty if the export in `folder`, whose JSON is `about`, is current."""
     try:
@@ -35,9 +41,8 @@ def _changes(workspace: Workspace, folder: Path, name: str, about: Mapping[str, 
     if model is None:
         yield "`models` in params.yaml"
         return
-    for key, experiment in built_in_experiments().items():
-        if any(stage.export == name for stage in experiment.stages) and not params.switch(key).runs_on(model):
-            yield f"`{key}.enabled` in params.yaml"
+    if not params.switch(experiment := maker_of(name)).runs_on(model):
+        yield f"`{experiment}.enabled` in params.yaml"
     pin = workspace.identity(model)
     if params.source(model) != about.get("model"):
         yield f"the model's source (now {params.source(model)})"
