@@ -42,7 +42,7 @@ class Checkpoints:
                 f"Resuming: {(~pending).sum()} of {len(pending)} prompts were done before.", file=sys.stderr
             )
         if len(rest := np.flatnonzero(pending)):
-            for done, arrays in compute([sequences[row] for row in rest]):
+            for done, arrays in compute([sequences[row] for row in rest.tolist()]):
                 write_whole(folder / f"{rest[done[0]]}.npz", partial(_write, arrays | {"rows": rest[done]}))
                 yield rest[done], arrays
 
