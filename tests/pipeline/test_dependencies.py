@@ -74,11 +74,14 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
     ("stages", "libraries"),
     [
         ("fingerprint verify", ""),
-        ("augment sample", "pandas"),
+        ("augment", "pandas sklearn"),  # the lexicon's package imports NLTK, which imports scikit-learn
+        ("sample", "pandas"),
         ("logic probability", "pandas sklearn"),
         ("probe accuracy uniformity certainty export review", "pandas sklearn torch"),
         ("probe_report report", "pandas matplotlib"),
-        ("identify extract elicit reliance steer_search steer", "pandas sklearn torch transformers"),
+        ("identify", "torch transformers"),
+        ("extract elicit", "pandas torch transformers"),
+        ("reliance steer_search steer", "pandas sklearn torch transformers"),
     ],
 )
 def test_a_stage_imports_no_large_library_that_it_does_not_use(audited, stages, libraries):
