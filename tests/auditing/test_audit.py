@@ -208,8 +208,8 @@ def test_a_workspace_gets_the_current_pipeline_once_its_own_is_deleted(tiny_mode
 
 def test_a_run_that_is_cut_short_leaves_no_old_results(tiny_model, finished, tmp_path, monkeypatch):
     folder = shutil.copytree(finished.folder, tmp_path / "out", symlinks=True)
-    monkeypatch.delattr("beliefscope.experiments.review.run.review")
-    with pytest.raises(NameError):
+    monkeypatch.delattr("beliefscope.experiments.review.analysis.review")
+    with pytest.raises(ImportError):
         audit(tiny_model, folder, params={"probe": {"C": 5}})
     with pytest.raises(bs.InputError, match="no finished run"):
         bs.Results.load(folder)
