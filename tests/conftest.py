@@ -19,8 +19,8 @@ pytest_plugins = ["workspaces"]
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker makes the audited workspace and runs all its tests. The other takes everything else."""
+    """One worker makes the audited workspace and runs all its tests. The rest go to either, a file at a time."""
     for item in items:
-        # The plugins' tests do not need it, and join it to even out the two workers' time.
-        with_it = "audited" in item.fixturenames or item.path.name == "test_plugins.py"
-        item.add_marker(pytest.mark.xdist_group("audited" if with_it else "others"))
+        item.add_marker(
+            pytest.mark.xdist_group("audited" if "audited" in item.fixturenames else item.path.stem)
+        )
