@@ -98,7 +98,9 @@ def _train(
             if recipe.dropout:
                 kept = uniform(recipe.batch, sum(WIDTHS[:-1])) >= recipe.dropout
                 dropout_masks = list((kept / (1 - recipe.dropout)).split(list(WIDTHS[:-1]), dim=-1))
-            inputs = (x[batch] - mean) / scale if recipe.standardise else x[batch]
+            inputs = functional.embedding(batch % len(x), x)  # x[batch], but several times as fast
+            if recipe.standardise:
+                inputs = (inputs - mean) / scale
             # Each row's weight in its network's mean loss. Padding gets zero.
             share = weight[batch] * (batch >= 0) / (batch >= 0).sum(1, keepdim=True)
             optimiser.zero_grad()
