@@ -73,25 +73,24 @@ def labels() -> pd.DataFrame:
     return pd.DataFrame({"id": row.astype(str), "label": row % 2, "block": row // 2 % 10, **columns})
 
 
-def fill(folder: Path) -> None:
-    """Correlated noise, with truth in head 17.1. The layers share their noise, which spares only this set-up."""
-    rng, rows = np.random.default_rng(0), labels()
+def fill(pool: Path, rows: pd.DataFrame, *stores: Path) -> None:
+    """Correlated noise, with truth in head 17.1 and layer 17. To spare this set-up, the layers share their noise."""
+    rng = np.random.default_rng(0)
     mixing = (rng.normal(size=(D_HEAD, D_HEAD)) / np.arange(1, D_HEAD + 1)[:, None] ** 0.7).astype(np.float32)
-    keys = {name: row_key([int(name)]) for name in rows["id"]}
+    keys = {name: row_key([row]) for row, name in enumerate(rows["id"])}
 
     def parts() -> Iterator[Part]:
-        for _, part in rows.groupby(rows.index // 64):
+        for _, part in rows.groupby(np.arange(len(rows)) // 64):
             noise = rng.standard_normal((len(part), HEADS, D_HEAD), dtype=np.float32) @ mixing
             arrays = {f"heads/{layer}": noise for layer in range(LAYERS)} | {"heads/17": noise.copy()}
-            arrays["heads/17"][:, 1, 0] += part["label"].to_numpy()
-            arrays |= {f"residual/{layer}": noise.reshape(len(part), -1) for layer in range(LAYERS)}
+            arrays["heads/17"][:, 1, 0] += part["label"].to_numpy(dtype=float)
+            arrays |= {f"residual/{n}": arrays[f"heads/{n}"].reshape(len(part), -1) for n in range(LAYERS)}
             yield [keys[name] for name in part["id"]], part["id"].tolist(), arrays
 
-    pool = Pool(folder / "pool")
-    pool.add(parts(), "float16", {})
-    pool.assemble(
-        folder / "store", keys, [f"{k}/{n}" for k in ("residual", "heads") for n in range(LAYERS)], {}
-    )
+    shards, names = Pool(pool), [f"{kind}/{n}" for kind in ("residual", "heads") for n in range(LAYERS)]
+    shards.add(parts(), "float16", {})
+    for store in stores:
+        shards.assemble(store, keys, names, {})
 
 
 def sweep_heads(folder: Path) -> Callable[[], None]:
@@ -116,7 +115,8 @@ def bytes_read() -> int:
 
 def store() -> None:
     with tempfile.TemporaryDirectory() as name:
-        fill(folder := Path(name))
+        folder = Path(name)
+        fill(folder / "pool", labels(), folder / "store")
         total = sum(path.stat().st_size for path in (folder / "store").iterdir())
         before, start = bytes_read(), time.perf_counter()
         ActivationStore(folder / "store").read(Site(17, 1))
