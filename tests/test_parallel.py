@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -36,3 +39,34 @@ def test_an_error_reaches_the_caller():
         with pytest.raises(ZeroDivisionError):
             in_parallel(lambda item: 1 / item, [1, 0, 2], 1)
         assert blas_threads() == {2}
+
+
+def on_two_threads(script):
+    """In a process of its own, because what goes wrong here cannot be undone."""
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"OMP_NUM_THREADS": "2"}, check=True, timeout=120
+    )
+
+
+def test_it_limits_torch_in_its_own_threads_and_leaves_the_users_linear_algebra_sound():
+    on_two_threads("""
+import torch
+from beliefscope.parallel import in_parallel
+before = torch.get_num_threads()
+assert in_parallel(lambda _: torch.get_num_threads(), range(4), 1) == [1] * 4
+assert torch.get_num_threads() == before
+x = torch.randn(4, 300, 256, generator=torch.Generator().manual_seed(0))
+m = x.mT @ x + 10 * torch.eye(256)
+assert (torch.linalg.inv(m) @ m - torch.eye(256)).abs().max() < 1e-3
+""")
+
+
+def test_heads_as_wide_as_gemmas_are_swept_rightly_after_the_user_sets_torchs_threads():
+    on_two_threads("""
+import numpy as np, torch
+from beliefscope.probes.sweep import out_of_fold_logits
+x, y = np.random.default_rng(0).normal(size=(300, 4, 256)).astype("f4"), np.arange(300) % 2
+before = out_of_fold_logits(x, y, np.arange(300) // 2 % 3, 1.0)
+torch.set_num_threads(2)
+np.testing.assert_allclose(out_of_fold_logits(x, y, np.arange(300) // 2 % 3, 1.0), before, atol=0.05)
+""")

@@ -2,10 +2,10 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache, partial
+from importlib import import_module
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -21,6 +21,7 @@ MOST_THREADS = 8  # more would mainly wait for Python's global lock
 
 @cache
 def blas() -> ThreadpoolController:
+    import_module("scipy.linalg")  # it has a BLAS of its own, and the controller sees only what is loaded
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -35,22 +36,16 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], values: int, lab
     if threads < 2:
         return list(shown(map(function, items)))
     # scikit-learn changes the warning filters around its checks, and threads may restore each other's.
-    with blas().limit(limits=1), _torch_threads(cores // threads) as start, warnings.catch_warnings():
-        pool = ThreadPoolExecutor(threads, initializer=start)
+    with blas().limit(limits=1), warnings.catch_warnings():
+        pool = ThreadPoolExecutor(threads, initializer=_limit_torch, initargs=(cores // threads,))
         try:
             return list(shown(pool.map(function, items)))
         finally:
             pool.shutdown(cancel_futures=True)
 
 
-@contextmanager
-def _torch_threads(count: int) -> Iterator[Callable[[], None] | None]:
-    """Gives the function that limits torch in a new thread. A stage that has no use for torch must not import it."""
-    if (torch := sys.modules.get("torch")) is None:
-        yield None
-        return
-    previous = torch.get_num_threads()
-    try:
-        yield partial(torch.set_num_threads, count)
-    finally:
-        torch.set_num_threads(previous)
+def _limit_torch(count: int) -> None:
+    """In this thread alone. `torch.set_num_threads` would change MKL's threading for good, in the user's process too."""
+    if torch := sys.modules.get("torch"):  # a stage that has no use for torch must not import it
+        torch.get_num_threads()  # a thread's first call to torch resets its limit
+        ThreadpoolController().limit(limits=count, user_api="openmp")

@@ -126,7 +126,8 @@ def _preconditioner(x: Tensor, total_cost: float) -> Callable[[Tensor], Tensor]:
         return lambda gradient: gradient
     # The floor keeps the inverse positive definite when C is huge and features are collinear.
     ridge = max(1.0, 1e-4 * curvature) * torch.eye(x.shape[2])
-    inverse = torch.linalg.inv(x.mT @ x * (curvature / x.shape[1]) + ridge)
+    # One at a time: after `torch.set_num_threads`, torch's batched inverse of wide matrices is wrong or hangs.
+    inverse = torch.stack([torch.linalg.inv(own) for own in x.mT @ x * (curvature / x.shape[1]) + ridge])
     return lambda g: torch.cat([g[..., :-1] @ inverse, g[..., -1:] / curvature], -1)
 
 
