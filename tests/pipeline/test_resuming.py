@@ -135,6 +135,22 @@ def test_an_audit_resumes_and_leaves_no_checkpoint(batches, monkeypatch):
     np.testing.assert_allclose(scores["value"], fresh.table("reliance", "scores")["value"], atol=1e-5)
 
 
+def test_an_audit_that_stops_after_a_stage_does_not_steer_again(batches, monkeypatch):
+    sizes = {"statements": 12, "tune_statements": 8, "controls": 2, "factors": [2], "min_answer_mass": 0}
+    params = {"reliance": sizes, "augment": {"per_domain": 40}}
+
+    def audit():
+        return bs.audit(
+            Path("m").absolute(), "facts/cities", only=["reliance"], params=params, folder="audit"
+        )
+
+    monkeypatch.setattr("beliefscope.report.page._sections", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        audit()
+    monkeypatch.setattr("beliefscope.report.page._sections", lambda *_: {})
+    assert batches.of(audit)[0] == 0 < batches.of(audit)[0]
+
+
 def test_pruning_removes_checkpoints(batches):
     Path("params.yaml").write_text("{models: [m], datasets: [facts]}")
     batches.of(measure, 2)

@@ -92,6 +92,8 @@ def audit(
         _say("Writing the report")
         write_probe_report(workspace, checked)
         write_complete_report(workspace, checked)
+    for session in sessions:
+        session.checkpoints.discard()
     return Results.load(workspace.root)
 
 

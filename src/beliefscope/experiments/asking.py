@@ -1,7 +1,7 @@
 """Ask a model whether statements are true, with or without interventions. Use and Reliance both do this."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -78,14 +78,14 @@ class Respondent:
 
 @contextmanager
 def session_of(inputs: Inputs) -> Iterator[Session]:
-    """For one stage, whose checkpoints are discarded if it reaches its end.
+    """A session that is opened here is closed afterwards, so that Ray's workers remove their files.
 
-    A session that is opened here is closed afterwards, so that Ray's workers remove their files.
+    Its checkpoints are discarded if the stage reaches its end. Those of an audit's session last as long as the audit.
     """
-    with ExitStack() as stack:
-        session = inputs.session or stack.enter_context(
-            Session.open(inputs.workspace, inputs.params, inputs.model)
-        )
+    if inputs.session:
+        yield inputs.session
+        return
+    with Session.open(inputs.workspace, inputs.params, inputs.model) as session:
         yield session
         session.checkpoints.discard()
 
