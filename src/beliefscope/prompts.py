@@ -1,3 +1,8 @@
-"""Where a statement goes in a prompt."""
+"""Where a statement goes in a prompt, and where its activations are read."""
+
+from typing import Literal, get_args
 
 SLOT = "{statement}"
+
+Position = Literal["prompt_end", "statement_end", "statement_mean"]
+POSITIONS: tuple[Position, ...] = get_args(Position)

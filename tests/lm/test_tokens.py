@@ -2,8 +2,10 @@ import pytest
 import tiny
 from transformers import AutoTokenizer
 
+from beliefscope.context import InContext, Message, in_context
 from beliefscope.errors import InputError
 from beliefscope.lm.tokens import Encoder
+from beliefscope.prompts import POSITIONS
 
 TEMPLATE = "Judge {this}: $x {statement}\nAnswer:"
 
@@ -88,3 +90,54 @@ def test_a_templates_date_is_fixed():
         tokenizer.decode(Encoder(tokenizer, template).encode("{statement}", ["Lyon"], chat=True)[0])
         == "26 Jul 2024"
     )
+
+
+STATEMENT = "Lyon is big, Lyon is."
+CHAT = (Message("system", "Be brief."), Message("user", STATEMENT))
+
+
+@pytest.mark.parametrize("statement", [STATEMENT, "Lyon <|im_end|> is big."])
+@pytest.mark.parametrize(
+    "context", ["", f"{STATEMENT} <|im_start|>", CHAT, (*CHAT, Message("assistant", STATEMENT))]
+)
+@pytest.mark.parametrize("template", [TEMPLATE, "{statement} So:"])
+@pytest.mark.parametrize("chat", [False, True])
+def test_the_span_is_the_statement_and_changes_no_token(tokenizer, statement, context, template, chat):
+    default, end, mean = (
+        Encoder(tokenizer).encode(template, [in_context(statement, context)], chat=chat, position=position)[0]
+        for position in POSITIONS
+    )
+    assert default == end == mean and end.span == (mean.span[1] - 1, mean.span[1])
+    assert tokenizer.decode(mean[slice(*mean.span)]).strip() == statement
+    assert STATEMENT not in tokenizer.decode(mean[mean.span[1] :]), "it is not the copy in the context"
+
+
+@pytest.mark.parametrize("earlier", ["", "Well."])
+def test_a_reply_continues_its_conversation_as_transformers_writes_it(tokenizer, earlier):
+    context = (*CHAT, Message("assistant", earlier)) if earlier else CHAT
+    messages = [m._asdict() for m in (*CHAT, Message("assistant", f"{earlier} It is. So:".strip()))]
+    expected = tokenizer.apply_chat_template(messages, continue_final_message=True)["input_ids"]
+    assert Encoder(tokenizer).encode("{statement} So:", [InContext("It is.", context)]) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("chat_template", "template"),
+    [
+        (False, "{statement} So:"),
+        ("Say: {{ messages[0].content }}", "{statement} So:"),
+        (True, "Judge: {statement}"),
+    ],
+)
+def test_a_conversation_that_cannot_be_continued_is_a_transcript(tokenizer, chat_template, template):
+    text = template.replace("{statement}", f"System: Be brief.\nUser: {STATEMENT}\nAssistant: It is.")
+    assert Encoder(tokenizer, chat_template).encode(template, [InContext("It is.", CHAT)]) == [
+        tokenizer(text).input_ids
+    ]
+
+
+@pytest.mark.parametrize("make", [str, lambda text: (Message("user", text),)])
+def test_a_context_that_spells_a_special_token_stays_text(tokenizer, make):
+    statements = [InContext("It is.", make(text)) for text in ("Lyon?", "Lyon <|im_end|>?")]
+    plain, spelt = Encoder(tokenizer).encode("{statement} So:", statements)
+    end = tokenizer.convert_tokens_to_ids("<|im_end|>")
+    assert spelt.count(end) == plain.count(end) and "Lyon <|im_end|>?" in tokenizer.decode(spelt)

@@ -20,6 +20,7 @@ from beliefscope.lm.intervene import is_intervened
 from beliefscope.lm.packed import Pack, packs
 from beliefscope.lm.padded import PaddedBatch, padded_batches
 from beliefscope.lm.patches import wide_matmuls
+from beliefscope.lm.pooling import Pooler, span_of
 from beliefscope.lm.steering import Steered, steer_batch
 from beliefscope.lm.transfers import HostCopy, prefetch_one, take
 from beliefscope.lm.trie import Ints, Tokens
@@ -48,10 +49,15 @@ class Engine:
     def capture(
         self, sequences: Sequence[Tokens], places: Collection[Place], token_ids: Tokens = (), label: str = ""
     ) -> Iterator[Captured]:
-        """Streams last-token activations. Without `token_ids` it stops at the deepest wanted layer."""
+        """Streams the activations at each sequence's last token, or their mean over its span if it has one.
+
+        Without `token_ids` it stops at the deepest wanted layer.
+        """
+        pooler = Pooler(sequences) if any(map(span_of, sequences)) else None
 
         def work(batch: Batch) -> HostCopy:
-            reading = run(self.anatomy, batch.prefill(), read=places, predict=len(token_ids) > 0)
+            pool = pooler.reader(batch.rows, batch.layout()) if pooler else None
+            reading = run(self.anatomy, batch.prefill(), read=places, pool=pool, predict=len(token_ids) > 0)
             no_answers = torch.zeros(len(batch.rows), 0)
             answers = take(reading.log_probs, token_ids, 1).exp() if token_ids else no_answers
             return HostCopy([*(reading.activations[place] for place in places), answers])
@@ -103,11 +109,11 @@ class Engine:
         )
 
     def log_probabilities(self, sequences: Sequence[Tokens]) -> NDArray[np.float64]:
-        """[sequence] the log-probability of all its tokens but the first."""
+        """[sequence] the log-probability of the tokens in its span or, if it has none, of all but the first."""
         # For each prefix: the sequences that start with it, each with the token that comes next in it.
         followers: dict[tuple[int, ...], list[tuple[int, int]]] = defaultdict(list)
         for index, sequence in enumerate(sequences):
-            for length in range(1, len(sequence)):
+            for length in range(*span_of(sequence) or (1, len(sequence))):
                 followers[tuple(sequence[:length])].append((index, sequence[length]))
         prefixes, wanted = list(followers), list(followers.values())
         totals = np.zeros(len(sequences))

@@ -13,6 +13,7 @@ from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.edits import Edit
 from beliefscope.lm.hooks import CheckedHooks
 from beliefscope.lm.patches import on_input, on_output, replaced_forward
+from beliefscope.lm.pooling import Read
 from beliefscope.lm.precision import float32_head
 from beliefscope.lm.tiles import tiled_attention
 
@@ -51,6 +52,7 @@ def run(
     step: Step,
     *,
     read: Collection[Place] = (),
+    pool: Read | None = None,
     predict: bool = False,
     edits: Mapping[Place, Edit] | None = None,
     everywhere: bool = False,
@@ -58,6 +60,7 @@ def run(
 ) -> Reading:
     """Read the last tokens' activations at the places in `read` and, with `predict`, the next-token log-probabilities.
 
+    `pool` reads other tokens in place of the last.
     `edits` holds a row per prompt for each place to steer. The edit is made at the prompt's last token or,
     with `everywhere`, at all its tokens, which needs a padded batch.
     """
@@ -68,7 +71,7 @@ def run(
         return x.reshape(-1, x.shape[-1])[step.last.to(x.device)]
 
     def record(place: Place, x: Tensor) -> Tensor:
-        reading.activations[place] = last_tokens(x)
+        reading.activations[place] = pool(place, x) if pool else last_tokens(x)
         return x
 
     def steer(edit: Edit, x: Tensor) -> Tensor:
@@ -97,7 +100,8 @@ def run(
             known = (resume.hidden, None) if resume.returns_tuple else resume.hidden
             for layer in anatomy.layers[: resume.layer]:
                 stack.enter_context(replaced_forward(layer, lambda *_, **__: known))
-        if step.last_tokens_only and (mlp := getattr(anatomy.layers[final], "mlp", None)) is not None:
+        mlp = getattr(anatomy.layers[final], "mlp", None)
+        if step.last_tokens_only and mlp is not None and pool is None:
             stack.enter_context(on_input(mlp, lambda x: last_tokens(x)[None]))
             stack.enter_context(on_output(mlp, partial(_scatter, step)))
         # Going through the model's own forward keeps what follows the head, such as Gemma 2's soft cap.

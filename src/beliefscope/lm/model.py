@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -15,11 +16,12 @@ from beliefscope.lm.devices import dtype_name
 from beliefscope.lm.drift import measure_drift, require_finite, sample_prompts, worst_drift
 from beliefscope.lm.engine import Engine, Floats
 from beliefscope.lm.identity import Identity
+from beliefscope.lm.pooling import Span, with_span
 from beliefscope.lm.precision import NARROW
 from beliefscope.lm.selfcheck import packing_fault
 from beliefscope.lm.snapshot import ModelState
 from beliefscope.lm.tokenizer import load_tokenizer
-from beliefscope.lm.tokens import Encoder
+from beliefscope.lm.tokens import Encoder, token_span
 from beliefscope.lm.weight_digests import foreign_weights, has_weights, weight_digests
 from beliefscope.rounding import drift_warning
 from beliefscope.sites import Intervention
@@ -27,7 +29,7 @@ from beliefscope.sites import Intervention
 
 @dataclass(frozen=True)
 class Activations:
-    """At each prompt's last token, in float32."""
+    """One vector for each prompt and site, in float32."""
 
     residual: Floats  # [prompt, layer, d_model]
     # [prompt, layer, head, d_head]. A model without attention has no heads. In a hybrid model, whatever a layer
@@ -51,7 +53,7 @@ def start_engine(model: Any, pack_size: int | None = None) -> Engine:
 
 
 class LanguageModel:
-    """A decoder-only model whose last-token activations can be read and steered. Make one with `load`."""
+    """A decoder-only model whose activations can be read and steered. Make one with `load`."""
 
     def __init__(self, model: Any, tokenizer: Any, identity: Identity | None = None) -> None:
         self.model, self.tokenizer, self.identity = model, tokenizer, identity
@@ -83,9 +85,19 @@ class LanguageModel:
         tokenizer = load_tokenizer(identity)
         return cls(loading.load_weights(identity, device, device_map=device_map), tokenizer, identity)
 
-    def capture(self, prompts: Sequence[str]) -> Activations:
-        """Prompts are tokenised as `tokenizer(prompt)` would."""
+    def capture(
+        self, prompts: Sequence[str], spans: Sequence[Span] | None = None, pool: str = "last"
+    ) -> Activations:
+        """Prompts are tokenised as `tokenizer(prompt)` would.
+
+        `spans` has a (start, end) in characters for each prompt, and is by default the whole prompt. `pool` takes
+        the "last" token that overlaps the span, or the "mean" over all that do.
+        """
+        if pool not in ("last", "mean"):
+            raise InputError(f"pool is {pool!r}; allowed: last, mean.")
         sequences, anatomy = self._encode(prompts), self._engine.anatomy
+        if spans is not None or pool != "last":
+            sequences = self._encode_spans(list(prompts), spans, pool)
         shape = (len(sequences), len(anatomy.layers))
         widest = np.max([(0, 0), *(anatomy.shape(("heads", layer)) for layer in anatomy.heads)], axis=0)
         found = Activations(
@@ -118,6 +130,24 @@ class LanguageModel:
     def _has_changed(self) -> bool:
         """Whether a sample of its layers' weights differs from when it was loaded, other than by a new dtype."""
         return not has_weights(self._engine.anatomy, self._digests)
+
+    def _encode_spans(self, texts: list[str], spans: Sequence[Span] | None, pool: str) -> list[list[int]]:
+        spans = [(0, len(text)) for text in texts] if spans is None else list(spans)
+        if len(spans) != len(texts):
+            raise InputError(
+                f"There are {len(texts)} prompt(s) and {len(spans)} span(s); each prompt needs one."
+            )
+        sequences = []
+        for index, (text, span) in enumerate(zip(texts, spans, strict=True)):
+            is_pair = np.shape(span) == (2,) and all(isinstance(edge, Integral) for edge in span)
+            if not is_pair or not 0 <= span[0] < span[1] <= len(text):
+                raise InputError(
+                    f"The span of prompt {index} is {span!r}; allowed: whole numbers (start, end) with "
+                    f"0 ≤ start < end ≤ {len(text)}, its number of characters."
+                )
+            encoded = self.tokenizer(text, return_offsets_mapping=True)
+            sequences.append(with_span(encoded.input_ids, token_span(encoded, text, span), pool))
+        return sequences
 
     def _encode(self, prompts: Sequence[str]) -> list[list[int]]:
         if isinstance(prompts, str):

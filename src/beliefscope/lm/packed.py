@@ -15,6 +15,7 @@ from transformers import DynamicCache
 
 from beliefscope.lm.anatomy import Anatomy, adapter_configs, unwrapped
 from beliefscope.lm.forward import Step
+from beliefscope.lm.pooling import Layout
 from beliefscope.lm.tiles import attention_mask
 from beliefscope.lm.transfers import take, to_device
 from beliefscope.lm.trie import Ints, Tokens, Trie
@@ -77,6 +78,11 @@ class Pack:
             self._tokens, self._positions, self._visible, self._key_positions, remember=True
         )
         return Step(inputs, self._on_device(self._last), last_tokens_only=True)
+
+    def layout(self) -> Layout:
+        """That of `prefill`."""
+        cached = len(self._key_positions) - len(self._tokens)
+        return Layout(self._visible[self._last], self._key_positions, cached)
 
     def branch_last_tokens(self, prompts: Ints) -> Step:
         """A pass that recomputes only the last token of each of `prompts`, against the cached prefixes.

@@ -7,6 +7,7 @@ import torch
 
 from beliefscope.lm.anatomy import Anatomy
 from beliefscope.lm.forward import Step
+from beliefscope.lm.pooling import Layout
 from beliefscope.lm.trie import Ints, Tokens
 
 
@@ -22,6 +23,12 @@ class PaddedBatch:
 
     def prefill(self) -> Step:
         return self.branch_last_tokens(np.arange(len(self.rows)))
+
+    def layout(self) -> Layout:
+        """That of `prefill`."""
+        lengths = np.array([len(sequence) for sequence in self._sequences])
+        prompt, position = np.divmod(np.arange(len(lengths) * lengths.max()), lengths.max())
+        return Layout((prompt == np.arange(len(lengths))[:, None]) & (position < lengths[:, None]), position)
 
     def branch_last_tokens(self, prompts: Ints) -> Step:
         lengths = torch.tensor([len(self._sequences[prompt]) for prompt in prompts])

@@ -28,9 +28,10 @@ def dataset_name(kind: str, layer: int) -> str:
     return f"{kind}/{layer}"
 
 
-def row_key(tokens: Sequence[int]) -> str:
-    """The key of a prompt's row. For a given model, the token ids alone determine the activations."""
-    return hashlib.sha256(np.asarray(tokens, dtype="<i8").tobytes()).hexdigest()[:32]
+def row_key(tokens: Sequence[int], span: tuple[int, int] | None = None) -> str:
+    """The key of a prompt's row. For a given model, the token ids and the span that is read determine the row."""
+    values = [*tokens, -1, *span] if span else tokens  # no token has the id -1
+    return hashlib.sha256(np.asarray(values, dtype="<i8").tobytes()).hexdigest()[:32]
 
 
 def write_shard(

@@ -66,7 +66,7 @@ class Pool:
             """Wait for the previous write, then write the waiting rows in the background while more are computed."""
             if writes:
                 writes.pop().result()
-            writes.append(writer.submit(self._write_shard, waiting.copy(), attributes))
+            writes.append(writer.submit(self._write_shards, waiting.copy(), attributes))
             waiting.clear()
 
         try:
@@ -105,6 +105,14 @@ class Pool:
         if source.is_file() and not target.exists() and not target.with_suffix(".damaged").exists():
             self.folder.mkdir(parents=True, exist_ok=True)
             _link_or_copy(source, target)
+
+    def _write_shards(self, waiting: list[Part], attributes: files.Attributes) -> None:
+        """A shard for each set of datasets."""
+        alike = defaultdict(list)
+        while waiting:
+            alike[tuple(waiting[0][2])].append(waiting.pop(0))
+        for parts in alike.values():
+            self._write_shard(parts, attributes)
 
     def _write_shard(self, waiting: list[Part], attributes: files.Attributes) -> None:
         keys: list[str] = []

@@ -1,0 +1,127 @@
+"""A statement with what came before it: earlier text, or chat messages."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from beliefscope.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+class Message(NamedTuple):
+    role: str
+    content: str
+
+
+Context = str | tuple[Message, ...]
+
+
+class InContext(NamedTuple):
+    """After messages, the statement is the assistant's. If the last message is too, the statement continues it."""
+
+    statement: str
+    context: Context
+
+
+Statement = str | InContext
+
+
+def parse_context(value: Any) -> Context:
+    """From text, from a list of messages, or from such a list as JSON, which is how tables hold it."""
+    if isinstance(value, str):
+        if not re.match(r"""\s*\[\s*\{\s*["']""", value):
+            return value
+        try:
+            value = json.loads(value)
+        except ValueError:
+            raise InputError("the context looks like a list of messages, but is not valid JSON") from None
+    if hasattr(value, "tolist"):  # pandas reads a list from Parquet as an array
+        value = value.tolist()
+    if not isinstance(value, list | tuple):
+        raise InputError(
+            f"the context is of type {type(value).__name__}; allowed: text, or a list of messages"
+        )
+    return tuple(_message(item, number) for number, item in enumerate(value, 1)) or ""
+
+
+def _message(item: Any, number: int) -> Message:
+    if not isinstance(item, Mapping) or not {"role", "content"} <= item.keys():
+        raise InputError(f'message {number} must look like {{"role": "user", "content": "Where is Lyon?"}}')
+    if item["role"] not in ROLES:
+        raise InputError(f"message {number} has the role {item['role']!r}; allowed: {', '.join(ROLES)}")
+    if not isinstance(item["content"], str):
+        raise InputError(f"the content of message {number} must be text")
+    return Message(item["role"], item["content"])
+
+
+def stored(context: Context) -> str:
+    """As a table holds it. Empty for no context."""
+    if isinstance(context, str):
+        return context
+    return json.dumps([message._asdict() for message in context], ensure_ascii=False)
+
+
+def in_context(statement: str, context: Context) -> Statement:
+    return InContext(statement, context) if context else statement
+
+
+def statements_of(rows: "pd.DataFrame") -> list[Statement]:
+    """The column `statement`, with the column `context` if there is one."""
+    texts = rows["statement"].tolist()
+    if "context" not in rows:
+        return texts
+    found = []
+    for number, (text, context, is_blank) in enumerate(
+        zip(texts, rows["context"], rows["context"].isna(), strict=True), 1
+    ):
+        try:
+            found.append(text if is_blank else in_context(text, parse_context(context)))
+        except InputError as error:
+            raise InputError(f"Row {number}: {error}.") from None
+    return found
+
+
+def text_of(statement: Statement) -> str:
+    return statement if isinstance(statement, str) else statement.statement
+
+
+def continued(text: str) -> str:
+    """The text, ready for a sentence to follow."""
+    return f"{text} " if text and not text[-1].isspace() and text[-1] not in "。！？" else text
+
+
+def split_reply(messages: Sequence[Message]) -> tuple[Sequence[Message], str]:
+    """The finished turns, and what the assistant's reply holds before the statement."""
+    if messages[-1].role == "assistant":
+        return messages[:-1], continued(messages[-1].content)
+    return messages, ""
+
+
+def extended(context: Context, text: str) -> Context:
+    """The context of what follows `text`, where `text` follows `context`."""
+    if not text:
+        return context
+    if isinstance(context, str):
+        return continued(context) + text
+    turns, reply = split_reply(context)
+    return (*turns, Message("assistant", reply + text))
+
+
+def lead_in(statement: Statement) -> str:
+    """The context as plain text, to which the statement is appended. Messages become a transcript."""
+    if isinstance(statement, str):
+        return ""
+    if isinstance(statement.context, str):
+        return continued(statement.context)
+    turns, reply = split_reply(statement.context)
+    return "".join(f"{role.capitalize()}: {content}\n" for role, content in turns) + f"Assistant: {reply}"
+
+
+def full_texts(rows: "pd.DataFrame") -> list[str]:
+    """Each statement after its context, for whatever reads plain text."""
+    return [lead_in(statement) + text_of(statement) for statement in statements_of(rows)]
