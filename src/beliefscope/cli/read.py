@@ -21,7 +21,8 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=HEADER",
-        help="the file's header for statement, label, domain, group or negation; NAME= ignores that column (repeatable)",
+        help="the file's header for statement, label, domain, group, negation, context, paraphrase or translation; "
+        "NAME= ignores that column (repeatable)",
     )
     parser.add_argument(
         "--label",
@@ -76,7 +77,7 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.params.corpus import SplitParams
 
     claims, notes = merge_duplicates(claims_of(reading.rows, file))
-    ruled = (negate(claim.statement) for claim in claims)
+    ruled = (None if claim.context else negate(claim.statement) for claim in claims)
     negations = [
         [text for text in (c.negation, rule and rule.text) if text]
         for c, rule in zip(claims, ruled, strict=True)
@@ -87,7 +88,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{file.path}: no statement is left. {' '.join(notes)}")
     splits = SplitParams()
     roles = block_roles(splits)
-    rows = pd.DataFrame(map(vars, claims))
+    rows = pd.DataFrame(vars(claim) | dict(claim.rewrites) for claim in claims)
     rows["role"] = [roles[block_of(claim.group, splits.blocks)] for claim in claims]
     print_warnings([*reading.notes, *notes, *split_notes(rows)])
-    print_csv(rows[reading.rows.columns])
+    print_csv(rows.reindex(columns=reading.rows.columns))

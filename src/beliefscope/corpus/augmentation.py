@@ -9,7 +9,7 @@ from beliefscope.corpus.clauses import as_sentence
 from beliefscope.corpus.compounds import Pair, join
 from beliefscope.corpus.identity import row_id
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import AugmentParams
+from beliefscope.params.corpus import REWRITE_COLUMN, AugmentParams
 
 # Missing text is NaN, as pandas 3 reads it back from Parquet: pd.NA would make `==` give no answer.
 _TEXT = pd.StringDtype("pyarrow", na_value=float("nan"))
@@ -99,7 +99,14 @@ def derive(
             percent=percent,
         )
         forms.append(rows)
-    return pd.concat(forms).sort_index(kind="stable", ignore_index=True)
+    statements = pd.concat(forms).sort_index(kind="stable")
+    # These columns are there only if the data has them. Every row still has the index of its affirmative.
+    if (affirmatives["context"] != "").any():
+        statements["context"] = affirmatives["context"].astype(_TEXT)
+    for column in sorted(filter(REWRITE_COLUMN.fullmatch, affirmatives.columns)):
+        statements[column] = affirmatives[column].astype(_TEXT)
+        statements[column] = statements[column].where(statements["form"] == "affirmative")
+    return statements.reset_index(drop=True)
 
 
 def _derived(

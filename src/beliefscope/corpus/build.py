@@ -1,8 +1,9 @@
 """From the datasets that params.yaml names to one table of statements."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,9 @@ import pandas as pd
 from beliefscope.corpus.augmentation import Prefix, derive, list_prefixes
 from beliefscope.corpus.clauses import as_clause
 from beliefscope.corpus.compounds import Pair, published_pairs, ring_pairs
+from beliefscope.corpus.conversations import conversation_ties
 from beliefscope.corpus.endpoint import write_negations
-from beliefscope.corpus.identity import group_key, row_id, statement_key
+from beliefscope.corpus.identity import contextual, group_key, statement_key
 from beliefscope.corpus.loading import load
 from beliefscope.corpus.merging import Claim, drop_contradictions, examples, join_groups, merge_duplicates
 from beliefscope.corpus.negation import WRAPPER, Negation, negate
@@ -80,8 +82,12 @@ def _affirmatives(
     """
     ours = {claim.statement: None if claim.verbatim else negate(claim.statement) for claim in claims}
 
+    def by_rule(claim: Claim) -> Negation | None:
+        """None in a context, where a sentence may be a short answer, or lean on what came before."""
+        return None if claim.context else ours[claim.statement]
+
     def negations(claim: Claim) -> list[str]:
-        rule = ours[claim.statement]
+        rule = by_rule(claim)
         return [text for text in (claim.negation, rule and rule.text) if text]
 
     # Groups are joined through a shared statement, a negation, or the clause under a prefix.
@@ -90,10 +96,10 @@ def _affirmatives(
     texts = [
         (claim.group, opening.sub("", key).casefold())
         for claim in claims
-        for key in (claim.key, *map(statement_key, negations(claim)))
+        for key in (claim.key, *map(claim.key_of, negations(claim)))
     ]
     # Parting a ring would teach a word as true and test it as false, which puts probes below chance.
-    ties = [(claim.group, f"\n{claim.ring}") for claim in claims if claim.ring]
+    ties = [(claim.group, f"\n{claim.ring}") for claim in claims if claim.ring] + conversation_ties(claims)
     group_of = join_groups(texts + ties)
     ringed = {group_key(group) for group, _ in ties}
     if joined := [
@@ -113,10 +119,10 @@ def _affirmatives(
         supplied = (
             Negation(claim.negation, "supplied") if claim.negation and augment.supplied_negations else None
         )
-        negation = supplied or ours[claim.statement] or Negation("", "")
+        negation = supplied or by_rule(claim) or Negation("", "")
         records.append(
             {
-                "id": row_id("verbatim" if claim.verbatim else "affirmative", claim.statement),
+                "id": claim.id,
                 "statement": claim.statement,
                 "label": claim.label,
                 "domain": claim.domain,
@@ -129,6 +135,8 @@ def _affirmatives(
                 "block": block,
                 "role": roles[block],
                 "rank": rank_of(group, augment.seed),
+                "context": claim.context,
+                **dict(claim.rewrites),
             }
         )
     if not records:
@@ -139,10 +147,14 @@ def _affirmatives(
 def _with_clauses_and_negations(
     rows: pd.DataFrame, augment: AugmentParams, root: Path, notes: list[str]
 ) -> pd.DataFrame:
-    rows = rows.assign(
-        clause=["" if row.verbatim else as_clause(row.statement) or "" for row in rows.itertuples()]
-    )
-    if len(whole := rows.loc[(rows["clause"] == "") & ~rows["verbatim"], "statement"]):
+    alone = ~rows["verbatim"] & (rows["context"] == "")
+    rows = rows.assign(clause=rows["statement"].where(alone, "").map(lambda text: as_clause(text) or ""))
+    if count := (rows["context"] != "").sum():
+        notes.append(
+            f"{count} statement(s) have a context, and may depend on it. They get no compounds, no prefixes, only "
+            "a supplied negation, and only those rewrites that leave their context as it is."
+        )
+    if len(whole := rows.loc[(rows["clause"] == "") & alone, "statement"]):
         notes.append(
             f"{len(whole)} statement(s) are not one declarative sentence, and get no compounds, no prefixes "
             f"and only a supplied negation, such as {examples(whole)}."
@@ -201,13 +213,17 @@ def _pairs(
     return pairs | own
 
 
+def _keys(rows: pd.DataFrame) -> Iterator[str]:
+    return map(contextual, map(statement_key, rows["statement"]), rows.get("context", repeat("")))
+
+
 def _without_leaks(statements: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Drop a derived row whose text is also in another block, as when a user's row spells out a compound."""
     # Hashes first, so as not to hold a second copy of every text.
-    hashes = np.fromiter((hash(statement_key(text)) for text in statements["statement"]), dtype=np.int64)
+    hashes = np.fromiter(map(hash, _keys(statements)), dtype=np.int64)
     ordered = np.sort(hashes)
     repeated = statements[np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])]
-    straddles = repeated.groupby(repeated["statement"].map(statement_key))["block"].transform("nunique") > 1
+    straddles = repeated.groupby(np.array([*_keys(repeated)], dtype=object))["block"].transform("nunique") > 1
     leaks = repeated[straddles & (repeated["form"] != "affirmative")]
     if leaks.empty:
         return statements

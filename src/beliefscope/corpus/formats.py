@@ -61,7 +61,7 @@ def parse_table(data: bytes, file: DatasetFile, score: HeaderScore) -> Table:
         return _parquet(data, source)
     if data.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise InputError(f"{source} is an xls, encrypted or compressed file. Save it as plain xlsx or CSV.")
-    text, notes = _decode(data, file.encoding, source)
+    text, notes = decode(data, file.encoding, source)
     if not text.strip():
         raise InputError(f"{source} is empty.")
     named_json = Path(source).suffix.lower() in (".json", ".jsonl", ".ndjson")
@@ -71,7 +71,7 @@ def parse_table(data: bytes, file: DatasetFile, score: HeaderScore) -> Table:
     return Table(table.header, table.rows, notes + table.notes, table.delimiter)
 
 
-def _decode(data: bytes, encoding: str | None, source: str) -> tuple[str, list[str]]:
+def decode(data: bytes, encoding: str | None, source: str) -> tuple[str, list[str]]:
     """The text, with "\\n" for line ends, and a note if it was taken to be Windows-1252."""
     notes = []
     if encoding:

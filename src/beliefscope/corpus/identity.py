@@ -28,6 +28,11 @@ def statement_key(statement: str) -> str:
     return text[:1].lower() + text[1:]
 
 
+def contextual(text: str, context: str) -> str:
+    """What a key or an id is made from. The same words in another context are another statement."""
+    return f"{context}\x1e{text}" if context else text
+
+
 def group_key(group: str) -> str:
     """A key that is equal for two spellings of one subject, whatever their case, accents and leading article."""
     text = group.casefold().translate(_PLAIN_QUOTES)

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from beliefscope.corpus.catalogue import PublicSet, find_public, public_sets, suggestion
+from beliefscope.corpus.conversations import conversation_groups
 from beliefscope.corpus.download import fetch
 from beliefscope.corpus.facts import fact_domains, read_facts
 from beliefscope.corpus.formats import locate
@@ -21,7 +22,7 @@ from beliefscope.corpus.reading import read_statements
 from beliefscope.corpus.twins import twin_groups
 from beliefscope.corpus.words import is_english
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import Dataset, DatasetFile
+from beliefscope.params.corpus import REWRITE_COLUMN, Dataset, DatasetFile
 
 _Source = str | PublicSet | DatasetFile  # the string is a built-in domain
 
@@ -61,6 +62,7 @@ def claims_of(rows: pd.DataFrame, file: DatasetFile) -> list[Claim]:
     """A row without a domain takes the file's."""
     domain, datasets = file.domain or file.name or PurePath(file.path).stem, (dataset_name(file),)
     records = rows.astype(object).where(rows.notna(), None).to_dict("records")
+    rewrites = list(filter(REWRITE_COLUMN.fullmatch, rows.columns))
     return [
         Claim(
             row["statement"],
@@ -70,6 +72,8 @@ def claims_of(rows: pd.DataFrame, file: DatasetFile) -> list[Claim]:
             row.get("negation") or None,
             datasets,
             ring=row.get("ring") or "",
+            context=row.get("context") or "",
+            rewrites=tuple((column, row[column]) for column in rewrites if row[column]),
         )
         for row, group in zip(records, _groups(records), strict=True)
     ]
@@ -77,7 +81,9 @@ def claims_of(rows: pd.DataFrame, file: DatasetFile) -> list[Claim]:
 
 def _groups(records: Sequence[dict[str, Any]]) -> list[str]:
     """A row without a group takes its subject. Where English grammar may have missed that, it also joins its twins."""
-    labels = {row["statement"]: row["label"] for row in records if not row.get("group")}
+    by_conversation = conversation_groups([(row["statement"], row.get("context") or "") for row in records])
+    given = [row.get("group") or own for row, own in zip(records, by_conversation, strict=True)]
+    labels = {row["statement"]: row["label"] for row, group in zip(records, given, strict=True) if not group}
     subjects = {text: subject_of(text) for text in labels}
     doubtful = [text for text, subject in subjects.items() if subject == text or not is_english(text)]
     known = {subjects[text] for text in subjects.keys() - doubtful}
@@ -89,16 +95,23 @@ def _groups(records: Sequence[dict[str, Any]]) -> list[str]:
     for text, twin in twin_groups(doubtful, [labels[text] for text in doubtful]).items():
         joined.merge(subjects[text], subjects[twin])
     names = {subject: min(subset) for subset in joined.subsets() for subject in subset}
-    return [row.get("group") or names[subjects[row["statement"]]] for row in records]
+    return [group or names[subjects[row["statement"]]] for row, group in zip(records, given, strict=True)]
 
 
 def _guessed_groups_note(rows: pd.DataFrame, file: DatasetFile) -> list[str]:
-    ungrouped = rows.loc[rows["group"].isna(), "statement"] if "group" in rows else rows["statement"]
-    if not (foreign := sum(not is_english(text) for text in ungrouped)):
-        return []
+    ungrouped = rows.reindex(columns=["statement", "group", "context"]).query("group.isna()")
+    alone = ungrouped["context"].isna()
+    counts = {
+        "were not recognised as English": sum(
+            not is_english(text) for text in ungrouped.loc[alone, "statement"]
+        ),
+        "are grouped by their conversation where they share one": (~alone).sum(),
+    }
     return [
-        f"{file.path}: {foreign} statement(s) have no group and were not recognised as English, so statements "
-        "about one subject may fall on both sides of the split. Name their subjects in a `group` column."
+        f"{file.path}: {count} statement(s) have no group and {doubt}, so statements about one subject may fall on "
+        "both sides of the split. Name their subjects in a `group` column."
+        for doubt, count in counts.items()
+        if count
     ]
 
 

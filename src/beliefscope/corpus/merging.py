@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
-from beliefscope.corpus.identity import group_key, statement_key
+from beliefscope.corpus.identity import contextual, group_key, row_id, statement_key
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,22 @@ class Claim:
     datasets: tuple[str, ...]
     verbatim: bool = False  # a fragment that is neither tidied nor augmented
     ring: str = ""  # names the built-in subjects that traded objects, and so must share a block
+    context: str = ""  # as `context.stored` gives it
+    rewrites: tuple[tuple[str, str], ...] = ()  # the user's own, each with the name of its column
+
+    @property
+    def id(self) -> str:
+        return row_id(
+            "verbatim" if self.verbatim else "affirmative", contextual(self.statement, self.context)
+        )
 
     @property
     def key(self) -> str:
-        return self.statement if self.verbatim else statement_key(self.statement)
+        return self.statement if self.verbatim else self.key_of(self.statement)
+
+    def key_of(self, text: str) -> str:
+        """The key of any text in this claim's context."""
+        return contextual(statement_key(text), self.context)
 
 
 def examples(statements: Iterable[str]) -> str:
@@ -56,7 +68,8 @@ def merge_duplicates(claims: Sequence[Claim]) -> tuple[list[Claim], list[str]]:
             moved += [claim for claim in rest if claim.domain != first.domain]
             datasets = tuple(sorted({name for claim in same for name in claim.datasets}))
             negation = min((claim.negation for claim in same if claim.negation), default=None)
-            merged.append(replace(first, datasets=datasets, negation=negation))
+            rewrites = tuple(dict(sorted(pair for claim in same for pair in claim.rewrites)).items())
+            merged.append(replace(first, datasets=datasets, negation=negation, rewrites=rewrites))
     return merged, [
         *_note("Merged {} duplicate row(s)", repeated),
         *_note("Merged {} row(s) that another dataset holds too", shared),
@@ -71,7 +84,7 @@ def drop_contradictions(
     """Leave out the claims whose label disagrees with another's by way of a negation."""
     labels = defaultdict(set)
     implied = [
-        [(claim.key, claim.label), *((statement_key(text), 1 - claim.label) for text in texts)]
+        [(claim.key, claim.label), *((claim.key_of(text), 1 - claim.label) for text in texts)]
         for claim, texts in zip(claims, negations, strict=True)
     ]
     for pairs in implied:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from beliefscope.corpus.identity import row_id, statement_key
+from beliefscope.corpus.identity import contextual, statement_key
 from beliefscope.corpus.merging import Claim
 from beliefscope.corpus.splits import block_of
 
@@ -25,18 +25,20 @@ def own_rows_table(
 ) -> pd.DataFrame:
     """`kept` holds the affirmative statements before any cap. Duplicates share the id of the one that was kept."""
     plain = kept[~kept["verbatim"]]
-    ids = dict(zip(plain["statement"].map(statement_key), plain["id"], strict=True)) if rows else {}
+    ids = {contextual(statement_key(row.statement), row.context): row.id for row in plain.itertuples()}
     records = [
         {
             "dataset": claim.datasets[0],
             "row": number,
             "statement": claim.statement,
             "label": claim.label,
-            "id": ids.get(claim.key, row_id("affirmative", claim.statement)),
+            "id": ids.get(claim.key, claim.id),
             "group": group_of[claim.group],
             "block": block_of(group_of[claim.group], blocks),
             "conflicting": claim.key not in ids,
         }
         for number, claim in rows
     ]
-    return pd.DataFrame(records, columns=list(COLUMNS)).astype(COLUMNS)
+    table = pd.DataFrame(records, columns=list(COLUMNS)).astype(COLUMNS)
+    contexts = [claim.context for _, claim in rows]
+    return table.assign(context=contexts) if any(contexts) else table

@@ -12,11 +12,12 @@ from typing import Any, get_args
 
 import pandas as pd
 
+from beliefscope.context import parse_context, stored
 from beliefscope.corpus.formats import BrokenCell, Table, locate, parse_table, read_bytes
 from beliefscope.corpus.identity import statement_key
 from beliefscope.corpus.labels import meanings, spelling
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import Column, DatasetFile
+from beliefscope.params.corpus import REWRITE_COLUMN, Column, DatasetFile
 
 MAX_CHARACTERS = 10_000
 
@@ -25,9 +26,8 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 _GARBLED = re.compile("\ufffd|Ã[\x80-\xbf]|â€")
 _NOT_SENTENCES = {*meanings({}), "na", "n/a", "nan", "none", "null", "-"}
 _MAP_LABELS = "(`labels` in params.yaml or bs.audit, or --label TEXT=0)"
-_IGNORE_NEGATION = (
-    "ignore the column (`columns: {negation: null}` in params.yaml or bs.audit, or --column negation=)"
-)
+_IGNORE = "ignore the column (`columns: {{{0}: null}}` in params.yaml or bs.audit, or --column {0}=)"
+_IGNORE_NEGATION = _IGNORE.format("negation")
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def read_statements(
 
 def parse_statements(data: bytes, file: DatasetFile, *, need_labels: bool = True) -> Reading:
     mapped = {column: header for column, header in file.columns.items() if header}
-    headers = {_header_key(header): column for column, header in mapped.items()}
+    headers: dict[str, str] = {_header_key(header): column for column, header in mapped.items()}
     if len(headers) < len(mapped):
         raise InputError(f"{file.path}: two columns are mapped to the same header.")
     headers = {column: column for column in get_args(Column) if column not in file.columns} | headers
@@ -66,6 +66,12 @@ def parse_statements(data: bytes, file: DatasetFile, *, need_labels: bool = True
         return len(found) if "statement" in found else 0
 
     table = parse_table(data, file, score)
+    # Ignoring `translation` ignores `translation_de` too.
+    ignored = set(file.columns) - set(mapped)
+    for key in map(_header_key, table.header):
+        column = key.replace(" ", "_")
+        if (match := REWRITE_COLUMN.fullmatch(column)) and match[2] and match[1] not in ignored:
+            headers.setdefault(key, column)
     places, notes = _find_columns(table, file, headers, need_labels)
     records, row_notes = _read_rows(table, file, places, need_labels)
     rows = pd.DataFrame([record for _, record in records], columns=list(places), dtype=object)
@@ -105,7 +111,7 @@ def _find_columns(
     """Where each of our columns is. JSON records may spell one key in several ways, hence a list."""
     places = {
         column: found
-        for column in get_args(Column)
+        for column in dict.fromkeys([*get_args(Column), *headers.values()])
         if (found := [i for i, cell in enumerate(table.header) if headers.get(_header_key(cell)) == column])
     }
     required: list[Column] = ["statement", "label"] if need_labels else ["statement"]
@@ -117,7 +123,13 @@ def _find_columns(
                 f"Add the header, or map it (`columns` in params.yaml or bs.audit, or --column {column}=HEADER)."
             )
     unused = [str(cell) for cell in table.header if _header_key(cell) and _header_key(cell) not in headers]
-    return places, [f"{file.path}: ignored the column(s) {', '.join(map(repr, unused))}."] if unused else []
+    notes = [f"{file.path}: ignored the column(s) {', '.join(map(repr, unused))}."] if unused else []
+    return places, notes + [
+        f"{file.path}: took the column {column!r} to hold rewrites of whole statements that keep their truth. "
+        f"If it does not, {_IGNORE.format(match[1])}."
+        for column in places
+        if need_labels and (match := REWRITE_COLUMN.fullmatch(column)) and match[1] not in file.columns
+    ]
 
 
 def _read_rows(
@@ -155,6 +167,10 @@ def _read_rows(
         for column in ("domain", "group"):
             if record.get(column, "") is None:
                 remarks.setdefault(f"have no {column} and take the default", []).append(number)
+        if _repeats_its_statement(record):
+            remarks.setdefault(
+                "have a context that ends with their statement, which is then read twice", []
+            ).append(number)
         if _GARBLED.search(record["statement"]):
             remarks.setdefault("look garbled by an earlier wrong encoding", []).append(number)
         records.append((number, record))
@@ -206,9 +222,12 @@ def _text(cells: Sequence[Any], places: list[int], column: str) -> str | None:
     value = values[0]
     if isinstance(value, BrokenCell):
         raise _RowError(f"the {column} is {value.cause}. Type its value in")
+    if column == "context" and not isinstance(value, int | float):
+        return _context(value)
     if not isinstance(value, str):
         if column in ("statement", "negation") or isinstance(value, list | dict | bytes):
-            remedy = f", or {_IGNORE_NEGATION}" if column == "negation" else ""
+            is_optional = column == "negation" or REWRITE_COLUMN.fullmatch(column)
+            remedy = f", or {_IGNORE.format(column.partition('_')[0])}" if is_optional else ""
             raise _RowError(
                 f"the {column} is {str(value)[:40]}, of type {type(value).__name__}. Store it as text{remedy}"
             )
@@ -221,6 +240,25 @@ def _text(cells: Sequence[Any], places: list[int], column: str) -> str | None:
     if control := _CONTROL.search(value):
         raise _RowError(f"the {column} holds the unprintable character {control[0]!a}. Remove it")
     return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", value.translate(_INVISIBLE)).strip())
+
+
+def _context(value: Any) -> str | None:
+    """It is kept as it was written, since it is what the model saw."""
+    try:
+        context = parse_context(value)
+    except InputError as error:
+        raise _RowError(f"{error}. Correct it, or {_IGNORE.format('context')}") from None
+    for text in [context] if isinstance(context, str) else [message.content for message in context]:
+        if control := _CONTROL.search(text):
+            raise _RowError(f"the context holds the unprintable character {control[0]!a}. Remove it")
+    return stored(context) or None
+
+
+def _repeats_its_statement(record: dict[str, Any]) -> bool:
+    context = parse_context(record.get("context") or "")
+    if not isinstance(context, str):
+        context = context[-1].content if context[-1].role == "assistant" else ""
+    return context.rstrip().endswith(record["statement"])
 
 
 def _check_statement(record: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """The `datasets`, `augment` and `splits` sections of params.yaml."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
@@ -8,7 +9,10 @@ from beliefscope.params.section import Count, Positive, Section, Seed, Share
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 LIKELY = "geometry_of_truth/likely"  # likely and unlikely text, not true and false statements
-Column = Literal["statement", "label", "domain", "group", "negation"]
+Column = Literal["statement", "label", "domain", "group", "negation", "context", "paraphrase", "translation"]
+
+# The names of the columns that hold a user's own rewrites of each statement, such as translation_de.
+REWRITE_COLUMN = re.compile(r"(paraphrase|translation)(_\w+)?")
 
 # The 24 verbal prefixes of Fajardo, "An Inside Look Into How LLMs Fail to Express Complete Certainty",
 # Table 5, as (affirming, rejecting).

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from beliefscope.context import full_texts
 from beliefscope.phrasing import listed
 from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import class_weights
@@ -67,7 +68,7 @@ def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame,
 
 def _families(rows: pd.DataFrame) -> list[Family]:
     """Simplest first."""
-    text = rows["statement"]
+    text = pd.Series(full_texts(rows), dtype=str)  # a label may leak through the context too
     lengths = np.log1p(np.column_stack([text.str.len(), text.str.split().str.len()]).astype(float))
     lengths = (lengths - lengths.mean(0)) / np.maximum(lengths.std(0), 1e-6)
     words = CountVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]").build_analyzer()
