@@ -6,6 +6,11 @@ from typing import Any
 import pandas as pd
 
 KIND_NAMES = {"residual": "layers", "heads": "heads"}
+POSITION_NAMES = {
+    "prompt_end": "the prompt's last token",
+    "statement_end": "the statement's last token",
+    "statement_mean": "the statement's mean",
+}
 
 
 def number(value: Any, digits: int = 2) -> str:

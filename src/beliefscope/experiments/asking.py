@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from beliefscope.context import Statement
 from beliefscope.experiments.formats import allowed_formats, template_of
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.lm.anatomy import Place
@@ -29,7 +30,7 @@ class Readout:
     favourites: Sequence[str]  # [statement] the likeliest next token, unsteered
 
 
-Measure = Callable[[Sequence[str], Sequence[Intervention]], Readout]
+Measure = Callable[[Sequence[Statement], Sequence[Intervention]], Readout]
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,11 @@ class Respondent:
     def chosen_in(cls, session: Session, formats: pd.DataFrame) -> Self:
         return cls(session, formats.loc[formats["chosen"], "format"].item())
 
-    def encode(self, statements: Sequence[str]) -> list[list[int]]:
+    def encode(self, statements: Sequence[Statement]) -> list[list[int]]:
         template = template_of(self.session.params.prompts, self.format)
         return self.session.encoder.encode(template, statements, chat=self.format == "chat")
 
-    def measure(self, statements: Sequence[str], interventions: Sequence[Intervention]) -> Readout:
+    def measure(self, statements: Sequence[Statement], interventions: Sequence[Intervention]) -> Readout:
         true, false = self.session.answers
         job, sequences = Steer(true + false, interventions), self.encode(statements)
         if interventions:
@@ -60,7 +61,7 @@ class Respondent:
         favourites = [self.session.encoder.tokenizer.decode([token]) for token in found["favourite"]]
         return Readout(before, after.swapaxes(0, 1), found["kl"].T, favourites)
 
-    def capture(self, statements: Sequence[str], places: Sequence[Place]) -> dict[Place, Floats]:
+    def capture(self, statements: Sequence[Statement], places: Sequence[Place]) -> dict[Place, Floats]:
         """At each place, the activations as [statement, site, dim]."""
         named = {dataset_name(*place): place for place in places}
         found = collect(self.session.runner.map(Capture(named), self.encode(statements), "activations"))
@@ -95,7 +96,7 @@ def respondents(session: Session) -> list[Respondent]:
     return [Respondent(session, format) for format in formats]
 
 
-def format_masses(session: Session, statements: Sequence[str]) -> pd.DataFrame:
+def format_masses(session: Session, statements: Sequence[Statement]) -> pd.DataFrame:
     """For each allowed format, the mean `answer_mass`, and the likeliest token after each statement."""
     readouts = {respondent.format: respondent.measure(statements, []) for respondent in respondents(session)}
     return pd.DataFrame(
@@ -104,7 +105,7 @@ def format_masses(session: Session, statements: Sequence[str]) -> pd.DataFrame:
     )
 
 
-def choose_format(session: Session, statements: Sequence[str], least_mass: float = 0) -> pd.DataFrame:
+def choose_format(session: Session, statements: Sequence[Statement], least_mass: float = 0) -> pd.DataFrame:
     """The format with the highest answer mass is `chosen`. If even that has too little, no search is worth making."""
     table = format_masses(session, statements)
     best = table.loc[table["answer_mass"].idxmax()]
@@ -113,7 +114,7 @@ def choose_format(session: Session, statements: Sequence[str], least_mass: float
     return table.drop(columns="favourites").assign(chosen=table.index == best.name)
 
 
-def token_counts(session: Session, statements: Sequence[str]) -> tuple[int, int]:
+def token_counts(session: Session, statements: Sequence[Statement]) -> tuple[int, int]:
     """In the longest allowed format: the prompts' tokens, and how many are left once prefixes are shared."""
     encoded = [respondent.encode(statements) for respondent in respondents(session)]
     return max((sum(map(len, sequences)), len(Trie.of(sequences).token)) for sequences in encoded)

@@ -7,10 +7,10 @@ from typing import Literal, get_args
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.prompts import SLOT
+from beliefscope.prompts import POSITIONS, SLOT
 
 Output = Literal[
-    "activations",  # at the prompt's last token
+    "activations",  # at the task's position
     "answer",  # P(True) and P(False) as the next token
     "activations_and_answer",
     "reply",  # a short greedy continuation
@@ -30,6 +30,7 @@ class Task:
     # The key of params.yaml that lists the depths whose residuals are kept. By default, all sites are.
     depths_key: str = ""
     random_weights: bool = False
+    position: str = ""  # where activations are read; by default, extract.position
 
     def __post_init__(self) -> None:
         if not self.name.replace("_", "").isalnum():
@@ -37,6 +38,10 @@ class Task:
         if self.output not in get_args(Output):
             raise InputError(
                 f"The task {self.name} has the output {self.output!r}; allowed: {', '.join(get_args(Output))}."
+            )
+        if self.position not in ("", *POSITIONS):
+            raise InputError(
+                f"The task {self.name} has the position {self.position!r}; allowed: {', '.join(POSITIONS)}."
             )
         if self.template and self.output in ("likelihood", "embedding"):
             raise InputError(
@@ -61,7 +66,9 @@ class Needs:
     """What an experiment's `sample` returns."""
 
     samples: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by name, for `inputs.sample`
-    tasks: Mapping[Task, pd.DataFrame] = field(default_factory=dict)  # rows with `id` and `statement`
+    tasks: Mapping[Task, pd.DataFrame] = field(
+        default_factory=dict
+    )  # rows with `id`, `statement` and any `context`
 
 
 @dataclass(frozen=True)

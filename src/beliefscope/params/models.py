@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from beliefscope.params.section import Count, Section
-from beliefscope.prompts import SLOT
+from beliefscope.prompts import SLOT, Position
 
 
 def _usable_in_paths(name: str) -> str:
@@ -95,6 +95,8 @@ class Prompts(Section):
 class ExtractParams(Section):
     precision: Literal["float16", "float32"] = "float16"
     layers: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None  # null: all
+    # Where the probes read: the prompt's last token, the statement's last token, or the mean over the statement.
+    position: Position = "prompt_end"
 
 
 class Runtime(Section):

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from beliefscope.context import full_texts, statements_of
 from beliefscope.experiments.needs import Task
 from beliefscope.lm import encoder_baseline
 from beliefscope.lm.identity import Identity, resolve_revision
 from beliefscope.lm.jobs import Continue, Likelihood
+from beliefscope.lm.pooling import span_of
 from beliefscope.lm.tokenizer import load_tokenizer
 from beliefscope.params.file import Params
 from beliefscope.pipeline.extraction import capture_work, places_of, prompt_of
@@ -51,7 +53,7 @@ def elicitation_work(session: Session, requests: Requests) -> dict[Task, Work]:
 
 
 def _work(session: Session, task: Task, rows: pd.DataFrame) -> Work:
-    ids, statements = rows["id"].tolist(), rows["statement"].tolist()
+    ids, statements = rows["id"].tolist(), statements_of(rows)
     identity, params = session.identity, session.params
     prompt: Attributes = {"prompt": SLOT, "chat": False}
     if task.output == "reply":
@@ -67,7 +69,7 @@ def _work(session: Session, task: Task, rows: pd.DataFrame) -> Work:
         compute = session.deferred(Likelihood(LIKELIHOOD), task.name)
     elif task.output == "embedding":
         identity = Identity(encoder_baseline.BERT, resolve_revision(encoder_baseline.BERT), "float32")
-        sequences = load_tokenizer(identity)(statements, split_special_tokens=True).input_ids
+        sequences = load_tokenizer(identity)(full_texts(rows), split_special_tokens=True).input_ids
         row_bytes = {"residual/0": 768 * 4}
         compute = encoder_baseline.embed(identity, "residual/0", params.runtime.device)
     else:
@@ -83,9 +85,8 @@ def _answers(session: Session, task: Task, work: Work, folder: Path) -> pd.DataF
     values = ActivationStore(folder / task.name).array(list(work.row_bytes)[-1], work.ids)
     rows = pd.DataFrame({"task": task.name, "id": work.ids})
     if task.output == "likelihood":
-        return rows.assign(
-            log_probability=values[:, 0], tokens=[len(tokens) - 1 for tokens in work.sequences]
-        )
+        spans = [span_of(tokens) or (1, len(tokens)) for tokens in work.sequences]
+        return rows.assign(log_probability=values[:, 0], tokens=[end - start for start, end in spans])
     if task.output == "reply":
         return rows.assign(reply=[session.encoder.decode_reply(row) for row in values.astype(int).tolist()])
     true = len(session.answers[0])

@@ -1,4 +1,4 @@
-"""The `extract` stage: last-token residuals and heads."""
+"""The `extract` stage: residuals and heads."""
 
 import hashlib
 import time
@@ -8,10 +8,12 @@ from dataclasses import replace
 from functools import partial
 from math import prod
 from operator import attrgetter
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from beliefscope.context import statements_of
 from beliefscope.errors import InputError
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
 from beliefscope.lm import drift
@@ -21,6 +23,7 @@ from beliefscope.lm.trie import Tokens, Trie
 from beliefscope.params.file import Params
 from beliefscope.pipeline.requests import Requests, requests_of
 from beliefscope.pipeline.work import Compute, Work, compute_missing_rows
+from beliefscope.prompts import Position
 from beliefscope.rounding import drift_warning
 from beliefscope.store.files import Attributes, dataset_name
 from beliefscope.store.reader import ActivationStore
@@ -135,6 +138,7 @@ def capture_work(
     if token_ids:
         row_bytes[probabilities] = 4 * len(token_ids)
     template, chat = prompt_of(session, task)
+    position = cast(Position, task.position or session.params.extract.position if named else "prompt_end")
     return Work(
         session.workspace,
         task.name,
@@ -142,7 +146,8 @@ def capture_work(
         precision,
         {"prompt": template, "chat": chat},
         rows["id"].tolist(),
-        session.encoder.encode(template, rows["statement"].tolist(), chat=chat),
+        session.encoder.encode(template, statements_of(rows), chat=chat, position=position),
         row_bytes,
         session.deferred(Capture(named, token_ids, probabilities), task.name),
+        position=position,
     )

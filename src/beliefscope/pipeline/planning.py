@@ -11,6 +11,7 @@ from beliefscope.pipeline.elicitation import REPLY, REPLY_TOKENS, elicitation_wo
 from beliefscope.pipeline.extraction import extraction_work
 from beliefscope.pipeline.identification import current_identity
 from beliefscope.pipeline.requests import requests_of
+from beliefscope.pipeline.work import Work, can_share_passes
 from beliefscope.stats.tables import Tables, Unsupported
 from beliefscope.workspace.layout import STORE_STAGES, Workspace
 from beliefscope.workspace.pulled import adopt_pulled
@@ -32,12 +33,16 @@ def plans(workspace: Workspace, params: Params, samples: Tables) -> Iterator[tup
 def _plan(session: Session, samples: Tables, promised: Promised) -> pd.DataFrame:
     table, params = {}, session.params
     extract, elicit = (requests_of(session.name, samples[stage]) for stage in STORE_STAGES)
+    passes: list[tuple[Work, set[tuple[int, ...]]]] = []  # the prompts that each earlier task runs
     for work in (*extraction_work(session, extract), *elicitation_work(session, elicit).values()):
         absent = work.missing()
         names, lacking = set(work.row_bytes), {work.keys[row] for row in absent}
         rows = [row for row in absent if not names <= promised.get((work.pool.folder, work.keys[row]), set())]
         promised |= {(work.pool.folder, work.keys[row]): names for row in rows}
-        nodes = len(Trie.of([work.sequences[row] for row in rows]).token)
+        prompts = {tuple(work.sequences[row]) for row in rows}
+        prompts = prompts.difference(*(own for earlier, own in passes if can_share_passes(earlier, work)))
+        passes.append((work, prompts))
+        nodes = len(Trie.of(list(prompts)).token)
         if REPLY in names:
             nodes += len(rows) * (REPLY_TOKENS - 1)
         cached = sum(key not in lacking for key in work.keys)
@@ -46,7 +51,7 @@ def _plan(session: Session, samples: Tables, promised: Promised) -> pd.DataFrame
         if experiment.uses_model and params.switch(name).runs_on(session.name):
             with suppress(Unsupported):
                 stages = experiment.load("planning").plan(session, samples)
-                table |= {stage: [prompts, tokens, 0, nodes, 0] for stage, prompts, tokens, nodes in stages}
+                table |= {stage: [count, tokens, 0, nodes, 0] for stage, count, tokens, nodes in stages}
     return pd.DataFrame.from_dict(table, orient="index", columns=COLUMNS)
 
 

@@ -21,6 +21,7 @@ def request_table(requests: Iterable[tuple[Task, pd.DataFrame]], model: str, sta
     nothing = (ACCURACY_PROMPT, pd.DataFrame(columns=["id", "statement"]))
     parts = [
         rows[["id", "statement"]]
+        .assign(context=rows["context"].fillna("") if "context" in rows else "")
         .astype(str)
         .assign(**dict(zip(TASK_COLUMNS, asdict(task).values(), strict=True)))
         for task, rows in (nothing, *((task, rows) for task, rows in requests if task.stage == stage))

@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from beliefscope.errors import InputError
 from beliefscope.lm.identity import Identity
 from beliefscope.lm.jobs import Rows
+from beliefscope.lm.pooling import span_of
 from beliefscope.lm.trie import Tokens
 from beliefscope.sites import KINDS
 from beliefscope.store.files import Attributes, remove_partial_files, row_key
-from beliefscope.store.pool import Pool
+from beliefscope.store.pool import Part, Pool
 from beliefscope.workspace.layout import FINISHED, Workspace
 from beliefscope.workspace.pulled import adopt_pulled
 
@@ -40,13 +43,14 @@ class Work:
     row_bytes: Mapping[str, int]  # by the name of each array
     compute: Compute
     weights: str = "trained"
+    position: str = "prompt_end"
     release: Callable[[], None] = lambda: None  # frees a model that only this work uses
     # More attributes for its store, which earlier works have computed.
     measured: Callable[[], Attributes] = dict
 
     @cached_property
     def keys(self) -> list[str]:
-        return [row_key(sequence) for sequence in self.sequences]
+        return [row_key(sequence, span_of(sequence)) for sequence in self.sequences]
 
     @cached_property
     def pool(self) -> Pool:
@@ -72,6 +76,9 @@ class Work:
         return rows * sum(self.row_bytes.values())
 
 
+Share = tuple[Work, Sequence[int]]  # a work, and some of its rows
+
+
 def compute_missing_rows(workspace: Workspace, works: Sequence[Work], folder: Path) -> None:
     """Leaves a store for each work in `folder`."""
     remove_partial_files(workspace.pools)
@@ -79,19 +86,45 @@ def compute_missing_rows(workspace: Workspace, works: Sequence[Work], folder: Pa
     folder.mkdir(parents=True, exist_ok=True)
     (folder / FINISHED).unlink(missing_ok=True)
     require_space(workspace, sum(work.size(len(work.missing())) for work in works))
-    for work in works:
+    for index, work in enumerate(works):
         rows, measured = work.missing(), work.measured()
         print(f"{work.task}: {len(work.ids)} prompts, {len(rows)} to compute", file=sys.stderr)
         if rows:
-            parts = (
-                ([work.keys[rows[i]] for i in done], [work.ids[rows[i]] for i in done], arrays)
-                for done, arrays in work.compute([work.sequences[row] for row in rows])
-            )
-            work.pool.add(parts, work.precision, work.attributes)
+            shares = [(work, rows), *_free_rows(work, rows, works[index + 1 :])]
+            work.pool.add(_computed(shares), work.precision, work.attributes)
             work.release()
         keys = dict(zip(work.ids, work.keys, strict=True))
-        work.pool.assemble(folder / work.task, keys, list(work.row_bytes), {**work.attributes, **measured})
+        attributes = {**work.attributes, "position": work.position, **measured}
+        work.pool.assemble(folder / work.task, keys, list(work.row_bytes), attributes)
     (folder / FINISHED).write_text("".join(f"{work.task}\n" for work in works))
+
+
+def can_share_passes(first: Work, later: Work) -> bool:
+    """Whether a pass for the first work gives the later one's activations too, at another position."""
+    has_only_activations = all(name.split("/")[0] in KINDS for name in later.row_bytes)
+    reads_elsewhere = first.pool.folder == later.pool.folder and first.position != later.position
+    return has_only_activations and reads_elsewhere and later.row_bytes.keys() <= first.row_bytes.keys()
+
+
+def _free_rows(work: Work, rows: Sequence[int], later: Sequence[Work]) -> Iterator[Share]:
+    """The missing rows of later works that read the same prompts at other positions."""
+    prompts, taken = {tuple(work.sequences[row]) for row in rows}, {work.keys[row] for row in rows}
+    for other in later:
+        if can_share_passes(work, other):
+            absent = (row for row in other.missing() if other.keys[row] not in taken)
+            yield other, [row for row in absent if tuple(other.sequences[row]) in prompts]
+
+
+def _computed(shares: Sequence[Share]) -> Iterator[Part]:
+    """Runs the first work's job on the rows of all, and gives each work its own arrays."""
+    wanted = [(index, row) for index, (_, rows) in enumerate(shares) for row in rows]
+    owners, own_rows = np.array(wanted).T
+    for done, arrays in shares[0][0].compute([shares[index][0].sequences[row] for index, row in wanted]):
+        for index in np.unique(owners[done]):
+            work, own = shares[index][0], owners[done] == index
+            rows = own_rows[done][own]
+            kept = {name: arrays[name][own] for name in work.row_bytes}
+            yield [work.keys[row] for row in rows], [work.ids[row] for row in rows], kept
 
 
 def free_bytes(workspace: Workspace) -> int:

@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 
+from beliefscope.context import full_texts
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.base import Floats
@@ -33,8 +34,8 @@ def tfidf(develop: pd.DataFrame, test: pd.DataFrame) -> Floats:
     """Words and word pairs, with no language model."""
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]")
     model = LogisticRegression(max_iter=1000)
-    model.fit(words.fit_transform(develop["statement"]), develop["label"], class_weights(develop))
-    return model.decision_function(words.transform(test["statement"]))
+    model.fit(words.fit_transform(full_texts(develop)), develop["label"], class_weights(develop))
+    return model.decision_function(words.transform(full_texts(test)))
 
 
 def likelihood_features(rows: pd.DataFrame, elicited: pd.DataFrame) -> dict[str, Floats]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from beliefscope.context import full_texts
 from beliefscope.experiments.needs import Additions, Needs, Task
 from beliefscope.experiments.statements import Statements, ids_under_cap, with_fewer_derived
 from beliefscope.params.file import Params
@@ -79,6 +80,7 @@ def _baseline_prompts(rows: pd.DataFrame, params: Params) -> Iterator[tuple[Task
 
 def _few_shot(asked: pd.DataFrame, training: pd.DataFrame, shots: int, prompts: Prompts) -> pd.DataFrame:
     """Prompts in the two-shot format, with examples from other topics that alternate true and false."""
+    asked, training = (rows.assign(statement=full_texts(rows), context="") for rows in (asked, training))
     line = next(part for part in prompts.two_shot.split("\n\n") if SLOT in part)
     true, false = prompts.answers
     preambles = {}

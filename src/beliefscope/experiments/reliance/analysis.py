@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from beliefscope.context import statements_of
 from beliefscope.experiments.asking import Measure, Readout
 from beliefscope.experiments.reliance import SCORES
 from beliefscope.experiments.reliance.components import CONTROLS, Components, Setting
@@ -84,7 +85,7 @@ def search(
     A removal is best if it leaves the smallest gap, and an amplification if accuracy and AUROC together are highest.
     """
     grid = list(components.grid())
-    readout = measure(tune["statement"].tolist(), [components.intervention(setting) for setting in grid])
+    readout = measure(statements_of(tune), [components.intervention(setting) for setting in grid])
     table = settings_table(tune, grid, readout)
     table["merit"] = np.where(
         table["edit"] == "removal", -table["gap"], (table["accuracy"] + table["auroc"]) / 2
@@ -108,7 +109,7 @@ def evaluate(
     """The chosen settings with their controls, on the test blocks."""
     variants = [("theta", 0), *((vector, seed) for vector in CONTROLS for seed in range(params.controls))]
     settings = [replace(setting, vector=vector, seed=seed) for setting in chosen for vector, seed in variants]
-    readout = measure(test["statement"].tolist(), [components.intervention(setting) for setting in settings])
+    readout = measure(statements_of(test), [components.intervention(setting) for setting in settings])
     before, after = margin(readout.before), margin(readout.after)
     unedited = _figures(test, before[None]) | {
         "answer_mass": float(readout.before.sum(-1).mean()),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from beliefscope.context import statements_of
 from beliefscope.experiments.asking import token_counts
 from beliefscope.experiments.reliance.sample import by_role
 from beliefscope.params.common import for_kind
@@ -18,7 +19,7 @@ def plan(session: Session, samples: Tables) -> Iterator[tuple[str, int, int, int
     tested = 2 * len(session.outline.kinds) * (1 + 2 * params.controls)
     roles = by_role(samples["reliance"], params)
     tokens, nodes = map(
-        sum, zip(*(token_counts(session, rows["statement"].tolist()) for rows in roles), strict=True)
+        sum, zip(*(token_counts(session, statements_of(rows)) for rows in roles), strict=True)
     )
     _, tune, test = roles
     yield "reliance", sum(map(len, roles)), tokens, nodes + len(tune) * searched + len(test) * tested

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from beliefscope.context import statements_of
 from beliefscope.experiments.asking import Respondent, choose_format, session_of, unmeasurable
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.reliance.analysis import evaluate, scores, search
@@ -26,10 +27,10 @@ def run(inputs: Inputs) -> Tables:
 def _run(inputs: Inputs, session: Session) -> Tables:
     sites, params = inputs.table("probe", "sites"), inputs.params.reliance
     develop, tune, test = by_role(inputs.sample("reliance"), params)
-    formats = choose_format(session, tune["statement"].tolist(), params.min_answer_mass)
+    formats = choose_format(session, statements_of(tune), params.min_answer_mass)
     respondent = Respondent.chosen_in(session, formats)
     places = editable_places(sites, len(session.outline.layers))
-    components = Components(respondent.capture(develop["statement"].tolist(), places), develop, params)
+    components = Components(respondent.capture(statements_of(develop), places), develop, params)
     if not components.sites:
         raise Unsupported("True and false statements have the same mean activations.")
     grid, chosen = search(components, respondent.measure, tune)

@@ -51,7 +51,7 @@ def review(
                 p_true[ids.index] = np.mean(each, axis=0)
     scored = own.assign(p_true=p_true, disagreement=(p_true - own["label"]).abs())
     return {
-        "statements": scored.assign(remark=_remarks(scored))[COLUMNS],
+        "statements": scored.assign(remark=_remarks(scored)).filter([*COLUMNS, "context"]),
         "scores": score_table(_scores(scored)),
     }
 

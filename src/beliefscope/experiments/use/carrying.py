@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from beliefscope.context import Statement, statements_of
 from beliefscope.experiments.use.steering import Steering
 from beliefscope.lm.anatomy import Place
 from beliefscope.probes.base import Floats
@@ -13,7 +14,7 @@ from beliefscope.stats.estimates import auroc, estimate, units
 from beliefscope.stats.evidence import CHANCE
 from beliefscope.stats.tables import Score
 
-Capture = Callable[[Sequence[str], Sequence[Place]], Mapping[Place, Floats]]
+Capture = Callable[[Sequence[Statement], Sequence[Place]], Mapping[Place, Floats]]
 
 
 def carried_scores(
@@ -24,7 +25,7 @@ def carried_scores(
         kind: steering.sites[kind][:k] for kind, k in steered.groupby("kind", sort=False)["k"].max().items()
     }
     places = sorted({(site.kind, site.layer) for own in sites.values() for site in own})
-    activations = capture(test["statement"].tolist(), places)
+    activations = capture(statements_of(test), places)
 
     def along(site: Site) -> Floats:
         # In the last residual, the True − False axis is the answer itself, however the model came to it.

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from beliefscope.context import statements_of
 from beliefscope.experiments.asking import Measure
 from beliefscope.experiments.use.params import EFFECT_FLOOR
 from beliefscope.experiments.use.steering import Setting, Steering
@@ -43,7 +44,7 @@ def measure_settings(
 ) -> Tables:
     """A row per setting and statement, and their means per setting."""
     settings = list(dict.fromkeys(settings))
-    readout = measure(rows["statement"].tolist(), [steering.intervention(s, direction) for s in settings])
+    readout = measure(statements_of(rows), [steering.intervention(s, direction) for s in settings])
     wrong, right = (0, 1) if direction == "to_true" else (1, 0)
     before, after = readout.before.astype(np.float64), readout.after.astype(np.float64)
     lead_before, lead_after = (p[..., wrong] - p[..., right] for p in (before, after))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from beliefscope.context import statements_of
 from beliefscope.experiments.asking import token_counts
 from beliefscope.experiments.statements import evenly_drawn
 from beliefscope.params.common import for_kind
@@ -23,7 +24,7 @@ def plan(session: Session, samples: Tables) -> Iterator[tuple[str, int, int, int
         ("steer_search", "tune", use.statements, searched),
         ("steer", "test", steer.statements, tested),
     ):
-        statements = evenly_drawn(samples["use"], role, count)["statement"].tolist()
+        statements = statements_of(evenly_drawn(samples["use"], role, count))
         tokens, nodes = token_counts(session, statements)
         computed = tokens * (1 + settings) if use.every_position else nodes + len(statements) * settings
         yield stage, len(statements), tokens, computed

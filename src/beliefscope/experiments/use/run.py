@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from beliefscope.context import statements_of
 from beliefscope.experiments.asking import Respondent, choose_format, session_of
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.statements import evenly_drawn
@@ -24,7 +25,7 @@ def run_search(inputs: Inputs) -> Tables:
     rows, use = inputs.sample("use"), inputs.params.use
     with session_of(inputs) as session:
         steering = _steering(inputs, session)
-        statements = evenly_drawn(rows, "tune", use.statements)["statement"].tolist()
+        statements = statements_of(evenly_drawn(rows, "tune", use.statements))
         formats = choose_format(session, statements, use.min_answer_mass)
         return search(steering, Respondent.chosen_in(session, formats).measure, rows, use) | {
             "formats": formats
