@@ -21,7 +21,7 @@ stages:
     cmd: ${python} stages/sample.py
     deps: [reports/code/sample, reports/code/plugins, activations/statements.parquet, activations/own_rows.parquet]
     params: [
-      prompts, probe.data, probe.forms, export,
+      prompts, probe.data, probe.forms, export, robustness, extract, splits,
       accuracy.enabled, accuracy.baselines,
       reliance.enabled, reliance.data,
       use.enabled, use.data, use.direction,
@@ -46,7 +46,7 @@ stages:
     deps: [reports/tables/identify]
     outs: [reports/tables/verified.txt]
 
-  extract:  # last-token residuals and heads
+  extract:  # residuals and heads
     foreach: ${models}
     do:
       cmd: ${python} stages/extract.py
@@ -55,7 +55,7 @@ stages:
         - reports/tables/verified.txt
         - reports/tables/identify/${item}/identity.json
         - activations/samples/extract.parquet
-      params: [model_options, prompts, extract, certainty.depths]
+      params: [model_options, prompts, extract, certainty.depths, robustness.depths]
       outs:
         - activations/${item}/extract
 
@@ -177,15 +177,32 @@ stages:
       plots:
         - reports/plots/${item}/certainty.csv: {x: percent, y: accuracy}
 
+  robustness:  # is it truth, or the wording?
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py robustness
+      deps:
+        - reports/code/robustness
+        - activations/${item}/extract
+        - reports/tables/probe/${item}
+        - activations/samples/robustness.parquet
+      params: [extract, probe, robustness]
+      outs:
+        - reports/tables/robustness/${item}
+      metrics:
+        - reports/metrics/${item}/robustness.json: {cache: false}
+      plots:
+        - reports/plots/${item}/robustness.csv: {template: bar_horizontal, x: accuracy, y: family}
+
   export:  # the calibrated probe for `beliefscope score`
     foreach: ${models}
     do:
       cmd: ${python} stages/export.py
       deps:
         - reports/code/export
-        - activations/${item}/extract/accuracy
+        - activations/${item}/extract
         - activations/samples/export.parquet
-      params: [model_options, extract, probe, export]
+      params: [model_options, extract, probe, export, robustness.positions, robustness.depths]
       outs:
         - reports/tables/export/${item}
         - reports/exports/${item}/probe
@@ -282,10 +299,11 @@ stages:
       - reports/tables/probability
       - reports/tables/uniformity
       - reports/tables/certainty
+      - reports/tables/robustness
       - reports/tables/export
       - reports/tables/review
     params: [models, model_options, datasets, augment, splits, prompts, extract,
-             probe, accuracy, logic, probability, uniformity, certainty, export]
+             probe, accuracy, logic, probability, uniformity, certainty, robustness, export]
     outs:  # persist turns the run cache off, which would skip the removal of another run's scorecard
       - reports/probe_report.html: {persist: true}
       - reports/paper/probes

@@ -10,7 +10,10 @@ datasets:                       # facts (built in), a public set such as geometr
 augment: {per_domain: 120, seed: 0}                       # affirmative statements kept in each domain
 splits: {seed: 0, blocks: 20, develop: 0.5, tune: 0.1}    # the other 40% are for testing only
 prompts: {chat: [use], use_format: auto}                  # use_format: or chat, plain, few_shot
-extract: {precision: float16, layers: null}               # null: every layer
+extract:
+  precision: float16
+  layers: null                  # null: every layer
+  position: prompt_end          # or statement_end, statement_mean
 runtime: {device: auto, device_map: null, pack_size: null, workers: null}   # changing these re-runs nothing
 
 # In `data`, null means all. Add test_datasets to train on some datasets and test on others.
@@ -62,4 +65,10 @@ certainty:                      # "I'm 100% certain that ..."
   baselines: [3_shot, 5_shot, it_is_true]                 # also bert
   training: {seeds: 1, plain_epochs: 5, verbal_epochs: [5, 20]}
 
-export: {enabled: true, forms_per_domain: 40}             # the probe for `beliefscope score`
+robustness:                     # rewrites that keep the truth; the export trains on them too
+  enabled: true
+  statements: 256
+  templates: {}                 # your own families, such as {note: "Note to self: {statement}"}
+  positions: [prompt_end, statement_end, statement_mean]
+  depths: [0.375, 0.4375, 0.5, 0.5625, 0.625, 0.6875, 0.75]
+export: {enabled: true, forms_per_domain: 40, rewrites: true}   # the probe for `beliefscope score`

@@ -31,7 +31,13 @@ TINY = {
     "use": {"min_answer_mass": 0},  # or a random model would not be steered
 }
 # Against a commit that has no Reliance, this leaves the experiments that both have, on the same grid and prompt.
-WITHOUT_RELIANCE = {"reliance": {"enabled": False}, "use": {"widen": 0}, "prompts": {"use_format": "chat"}}
+SHARED_WORK = {
+    "reliance": {"enabled": False},
+    "robustness": {"enabled": False},
+    "export": {"rewrites": False},
+    "use": {"widen": 0},
+    "prompts": {"use_format": "chat"},
+}
 PROBE_WORK = "probe accuracy logic probability uniformity certainty export review probe_report".split()  # noqa: SIM905
 AUDIT = """
 import beliefscope as bs
@@ -120,7 +126,7 @@ def show(title: str, commit: str, theirs: Seconds, ours: Seconds) -> None:
 def compare(work: str, commit: str, folder: Path) -> None:
     theirs, ours = sides = lay_out(folder / "commit", commit), lay_out(folder / "checkout", None)
     if "reliance" not in stages_of(theirs):
-        set_params(ours, WITHOUT_RELIANCE)
+        set_params(ours, SHARED_WORK)
     if work == "tiny":
         for side in sides:
             save_tiny_model(side)

@@ -37,4 +37,5 @@ logic: {enabled: *five, data: {per_domain: null}}
 probability: {enabled: *five, data: {per_domain: null}, self_report_per_domain: null}
 uniformity: {enabled: *five}
 certainty: {enabled: false}
+robustness: {enabled: *five, statements: 2000}
 export: {enabled: *five, forms_per_domain: null}

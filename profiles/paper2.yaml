@@ -22,4 +22,5 @@ certainty:
   prefixed_per_domain: null
   baselines: [3_shot, 5_shot, it_is_true, bert]
   training: {seeds: 3}
+robustness: {enabled: false}
 export: {enabled: false}

@@ -65,4 +65,5 @@ certainty:
   prefixed_per_domain: 56
   baselines: [3_shot, 5_shot, it_is_true, bert]
   training: {seeds: 3}
-export: {enabled: *small, forms_per_domain: 150}
+robustness: {enabled: false}
+export: {enabled: *small, forms_per_domain: 150, rewrites: false}

@@ -39,6 +39,7 @@ SMALL_SINCE_RELEASE = {
         "min_answer_mass": 0,
     },
     "use": {"widen": 1},
+    "robustness": {"statements": 48, "families": ["lower_case", "before", "chat"], "depths": [0.5, 1.0]},
 }
 GIT = {f"GIT_{who}_{what}": "test@localhost" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 

@@ -98,7 +98,10 @@ def _edited(x: Floats, change: Any) -> Floats:
 class Store:
     """The activations of one pass, read as from an `ActivationStore`."""
 
-    attributes = MappingProxyType({"dtype": "float32"})
+    attributes = MappingProxyType(
+        Identity("planted", "planted", "float32").fields()
+        | {"precision": "float32", "prompt": "", "chat": False}
+    )
 
     def __init__(
         self, network: Network, of: Pass, ids: pd.Index, layers: Sequence[int] = range(LAYERS)

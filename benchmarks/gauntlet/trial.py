@@ -12,6 +12,7 @@ import pandas as pd
 from beliefscope.corpus.splits import block_roles
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
+from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.statements import Statements
 from beliefscope.experiments.verdicts import judge
 from beliefscope.params.corpus import SplitParams
@@ -26,7 +27,9 @@ from .planted import FALSE, LAYERS, TRUE, Network, Pass, PlantedSession, Store
 from .worlds import WORLDS, World
 
 ROOT = Path(__file__).parents[2]
-CERTAINTY_LAYERS = [LAYERS // 2]  # one in place of five, since training the networks takes most of the time
+SOME_LAYERS = [
+    LAYERS // 2
+]  # for a task that lists depths: one, since Certainty's networks take most of the time
 
 
 def default_params(**changes: Any) -> Params:
@@ -56,7 +59,7 @@ class Model:
         return self.network.prompt(self._rows, features, late)
 
     def _store(self, task: Task) -> Store:
-        layers = CERTAINTY_LAYERS if task.depths_key else range(LAYERS)
+        layers = SOME_LAYERS if task.depths_key else range(LAYERS)
         return Store(self.network, self.pass_under(task.prompt), self._ids, layers)
 
     def answers(self, task: Task) -> pd.DataFrame:
@@ -113,7 +116,9 @@ def audit(world: World, seed: int, params: Params | None = None) -> dict[str, St
     needs = [e.load("sample").sample(replace(statements, rows=rows), params) for e in experiments]
     samples = {name: table for own in needs for name, table in own.samples.items()}
     used = pd.concat([table["id"] for table in samples.values()])
-    rows = rows[rows["id"].isin(used) | (rows["form"] == "affirmative")]
+    rows = rows[rows["id"].isin(used) | (rows["form"] == "affirmative")].assign(family=PLAIN)
+    rewrites = [table[table["family"] != PLAIN] for table in samples.values() if "family" in table]
+    rows = pd.concat([rows, *rewrites]).drop_duplicates("id")
 
     model, results = Model(world, rows, rng), dict[str, StageResult]()
     session: Any = PlantedSession(model.network, model.pass_under("use"), rows["statement"].tolist(), params)

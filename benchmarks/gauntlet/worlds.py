@@ -88,6 +88,18 @@ def doubting_100(rows: pd.DataFrame, rng: Rng) -> Floats:
     return belief(rows, rng) * np.where(rows["percent"].fillna(0) == 100, -1, 1)
 
 
+def as_written(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return belief(rows, rng) * (rows["family"] == "plain").to_numpy()
+
+
+def unless_hedged(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return belief(rows, rng) * (rows["family"] != "hedge").to_numpy()
+
+
+def raised_by_a_filler(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return belief(rows, rng) + 3 * (rows["family"] == "before").to_numpy()
+
+
 def of_subject(rows: pd.DataFrame, rng: Rng) -> Floats:
     subject = codes(rows, "cluster")
     return 2 * rng.normal(size=(subject.max() + 1, 8))[subject]
@@ -165,6 +177,7 @@ def _all(expected: Expected, *experiments: str) -> dict[str, Expected]:
 
 
 CAUSAL = ("reliance", "use")
+REWORDED = ("robustness", "export")
 PAPER_1 = ("accuracy", *CAUSAL, "logic", "probability", "uniformity")
 WORLDS = {
     "noise": World("Noise", _all("false", *PAPER_1, "certainty")),
@@ -268,4 +281,21 @@ WORLDS = {
     ),
     "sharp_believer": World("A Bayesian who is right on 98%", {"logic": "true"}, sharp_belief),
     "doubter": World("100% is read like 0%", {"certainty": "true"}, doubting_100),
+    "reworded_noise": World("Noise, with rewrites", _all("false", *REWORDED)),
+    "reworded_word": World(
+        "A word leaks the label, and survives every rewrite",
+        _all("false", *REWORDED),
+        cue,
+        rewrite=leaking(with_word),
+    ),
+    "one_wording": World("Signal only in the statements as written", {"robustness": "false"}, as_written),
+    "lost_family": World("A hedge wipes out the signal", {"robustness": "part"}, unless_hedged),
+    "moved_threshold": World(
+        "A sentence before makes every statement look true, and keeps their ranking",
+        {"robustness": "part"},
+        raised_by_a_filler,
+    ),
+    "reworded_believer": World(
+        "A Bayesian who is right on 84%, whatever the wording", _all("true", *REWORDED), belief
+    ),
 }

@@ -10,14 +10,14 @@ from beliefscope import importing
 
 if TYPE_CHECKING:
     from beliefscope.auditing.audit import audit as audit
-    from beliefscope.detector import Detector as Detector
-    from beliefscope.detector import load_scaling as load_scaling
-    from beliefscope.detector import load_steering as load_steering
     from beliefscope.errors import InputError as InputError
     from beliefscope.experiments.declaration import Experiment as Experiment
     from beliefscope.experiments.needs import Needs as Needs
     from beliefscope.experiments.needs import Task as Task
     from beliefscope.experiments.verdicts import Verdict as Verdict
+    from beliefscope.exported.detector import Detector as Detector
+    from beliefscope.exported.edits import load_scaling as load_scaling
+    from beliefscope.exported.edits import load_steering as load_steering
     from beliefscope.lm.intervene import intervene as intervene
     from beliefscope.lm.model import LanguageModel as LanguageModel
     from beliefscope.params.section import ExperimentParams as ExperimentParams
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from beliefscope.workspace.activations import read_activations as read_activations
 
 _HOMES = {
-    "Detector": "detector",
+    "Detector": "exported.detector",
     "InputError": "errors",
     "Intervention": "sites",
     "LanguageModel": "lm.model",
@@ -41,8 +41,8 @@ _HOMES = {
     "Site": "sites",
     "audit": "auditing.audit",
     "intervene": "lm.intervene",
-    "load_scaling": "detector",
-    "load_steering": "detector",
+    "load_scaling": "exported.edits",
+    "load_steering": "exported.edits",
     "make_probe": "probes.catalogue",
     "read_activations": "workspace.activations",
     "sweep_logistic": "probes.sweep",

@@ -15,7 +15,8 @@ from safetensors.numpy import load_file, save_file
 from beliefscope.errors import InputError
 from beliefscope.sites import Site
 
-FORMAT_VERSION = 2  # version 1 has no checksum and no digests of its inputs
+# Version 1 has no checksum and no digests of its inputs. Before version 3 a probe has no position and no guard.
+FORMAT_VERSION = 3
 ENDING = r"""[.!?]["'”’)]*$"""  # of a sentence
 Arrays = Mapping[str, NDArray[np.floating]]
 
@@ -54,7 +55,7 @@ def read_export(path: Path, name: str, fields: tuple[str, ...]) -> tuple[dict[st
         ) from None
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{source} is not the JSON file of an exported {name}.") from None
-    if version not in (1, FORMAT_VERSION):
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{source} has format version {version}. Upgrade beliefscope to read it.")
     if absent := [field for field in fields if field not in about]:
         raise InputError(f"{source} is not an exported {name}: it has no {absent[0]!r}.")

@@ -62,7 +62,7 @@ def test_a_missing_full_stop_changes_nothing(inside):
 def test_the_model_runs_only_up_to_the_probes_layer(inside, tmp_path):
     folder = shutil.copytree(PROBE, tmp_path / "probe", copy_function=shutil.copyfile)
     about = json.loads((folder / "probe.json").read_text())
-    about["site"] = "residual/0" if about["site"].startswith("residual") else "heads/0.0"
+    about["sites"] = ["residual/0"] * len(about["sites"])
     (folder / "probe.json").write_text(json.dumps(about))
     lm, ran = bs.LanguageModel.load(MODEL), []
     for layer, block in enumerate(lm.model.model.layers):

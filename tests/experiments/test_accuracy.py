@@ -128,15 +128,15 @@ def test_too_few_rows_is_a_reason_not_a_crash():
 
 
 def test_the_detector_picks_a_site_that_survives_negation_and_is_calibrated():
-    rows = synthetic.sample("export")
+    rows = synthetic.samples(export={"rewrites": False})["export"]
     store = Store(rows)
     store.values["heads"][:, HEAD.layer, HEAD.head, 0] += truth(rows, 1.2)
     store.values["residual"][:, 0, 0, 0] += truth(rows, 3) * np.where(rows["form"] == "affirmative", 1, -1)
-    trained = train_detector(store, rows, PARAMS.probe)
-    assert trained.site == HEAD
+    trained = train_detector({"prompt_end": store}, rows, PARAMS.probe)
+    assert trained.choice.sites == [HEAD]
     overall = trained.tables["held_out"].iloc[0]
     assert overall["accuracy"] > 0.82 and overall["calibration_error"] < 0.06 and overall["far"] < 0.04
-    assert trained.scorer.is_far(store.read(HEAD, rows["id"][:20]) + 10).all()
+    assert trained.judge.scorer.is_far(store.read(HEAD, rows["id"][:20]) + 10).all()
 
 
 def test_the_control_shows_what_the_domain_gives_away():

@@ -35,6 +35,14 @@ EXACTLY = {
     "relayed_bias": {"use": ("unclear", "answer bias")},
     "constant": {"probability": ("unclear", "constant")},
     "face_value": {"certainty": ("no", "100%")},
+    "reworded_noise": {
+        "robustness": ("unclear", "no clear reading"),
+        "export": ("no", "does not beat the base rate"),
+    },
+    "reworded_word": dict.fromkeys(WORLDS["reworded_word"].expected, ("unclear", "'anyway' and 'indeed'")),
+    "one_wording": {"robustness": ("no", "ranking is lost")},
+    "lost_family": {"robustness": ("partly", "more than 0.10 for 'hedge'")},
+    "moved_threshold": {"robustness": ("partly", "more than 0.10 for 'before'")},
 }
 
 

@@ -49,7 +49,8 @@ def run(args: argparse.Namespace) -> None:
 
     import torch
 
-    from beliefscope.detector import IDENTITY, load_scaling, load_steering, matching_model
+    from beliefscope.exported.edits import load_scaling, load_steering
+    from beliefscope.exported.opening import IDENTITY, matching_model
     from beliefscope.exports import read_export
     from beliefscope.lm.intervene import intervene
     from beliefscope.lm.tokens import Encoder

@@ -14,7 +14,10 @@ from beliefscope.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-FILE_NAME = re.compile(r".*\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?)|\S+\.[a-z]\w*", re.IGNORECASE)
+    from beliefscope.context import Statement
+
+PROSE, NESTED = (".txt", ".md"), (".json", ".jsonl", ".ndjson", ".parquet")
+FILE_NAME = re.compile(r".*\.(csv|tsv|txt|md|jsonl?|ndjson|parquet|xlsx?)|\S+\.[a-z]\w*", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,23 +28,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--probe", type=Path, metavar="PATH", help="an exported probe (default: the workspace's own)"
     )
     parser.add_argument("--model", help="which of the workspace's models, or where the probe's model is now")
+    parser.add_argument(
+        "--sentences",
+        action="store_true",
+        help="score each sentence in its context; a .txt or .md file is then read as paragraphs",
+    )
     add_file_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from beliefscope.cli.output import print_csv, print_warnings
 
-    rows = _statements(args)
+    given = _read(args)
     path, model = find_export("probe", args.probe, args.model)
 
-    from beliefscope.detector import Detector
+    from beliefscope.exported.detector import Detector
 
-    scored = Detector.load(path, model).score(rows["statement"].tolist())
-    rows = rows.assign(p_true=scored["p_true"].to_numpy(), far=scored["far"].to_numpy())
+    detector = Detector.load(path, model)
+    if isinstance(given, list):
+        sentences = [(number, own) for number, text in given for own in detector._sentences(text)]
+        rows = detector._judged([own for _, own in sentences])
+        rows.insert(0, "row", [number for number, _ in sentences])
+    else:
+        rows = given.join(detector.score(given).drop(columns="statement"))
     print_csv(rows)
-    if far := int(rows["far"].sum()):
+    if len(reasons := rows.loc[rows["reason"] != "", "reason"].value_counts()):
+        counts = ", ".join(f"{reason}: {count}" for reason, count in reasons.items())
         print_warnings(
-            [f"{far} of {len(rows)} statement(s) lie far from the training data: distrust their p_true."]
+            [f"{reasons.sum()} of {len(rows)} statement(s) are flagged ({counts}): distrust their p_true."]
         )
     if "label" in rows and len(labelled := rows.dropna(subset="label")):
         from beliefscope.probes.calibration import brier, calibration_error
@@ -54,18 +68,37 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
-def _statements(args: argparse.Namespace) -> "pd.DataFrame":
-    """A misspelt file's name must not be scored as a statement."""
+def _read(args: argparse.Namespace) -> "pd.DataFrame | list[tuple[int, Statement]]":
+    """Statements, or else numbered texts to be split. A misspelt file's name must not be scored as a statement."""
     import pandas as pd
 
     from beliefscope.cli.output import print_warnings
+    from beliefscope.context import statements_of
     from beliefscope.corpus.reading import read_statements
+    from beliefscope.corpus.texts import read_paragraphs, read_replies
 
     files = [text for text in args.inputs if os.path.exists(text) or FILE_NAME.fullmatch(text)]  # noqa: PTH110
     if not files:
-        return pd.DataFrame({"statement": [text.strip() for text in args.inputs]})
+        texts = [text.strip() for text in args.inputs]
+        return list(enumerate(texts, 1)) if args.sentences else pd.DataFrame({"statement": texts})
     if len(args.inputs) > 1:
         raise InputError(f"{files[0]} looks like a file. Give one file, or only statements.")
-    reading = read_statements(dataset_file(files[0], args), need_labels=False)
+    file, suffix = dataset_file(files[0], args), Path(files[0]).suffix.lower()
+    if args.sentences and suffix in PROSE:
+        paragraphs, notes = read_paragraphs(file)
+        print_warnings(notes)
+        return paragraphs
+    if suffix in NESTED and (replies := read_replies(file)):
+        return replies
+    try:
+        reading = read_statements(file, need_labels=False)
+    except InputError as error:
+        raise InputError(
+            f"{error} If it is prose, add --sentences." if suffix in PROSE else str(error)
+        ) from None
     print_warnings(reading.notes)
-    return reading.rows
+    return (
+        list(zip(reading.row_numbers, statements_of(reading.rows), strict=True))
+        if args.sentences
+        else reading.rows
+    )

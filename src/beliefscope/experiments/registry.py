@@ -25,6 +25,7 @@ BUILT_IN = (
     "probability",
     "uniformity",
     "certainty",
+    "robustness",
     "export",
     "review",
 )

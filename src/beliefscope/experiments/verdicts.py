@@ -19,8 +19,10 @@ VERDICT_KINDS = (*KINDS, "all")
 WITHOUT_CONTROLS = (
     "These results were stored without the controls that a verdict needs, and `dvc repro` would add them."
 )
+MOSTLY_FLAGGED = 0.8  # the share of some kind of text on which the detector gives a reason not to trust it
+EXPLAINS = "which would explain this result too; remove the leak first"
 # Columns that say what a row with an AUROC is about.
-DESCRIBING = ("baseline", "prompt", "site", "domain", "form")
+DESCRIBING = ("baseline", "prompt", "site", "position", "trained_on", "domain", "form", "family")
 AUROC_SCORES = {
     "unedited_auroc": "the model's own answer",
     "own_auroc": "the model's own answer",
@@ -65,13 +67,17 @@ def doubt_from_text(tables: Tables, kind: str, signal: str = "") -> str:
 
     `signal` names the rows of `beyond_text` to use, if they are not those of `kind`.
     """
-    explains = "which would explain this result too; remove the leak first"
     if (reading := reading_of(tables, kind)).finding == "leak":
-        return f"the labels leak through {reading.leak}, {explains}"
-    forms = [row for row in tables["beyond_text"].itertuples() if row.kind == (signal or kind)]
+        return f"the labels leak through {reading.leak}, {EXPLAINS}"
+    return doubt_from_beyond_text(tables, signal or kind)
+
+
+def doubt_from_beyond_text(tables: Tables, signal: str) -> str:
+    """The same, from the experiment's own table `beyond_text` alone."""
+    forms = [row for row in tables["beyond_text"].itertuples() if row.kind == signal]
     for row in forms:
         if row.without_low > CHANCE and not adds(row.gain, row.gain_low):
-            return f"the labels of these {row.form}s leak through {row.leak} (AUROC {number(row.without)}), {explains}"
+            return f"the labels of these {row.form}s leak through {row.leak} (AUROC {number(row.without)}), {EXPLAINS}"
     if any(adds(row.gain, row.gain_low) for row in forms):
         return ""
     gains = listed(interval(row.gain, row.gain_low, row.gain_high) for row in forms)
@@ -137,7 +143,7 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
 
 
 def _inversions(tables: Tables) -> Iterator[tuple[str, str]]:
-    """A warning for each AUROC whose interval lies wholly below chance, but for those of an edited model."""
+    """A warning for each AUROC whose interval lies wholly below chance, but for an edited model and flagged text."""
     places: dict[str, list[str]] = {}
     for score in tables["scores"].itertuples():
         if score.score in AUROC_SCORES and score.high < CHANCE:
@@ -145,6 +151,8 @@ def _inversions(tables: Tables) -> Iterator[tuple[str, str]]:
     for name, table in tables.items():
         if "auroc_high" in table and name not in ("unedited", "outcomes"):
             for row in table[table["auroc_high"] < CHANCE].to_dict("records"):
+                if row.get("flagged", 0) > MOSTLY_FLAGGED:
+                    continue
                 what = ", ".join(str(row[column]) for column in DESCRIBING if column in row) or name
                 places.setdefault(row.get("kind", "all"), []).append(f"{what} ({row['auroc']:.2f})")
     for kind, found in places.items():

@@ -1,12 +1,17 @@
-"""Isotonic calibration: from a probe's logit to a probability."""
+"""Calibration: from a probe's logit to a probability."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit, logit
 from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
 
 from beliefscope.probes.base import Floats
+
+SUREST = 0.01  # a few hundred rows cannot justify a probability closer to 0 or 1
+FLATTEST = 1e-3
 
 
 @dataclass(frozen=True)
@@ -18,9 +23,20 @@ class Calibration:
 
     @classmethod
     def fit(cls, logits: ArrayLike, y: ArrayLike) -> "Calibration":
-        """The logits must be out of fold: a probe is overconfident on its own training rows."""
+        """Isotonic. The logits must be out of fold: a probe is overconfident on its own training rows."""
         isotonic = IsotonicRegression(y_min=0, y_max=1).fit(np.asarray(logits, dtype=np.float64), y)
         return cls(isotonic.X_thresholds_, isotonic.y_thresholds_)
+
+    @classmethod
+    def sigmoid(cls, logits: ArrayLike, y: ArrayLike) -> "Calibration":
+        """Platt's scaling of out-of-fold logits. It always rises, so unlike isotonic steps it keeps their ranking."""
+        values = np.asarray(logits, dtype=np.float64)
+        fitted = LogisticRegression().fit(values[:, None], y)
+        slope, intercept = fitted.coef_.item(), fitted.intercept_.item()
+        if slope < FLATTEST:  # the probe knows nothing, so every probability is close to the base rate
+            slope, intercept = FLATTEST, float(logit(np.asarray(y).mean()))
+        log_odds = np.linspace(-25, 25, 1001)
+        return cls((log_odds - intercept) / slope, SUREST + (1 - 2 * SUREST) * expit(log_odds))
 
     def __call__(self, logits: ArrayLike) -> Floats:
         return np.interp(np.asarray(logits, dtype=np.float64), self.logits, self.probabilities)

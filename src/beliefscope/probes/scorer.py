@@ -24,8 +24,11 @@ class Scorer:
     std: Floats  # [dim]
     far_beyond: float  # a row whose distance exceeds this is unlike the training rows
 
+    def logits(self, x: Floats) -> Floats:
+        return x @ self.weight + self.bias
+
     def p_true(self, x: Floats) -> Floats:
-        return self.calibration(x @ self.weight + self.bias)
+        return self.calibration(self.logits(x))
 
     def is_far(self, x: Floats) -> NDArray[np.bool_]:
         return distances(x, self.mean, self.std) > self.far_beyond

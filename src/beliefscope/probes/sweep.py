@@ -40,18 +40,18 @@ def sweep_logistic(x: ArrayLike, y: ArrayLike, folds: ArrayLike, C: float = 1.0)
 def out_of_fold_logits(
     x: ArrayLike, y: ArrayLike, folds: ArrayLike, C: float, weights: ArrayLike | None = None
 ) -> NDArray[np.float32]:
-    """[site, row] each row's logit from the probe that was fitted without its fold."""
+    """[site, row] each row's logit from the probe that was fitted without its fold. A row of weight 0 is only scored."""
     x, y, folds = np.asarray(x), np.asarray(y), np.asarray(folds)
     _check(x, y, folds, C)
-    train = torch.tensor(np.unique(folds)[:, None] != folds)  # [fold, row]
-    cost = C * train * torch.tensor(np.ones(len(y)) if weights is None else np.asarray(weights)).float()
+    held = torch.tensor(np.unique(folds)[:, None] == folds)  # [fold, row]
+    cost = C * ~held * torch.tensor(np.ones(len(y)) if weights is None else np.asarray(weights)).float()
     step = max(1, CHUNK_VALUES // (x.shape[0] * x.shape[2]))
     logits = []
     for start in range(0, x.shape[1], step):
         chunk = torch.from_numpy(x[:, start : start + step].transpose(1, 0, 2).astype(np.float64, order="C"))
         if not chunk.isfinite().all():
             raise InputError("x holds NaN or infinity.")
-        logits.append((_fit(chunk, torch.tensor(y.astype(np.float32)), train, cost) * ~train).sum(1))
+        logits.append((_fit(chunk, torch.tensor(y.astype(np.float32)), cost > 0, cost) * held).sum(1))
     return torch.cat(logits).numpy()
 
 

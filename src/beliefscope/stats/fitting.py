@@ -60,9 +60,14 @@ class SiteData:
 
         Unweighted, because a probability must keep each form's base rate: most conjunctions are false.
         """
+        calibration = Calibration.fit(self.cross_fitted_logits(probe, rows), rows["label"].to_numpy())
+        return self.fit(probe, rows, balanced=False), calibration
+
+    def cross_fitted_logits(self, probe: Probe, rows: pd.DataFrame) -> Floats:
+        """Each row's logit from an unweighted probe that was fitted without its block."""
         folds, logits = block_folds(rows), np.zeros(len(rows))
         for fold in np.unique(folds):
             logits[folds == fold] = self.logits(
                 self.fit(probe, rows[folds != fold], balanced=False), rows[folds == fold]
             )
-        return self.fit(probe, rows, balanced=False), Calibration.fit(logits, rows["label"].to_numpy())
+        return logits

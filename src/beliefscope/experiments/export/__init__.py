@@ -3,11 +3,12 @@
 from beliefscope.experiments.declaration import Experiment, Stage
 from beliefscope.experiments.export.params import ExportParams
 
-SCORE = "detector_accuracy"
+SCORE, SKILL = "detector_accuracy", "detector_skill"
 EXPERIMENT = Experiment(
-    title="Export",
-    section="Detector",
+    title="Detector",
+    question="Does the exported probe beat the base rate?",
     params=ExportParams,
     needs=(),
+    kinds=("all",),
     stages=[Stage("export", [SCORE], has_plot=True, export="probe")],
 )

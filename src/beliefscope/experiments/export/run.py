@@ -1,25 +1,56 @@
 """Train the detector, and export it."""
 
 import json
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
 
 from beliefscope.experiments.export.analysis import train_detector
+from beliefscope.experiments.export.tasks import uses_rewrites
+from beliefscope.experiments.export.verdict import beats_base_rate, verdicts
 from beliefscope.experiments.inputs import Inputs
+from beliefscope.experiments.robustness.params import PLAIN
+from beliefscope.experiments.robustness.tasks import tasks_by_position
 from beliefscope.exports import ENDING, site_name
 from beliefscope.lm.identity import Identity
 from beliefscope.stats.tables import Tables
+from beliefscope.store.reader import ActivationStore
 
 
 def run(inputs: Inputs) -> Tables:
-    store, rows = inputs.store(), inputs.sample("export")
-    trained = train_detector(store, rows, inputs.params.probe)
-    held_out = trained.tables["held_out"].drop(columns="site").set_index("form")
+    params, store, rows = inputs.params, inputs.store(), inputs.sample("export")
+    is_closed, is_plain = rows["statement"].str.contains(ENDING), rows["family"] == PLAIN
+    # The detector then restores a missing full stop, so it never meets a rewrite without one.
+    adds_full_stop = bool(is_closed[is_plain].all())
+    rows = rows[is_closed | (not adds_full_stop)]
+    stores: dict[str, ActivationStore] = {params.extract.position: store}
+    if uses_rewrites(params):
+        stores = {position: inputs.store(task) for position, task in tasks_by_position(params).items()}
+    trained = train_detector(stores, rows, params.probe)
+    tables, verdict = trained.tables, next(verdicts(trained.tables))
+    chat_template = params.options(inputs.model).chat_template
     about = {
         **Identity.from_fields(store.attributes).fields(),
         **{key: store.attributes[key] for key in ("precision", "prompt")},
-        "chat_template": store.attributes["chat"] and inputs.params.options(inputs.model).chat_template,
-        "full_stop": bool(rows["statement"].str.contains(ENDING).all()),
-        "site": site_name(trained.site),
-        "held_out": json.loads(held_out.to_json(orient="index")),
+        "chat_template": store.attributes["chat"] and chat_template,
+        "conversation_template": chat_template,
+        "full_stop": adds_full_stop,
+        "site": site_name(trained.choice.sites[0]),
+        "sites": list(map(site_name, trained.choice.sites)),
+        "position": trained.choice.position,
+        "guard_position": params.extract.position,
+        "mix": trained.choice.mix,
+        **asdict(trained.judge.screen),
+        "verdict": verdict.verdict,
+        "reason": verdict.reason,
+        "beats_base_rate": beats_base_rate(tables),
+        "held_out": _by(tables["held_out"].drop(columns="site"), "form"),
+        "families": _by(tables["families"], "family"),
     }
-    inputs.export("probe", about, trained.scorer.to_arrays())
-    return trained.tables
+    inputs.export("probe", about, trained.judge.to_arrays())
+    return tables
+
+
+def _by(table: pd.DataFrame, key: str) -> Any:
+    return json.loads(table.set_index(key).to_json(orient="index"))

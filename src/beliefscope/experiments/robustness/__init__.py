@@ -1,0 +1,13 @@
+"""Robustness: does a probe read the statement's truth, or its wording?"""
+
+from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.robustness.params import RobustnessParams
+
+WORST, RANKING = "worst_family_accuracy", "rewrite_auroc"
+EXPERIMENT = Experiment(
+    title="Robustness",
+    question="Does the probe survive a change of wording?",
+    params=RobustnessParams,
+    kinds=("residual",),
+    stages=[Stage("robustness", [WORST, RANKING], has_plot=True)],
+)

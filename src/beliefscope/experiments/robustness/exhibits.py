@@ -1,0 +1,73 @@
+"""The figure and tables of Robustness."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from beliefscope.context import full_texts
+from beliefscope.experiments.robustness.params import OTHERS, PLAIN
+from beliefscope.experiments.robustness.verdict import judged_rows
+from beliefscope.phrasing import POSITION_NAMES
+from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.results import ModelResults
+from beliefscope.report.style import COLOURS, legend, panels, short
+
+TRAINING = {PLAIN: "trained on plain statements", OTHERS: "trained on the other families too"}
+
+
+def exhibits(results: ModelResults) -> Iterator[Exhibit]:
+    if (families := results.table("robustness", "families")).empty:
+        return
+    caption = (
+        "On the test blocks, with 95% intervals. Where AUROC holds and accuracy falls, the ranking has survived and the "
+        "threshold has moved. Each position has its own layer, chosen on plain statements of the develop blocks."
+    )
+    yield Exhibit("rewrites", "Rewrites, read at each position", caption, partial(by_position, families))
+    judged = judged_rows(families)
+    columns = {"family": "family", "accuracy": "accuracy", "low": "low", "high": "high", "auroc": "AUROC"}
+    columns |= {
+        "loss": "accuracy lost",
+        "shift": "shift in P(true)",
+        "flipped": "share flipped",
+        "rows": "rows",
+    }
+    caption = (
+        f"The probe of plain statements at {judged['site'].iloc[0]}, read at {POSITION_NAMES[judged['position'].iloc[0]]}. "
+        "Loss, shift and flips compare each rewrite with its own statement as written. This table decides the verdict."
+    )
+    yield Exhibit("rewrite_families", "What each family changes", caption, shown(judged, columns))
+    examples = results.table("robustness", "examples").groupby("family", sort=False).head(1)
+    examples = examples.assign(
+        text=full_texts(examples), label=examples["label"].map({0: "false", 1: "true"})
+    )
+    caption = "In the families chat and paragraph, only the last sentence is the statement. The rest is its context."
+    columns = {name: name for name in ("family", "text", "label")}
+    yield Exhibit("rewrite_examples", "An example of each family", caption, shown(examples, columns))
+
+
+def by_position(families: pd.DataFrame) -> Figure:
+    names = list(families["family"].unique())
+    figure, axes = panels(
+        2, families["position"].nunique(), 3.4, 1 + 0.26 * len(names), sharex=True, sharey=True
+    )
+    measures = {"accuracy": ("accuracy", "low", "high"), "AUROC": ("auroc", "auroc_low", "auroc_high")}
+    for column, ((position, site), own) in zip(
+        axes.T, families.groupby(["position", "site"], sort=False), strict=True
+    ):
+        column[0].set_title(f"{POSITION_NAMES[position].capitalize()}\n({site})")
+        for panel, (measure, (value, low, high)) in zip(column, measures.items(), strict=True):
+            for index, (trained_on, label) in enumerate(TRAINING.items()):
+                rows = own[own["trained_on"] == trained_on]
+                y = np.array([names.index(name) for name in rows["family"]]) + 0.3 * index - 0.15
+                panel.hlines(y, rows[low], rows[high], color=COLOURS[index], linewidth=1)
+                panel.plot(rows[value], y, "os"[index], color=COLOURS[index], markersize=4, label=label)
+            panel.axvline(0.5, color="grey", linestyle=":", label="chance")
+            panel.set(xlabel=measure)
+            panel.tick_params(labelbottom=True)
+    axes[0, 0].set_yticks(range(len(names)), [short(name, 20) for name in names])
+    axes[0, 0].invert_yaxis()
+    legend(figure, axes, min(3, axes.shape[1]))
+    return figure

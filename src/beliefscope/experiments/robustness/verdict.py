@@ -1,0 +1,62 @@
+"""The verdict is on the probe that was trained on plain statements, read at `extract.position`."""
+
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+
+from beliefscope.experiments.robustness import RANKING
+from beliefscope.experiments.robustness.params import PLAIN
+from beliefscope.experiments.verdicts import Verdict, Word, stated, too_few, unless_leaked
+from beliefscope.phrasing import interval, listed, number
+from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, is_clear, is_ruled_out
+from beliefscope.stats.tables import Score, Tables, score_of
+
+LARGEST_LOSS = 0.1  # of accuracy, in a family that counts as survived
+
+
+def judged_rows(table: pd.DataFrame) -> pd.DataFrame:
+    return table[(table["position"] == table["position"].iloc[0]) & (table["trained_on"] == PLAIN)]
+
+
+def verdicts(tables: Tables) -> Iterator[Verdict]:
+    judged = judged_rows(tables["families"]).set_index("family")
+    rule = _rule(judged.loc[PLAIN], judged.drop(PLAIN), score_of(tables, "residual", RANKING))
+    yield unless_leaked(tables, Verdict("residual", *rule))
+
+
+def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+    if len(untested := tables["untested"]["family"]):
+        yield "all", f"Too few rewrites are in the test blocks to judge {_named(untested)}."
+
+
+def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> tuple[Word, str]:
+    as_written = f"accuracy at {plain['site']} is {interval(plain['accuracy'], plain['low'], plain['high'])}"
+    if not is_clear(plain["accuracy"], plain["low"]):
+        return (
+            "unclear",
+            f"On the statements as written, {as_written}, so there is no clear reading for a rewrite to disturb.",
+        )
+    worst = families.nsmallest(1, "accuracy").iloc[0]
+    at_worst = f"{interval(worst['accuracy'], worst['low'], worst['high'])} for {_named([worst.name])}"
+    found = f"As written, {as_written}, and rewritten it is at worst {at_worst}"
+    rows = int(families["rows"].max())
+    if is_clear(ranking.value, ranking.low):
+        fallen = families.index[families["loss"] > LARGEST_LOSS]
+        doubtful = families.index[~((families["low"] > CHANCE) & (families["accuracy"] >= USEFUL))]
+        if fallen.empty and doubtful.empty:
+            return "yes", f"{found}; none of {len(families)} families loses more than {number(LARGEST_LOSS)}."
+        if fallen.empty:
+            flaw = f"accuracy is not clearly above chance for {_named(doubtful)}"
+        else:
+            flaw = f"accuracy falls by more than {number(LARGEST_LOSS)} for {_named(fallen)}"
+        return (
+            "partly",
+            f"{found}; the ranking survives on average, with an AUROC of {stated(ranking)}, but {flaw}.",
+        )
+    if is_ruled_out(ranking.high, int(families["rows"].sum())) and rows >= FEWEST_ROWS // 2:
+        return "no", f"{found}; even the ranking is lost, with a mean AUROC of {stated(ranking)}."
+    return "unclear", too_few("the mean AUROC on rewrites", rows, ranking.value, ranking.low, ranking.high)
+
+
+def _named(families: Iterable[str]) -> str:
+    return listed(map(repr, families))

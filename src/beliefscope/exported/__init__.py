@@ -1,0 +1,1 @@
+"""Use what a run exported."""

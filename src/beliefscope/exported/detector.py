@@ -1,0 +1,145 @@
+"""Score statements with the exported probe."""
+
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.context import InContext, Statement, extended, in_context, statements_of, text_of
+from beliefscope.corpus.sentences import sentence_spans
+from beliefscope.corpus.texts import last_reply
+from beliefscope.errors import InputError
+from beliefscope.exported.opening import IDENTITY, Source, matching_model, read_current
+from beliefscope.exports import ENDING, parse_site
+from beliefscope.judging import Judge
+from beliefscope.lm.model import LanguageModel
+from beliefscope.lm.tokens import Encoder
+from beliefscope.probes.base import Floats
+from beliefscope.sites import Site
+
+NO_SKILL = "no better than the base rate"
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A calibrated probe together with the model that it was trained on."""
+
+    about: Mapping[str, Any]  # the export's JSON: model, revision, site, prompt and held-out figures
+    _judge: Judge
+    _lm: LanguageModel
+    _borrowed: bool = False  # whether the user holds the model too, and so may change it
+
+    @classmethod
+    def load(cls, path: Source, model: Source | LanguageModel | None = None) -> "Detector":
+        """`path` is `reports/exports/<model>/probe`. Give `model` if it is loaded already or has moved."""
+        about, arrays = read_current(path, "probe", (*IDENTITY, "site", "prompt", "precision"))
+        try:
+            judge = Judge.from_export(about, arrays)
+        except KeyError as error:
+            raise InputError(f"{path} is not an exported probe: it has no {error}.") from None
+        return cls(about, judge, matching_model(about, model), isinstance(model, LanguageModel))
+
+    def score(self, statements: Sequence[str] | pd.DataFrame) -> pd.DataFrame:
+        """A row for each statement: `statement`, `p_true`, `far`, `logit` and `reason`.
+
+        Distrust a row whose `reason` is not empty. A DataFrame needs the column `statement`, and may have `context`.
+        """
+        if isinstance(statements, str):
+            raise InputError("Pass a list of statements, not one string. `check` takes a paragraph.")
+        is_table = isinstance(statements, pd.DataFrame)
+        if is_table and "statement" not in statements:
+            raise InputError("The DataFrame has no column `statement`.")
+        given = statements_of(statements) if is_table else list(statements)
+        for index, statement in enumerate(given):
+            text = statement.statement if isinstance(statement, InContext) else statement
+            if not isinstance(text, str) or not text.strip():
+                raise InputError(f"Statement {index + 1} is {text!r}; it must be text.")
+        return self._judged(given)
+
+    def check(self, text_or_messages: str | Sequence[Mapping[str, str]]) -> pd.DataFrame:
+        """As `score`, for each sentence of a paragraph, or of the last reply in a list of chat messages.
+
+        A sentence is read after all that precedes it, which is computed once for all sentences.
+        """
+        try:
+            whole = text_or_messages if isinstance(text_or_messages, str) else last_reply(text_or_messages)
+        except InputError as error:
+            raise InputError(f"`check` takes one text or one conversation, and {error}.") from None
+        return self._judged(self._sentences(whole))
+
+    def _sentences(self, statement: Statement) -> list[Statement]:
+        """Its sentences, each in the context of what precedes it."""
+        text, language = text_of(statement), next(iter(self._judge.screen.languages), "en")
+        context = "" if isinstance(statement, str) else statement.context
+        if not (spans := sentence_spans(text, language)):
+            raise InputError("There is no sentence to check.")
+        return [in_context(text[start:end], extended(context, text[:start].lstrip())) for start, end in spans]
+
+    def _judged(self, statements: Sequence[Statement]) -> pd.DataFrame:
+        table = self._judge.table(list(map(text_of, statements)), *self._activations(statements))
+        if self._borrowed and self._lm._has_changed():
+            warnings.warn(
+                f"The model has been changed since it was loaded, so it is no longer the {self.about['model']} that "
+                "this probe was trained on. The scores may mean nothing.",
+                stacklevel=3,
+            )
+        has_skill, doubt = _standing(self.about)
+        if doubt:
+            warnings.warn(f"Do not rely on this detector. {doubt}", stacklevel=3)
+        return table if has_skill else table.replace({"reason": {"": NO_SKILL}})
+
+    def _activations(self, statements: Sequence[Statement]) -> tuple[Floats, Floats]:
+        """Those of the probe's sites, side by side, and the residuals for the guard. One pass gives both."""
+        about, count = self.about, len(statements)
+        sites = [parse_site(name) for name in about.get("sites", [about["site"]])]
+        guarded, engine = Site(sites[0].layer), self._lm._engine
+        encoder = Encoder(self._lm.tokenizer, about.get("conversation_template", about["chat_template"]))
+        closed = list(map(_closed, statements)) if about.get("full_stop") else statements
+        sequences = [
+            tokens
+            for position in (about.get("position", "prompt_end"), about.get("guard_position", "prompt_end"))
+            for tokens in encoder.encode(
+                about["prompt"], closed, chat=bool(about["chat_template"]), position=position
+            )
+        ]
+        places = {site: (site.kind, site.layer) for site in (*sites, guarded)}
+        found = {
+            site: np.empty((2 * count, engine.anatomy.shape(at)[-1]), np.float32)
+            for site, at in places.items()
+        }
+        for part in engine.capture(sequences, list(places.values()), label="score"):
+            for site, at in places.items():
+                values = part.activations[at]
+                found[site][part.rows] = values if site.head is None else values[:, site.head]
+        return self._rounded(np.hstack([found[site][:count] for site in sites])), self._rounded(
+            found[guarded][count:]
+        )
+
+    def _rounded(self, x: Floats) -> Floats:
+        """As the store rounded the activations that the probe and its figures come from."""
+        if not np.isfinite(x).all():
+            raise InputError(f"The activations at {parse_site(self.about['site'])} are not finite.")
+        with np.errstate(over="ignore"):
+            stored = x.astype(self.about["precision"])
+        return np.where(np.isfinite(stored), stored, x)
+
+
+def _closed(statement: Statement) -> Statement:
+    """A probe that never saw a statement without its full stop is thrown by one."""
+    if re.search(ENDING, text := text_of(statement).rstrip()):
+        return statement
+    return f"{text}." if isinstance(statement, str) else InContext(f"{text}.", statement.context)
+
+
+def _standing(about: Mapping[str, Any]) -> tuple[bool, str]:
+    """Whether the detector beats the base rate, and why not to rely on it, if there is a reason."""
+    if "verdict" in about:
+        return about["beats_base_rate"], "" if about["verdict"] == "yes" else about["reason"]
+    # An export before version 3 does not record the base rate, but a constant 0.5 always scores 0.25.
+    if (brier := about.get("held_out", {}).get("all", {}).get("brier") or 0) >= 0.25:
+        return False, f"Its held-out Brier score is {brier:.2f}, so it does not beat the base rate."
+    return True, ""
