@@ -109,8 +109,8 @@ def _words(text: str) -> list[Word]:
 
 
 def _is_foreign(text: str, languages: Sequence[str]) -> bool:
-    """Names mislead the classifier, so what our English grammar recognises is English."""
-    if not languages:
+    """Names mislead the classifier, so what our English grammar recognises is English, and a word or two tell nothing."""
+    if not languages or (text.isascii() and len(text.split()) < 3):
         return False
     if is_english(text):
         return "en" not in languages
