@@ -74,10 +74,10 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
     ("stages", "libraries"),
     [
         ("fingerprint verify", ""),
-        ("augment", "pandas sklearn"),  # the lexicon's package imports NLTK, which imports scikit-learn
-        ("sample", "pandas"),
+        # The lexicon's package imports NLTK, which imports scikit-learn.
+        ("augment sample", "pandas sklearn"),
         ("logic probability", "pandas sklearn"),
-        ("probe accuracy uniformity certainty export review", "pandas sklearn torch"),
+        ("probe accuracy uniformity certainty robustness export review", "pandas sklearn torch"),
         ("probe_report report", "pandas matplotlib"),
         ("identify", "torch transformers"),
         ("extract elicit", "pandas torch transformers"),
@@ -115,11 +115,11 @@ def scratch(audited, tmp_path_factory):
         ({"accuracy": {"permutations": 9}}, "accuracy probe_report"),
         ({"certainty": {"training": {"plain_epochs": 1}}}, "certainty probe_report"),
         ({"logic": {"enabled": False}}, "sample logic probe_report"),
-        ({"splits": {"seed": 1}}, "augment probe_report"),
-        ({"extract": {"layers": [1]}}, "extract elicit export reliance steer probe_report"),
+        ({"splits": {"seed": 1}}, "augment sample probe_report"),
+        ({"extract": {"layers": [1]}}, "sample extract elicit robustness export reliance steer probe_report"),
         (
             {"probe": {"C": 0.5}},
-            "probe accuracy logic probability uniformity export review reliance steer_search steer probe_report",
+            "probe accuracy logic probability uniformity robustness export review reliance steer_search steer probe_report",
         ),
     ],
 )
@@ -170,6 +170,8 @@ def test_an_edit_to_an_experiment_touches_no_other_and_no_extraction(touched_by,
     package = ROOT / "src/beliefscope"
     files = [path.relative_to(package).as_posix() for path in (package / "experiments" / name).glob("*.py")]
     touched = set().union(*map(touched_by, files))
+    if name == "robustness":  # the export trains on its rewrites
+        own.add("export")
     assert own <= touched <= own | {"augment", "sample", "probe_report", "report"}
 
 

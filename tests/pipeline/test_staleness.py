@@ -103,6 +103,7 @@ def test_a_detector_notices_a_model_that_was_changed_in_memory(workspace, tmp_pa
     lm = bs.LanguageModel.load(MODEL, device="cpu")
     detector = bs.Detector.load(PROBE, lm)
     with warnings.catch_warnings(action="error", category=UserWarning):
+        warnings.filterwarnings("ignore", "Do not rely")  # a random model's detector has no skill
         detector.score(["Tin is a metal."])
         with bs.intervene(lm.model, bs.load_steering(STEERING, 5)):
             detector.score(["Tin is a metal."])
