@@ -58,7 +58,10 @@ def test_all_rows_are_kept_unless_capped_and_activations_are_reused(tiny_model, 
             ),
             "logic probability uniformity certainty",
         ),
-        (SHEET.head(6), "probe accuracy reliance use logic probability uniformity certainty export review"),
+        (
+            SHEET.head(6),
+            "probe accuracy reliance use logic probability uniformity certainty robustness export review",
+        ),
     ],
 )
 def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path, capsys, data, unsupported):
@@ -69,7 +72,7 @@ def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path,
     said = [line.split()[5].rstrip(".") for line in start.splitlines() if "cannot support" in line]
     assert said == unsupported.split()
     not_run = results.verdicts.query("verdict == 'not_run'")
-    assert set(not_run["criterion"]) == set(said) - {"probe", "export", "review"}
+    assert set(not_run["criterion"]) == set(said) - {"probe", "review"}
     assert all(reason in start for reason in not_run["reason"])
     with pytest.raises(bs.InputError, match="It did not run"):
         results.table("logic", "forms")

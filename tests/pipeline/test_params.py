@@ -87,7 +87,8 @@ def test_a_profile_applies_and_the_old_params_are_kept(tmp_path, monkeypatch, pr
 
 def test_an_experiment_can_train_on_some_datasets_and_test_on_others():
     data = {"datasets": ["facts/cities"], "test_datasets": ["facts/animals"], "per_domain": 20}
-    samples = synthetic.samples(logic={"data": data}, certainty={"enabled": False})
+    off = {"enabled": False}
+    samples = synthetic.samples(logic={"data": data}, certainty=off, robustness=off, export=off)
     rows = samples["logic"]
     assert set(rows.loc[rows["for_training"], "domain"]) == {"cities"}
     assert set(rows.loc[rows["for_test"], "domain"]) == {"animals"}

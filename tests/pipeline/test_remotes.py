@@ -65,7 +65,7 @@ def test_through_a_folder(audited, tmp_path):
     (laptop.root / "models").symlink_to(audited.root / "models")
     laptop.set({"extract": {"layers": [0, 2]}})
     log = laptop.run("dvc", "repro", "extract").stderr
-    assert log.count(" 0 to compute") == log.count("to compute") == 3
+    assert log.count(" 0 to compute") == log.count("to compute") == 6
 
 
 def test_through_s3(audited, tmp_path, s3):
