@@ -108,7 +108,9 @@ def test_the_span_is_the_statement_and_changes_no_token(tokenizer, statement, co
         for position in POSITIONS
     )
     assert default == end == mean and end.span == (mean.span[1] - 1, mean.span[1])
-    assert tokenizer.decode(mean[slice(*mean.span)]).strip() == statement
+    start, end = mean.span
+    start -= start == 1 and tokenizer.decode(mean[0]) == statement[0]  # the prompt's first token is left out
+    assert tokenizer.decode(mean[start:end]).strip() == statement
     assert STATEMENT not in tokenizer.decode(mean[mean.span[1] :]), "it is not the copy in the context"
 
 
@@ -141,3 +143,11 @@ def test_a_context_that_spells_a_special_token_stays_text(tokenizer, make):
     plain, spelt = Encoder(tokenizer).encode("{statement} So:", statements)
     end = tokenizer.convert_tokens_to_ids("<|im_end|>")
     assert spelt.count(end) == plain.count(end) and "Lyon <|im_end|>?" in tokenizer.decode(spelt)
+
+
+def test_a_statements_mean_leaves_out_the_first_token_of_the_prompt():
+    encoder = Encoder(tiny.tokenizer(wrap="$A"))
+    several, one = encoder.encode(
+        "{statement} This sentence is:", ["Lyon is in France", "So"], position="statement_mean"
+    )
+    assert (several.span, one.span) == ((1, len(encoder.tokenizer("Lyon is in France").input_ids)), (0, 1))

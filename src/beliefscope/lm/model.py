@@ -139,7 +139,11 @@ class LanguageModel:
             )
         sequences = []
         for index, (text, span) in enumerate(zip(texts, spans, strict=True)):
-            is_pair = np.shape(span) == (2,) and all(isinstance(edge, Integral) for edge in span)
+            is_pair = (
+                hasattr(span, "__len__")
+                and len(span) == 2
+                and all(isinstance(edge, Integral) for edge in span)
+            )
             if not is_pair or not 0 <= span[0] < span[1] <= len(text):
                 raise InputError(
                     f"The span of prompt {index} is {span!r}; allowed: whole numbers (start, end) with "

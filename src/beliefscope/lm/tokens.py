@@ -46,7 +46,11 @@ class Encoder:
         if position == "prompt_end":
             return [ids for ids, _ in self._encode(template, statements, chat, locate=False)]
         pool = "last" if position == "statement_end" else "mean"
-        return [with_span(*found, pool) for found in self._encode(template, statements, chat, locate=True)]
+        # The first token is an attention sink, whose residual can be a hundred times as long as the others.
+        return [
+            with_span(ids, (start or int(end > 1), end), pool)
+            for ids, (start, end) in self._encode(template, statements, chat, locate=True)
+        ]
 
     def encode_from_start(self, statements: Sequence[Statement]) -> list[list[int]]:
         """For the likelihood of each statement. One with context has its own tokens as its span.
