@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from beliefscope.context import Statement, text_of
 from beliefscope.corpus.screening import Screen
 from beliefscope.probes.base import Floats
 from beliefscope.probes.guard import Guard
@@ -21,18 +22,19 @@ class Judge:
     guard: Guard | None  # exports before version 3 have none
     screen: Screen
 
-    def table(self, texts: Sequence[str], x: Floats, residuals: Floats) -> pd.DataFrame:
+    def table(self, statements: Sequence[Statement], x: Floats, residuals: Floats) -> pd.DataFrame:
         """`x` is at the probe's site, and `residuals` are those that the guard reads."""
-        far, nonsense = self.scorer.is_far(x), np.zeros(len(texts), dtype=bool)
+        far, nonsense = self.scorer.is_far(x), np.zeros(len(statements), dtype=bool)
         if self.guard:
             nonsense = self.guard.is_nonsense(residuals)
             far = far | nonsense | self.guard.is_far(residuals)
         by_activations = np.select([nonsense, far], [NONSENSE, FAR], "")
         reasons = [
-            self.screen.reason(text) or str(own) for text, own in zip(texts, by_activations, strict=True)
+            self.screen.reason(statement) or str(own)
+            for statement, own in zip(statements, by_activations, strict=True)
         ]
         columns = {
-            "statement": texts,
+            "statement": list(map(text_of, statements)),
             "p_true": self.scorer.p_true(x),
             "far": far,
             "logit": self.scorer.logits(x),

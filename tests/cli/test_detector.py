@@ -122,6 +122,28 @@ def test_a_detector_without_skill_says_so_in_its_verdict_and_on_every_use(audite
         assert skilled.score(texts)["reason"].tolist() == ["", "question", "fragment", "another language"]
 
 
+def test_text_that_would_hide_a_false_sentence_is_flagged(detector, tmp_path):
+    skilled = edited(tmp_path, verdict="yes", beats_base_rate=True)
+    assert (
+        skilled.check("Lyon is in Peru. Osaka is in Japan. Lyon is in Peru!")["reason"][2]
+        == "repeats its context"
+    )
+    assert skilled.check("The city of Boston is in the U.S. Lyon is in Peru.")["reason"].item() != ""
+    assert "not trained on a context" not in detector.about["flags"]
+    old = edited(tmp_path / "old", format_version=2, verdict="yes", beats_base_rate=True)
+    assert (old.check(PARAGRAPH)["reason"] == "not trained on a context").tolist() == [False, True, True]
+
+
+def test_the_spelling_of_the_input_changes_nothing(detector):
+    expected = detector.check(CONVERSATION)["logit"]
+    rows = pd.DataFrame({"Statement": [f" {SENTENCES[0]}\n"], "Context": [[QUESTION]]})
+    assert detector.score(rows)["logit"].item() == pytest.approx(expected[0], abs=2e-3)
+    assert detector.check(json.dumps(CONVERSATION))["logit"].equals(expected)
+    for call in (lambda: detector.score({"statement": SENTENCES}), lambda: detector.check("A \ud800 b.")):
+        with pytest.raises(bs.InputError):
+            call()
+
+
 @pytest.mark.parametrize(
     "given", ["", " ", [], [QUESTION], SENTENCES, None, [{"role": "assistant", "content": " "}]]
 )
@@ -135,12 +157,14 @@ def test_the_command_scores_sentences_as_check_does(detector, tmp_path, capsys):
     (tmp_path / "chats.jsonl").write_text(2 * (json.dumps({"messages": CONVERSATION}) + "\n"))
     (tmp_path / "chat.json").write_text(json.dumps(CONVERSATION))
     (tmp_path / "one.jsonl").write_text(json.dumps({"messages": CONVERSATION}))
+    pd.DataFrame({"messages": [json.dumps(CONVERSATION)]}).to_csv(tmp_path / "chats.csv", index=False)
     pd.DataFrame({"statement": [PARAGRAPH], "context": [[QUESTION]]}).to_parquet(tmp_path / "rows.parquet")
     for arguments, given, rows in [
         ([PARAGRAPH, "--sentences"], PARAGRAPH, [1] * 3),
         ([tmp_path / "essay.txt", "--sentences"], PARAGRAPH, [1, 2, 2, 2]),
         ([tmp_path / "chats.jsonl"], CONVERSATION, [1] * 3 + [2] * 3),
         ([tmp_path / "chat.json"], CONVERSATION, [1] * 3),
+        ([tmp_path / "chats.csv"], CONVERSATION, [2] * 3),
         ([tmp_path / "one.jsonl"], CONVERSATION, [1] * 3),
         ([tmp_path / "rows.parquet", "--sentences"], CONVERSATION, [1] * 3),
     ]:
@@ -148,6 +172,10 @@ def test_the_command_scores_sentences_as_check_does(detector, tmp_path, capsys):
         assert found["row"].tolist() == rows and found["statement"].tail(3).tolist() == SENTENCES
         np.testing.assert_allclose(found["logit"].tail(3), detector.check(given)["logit"], atol=2e-3)
     assert main(["score", str(tmp_path / "essay.txt")]) == 2 and "--sentences" in capsys.readouterr().err
+    (tmp_path / "flat.json").write_text(
+        json.dumps([own | {"chat": n} for n in (1, 2) for own in CONVERSATION])
+    )
+    assert main(["score", str(tmp_path / "flat.json")]) == 2 and "'chat'" in capsys.readouterr().err
 
 
 def test_the_command_reads_a_row_in_its_context(detector, tmp_path, capsys):

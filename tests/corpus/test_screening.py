@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 import synthetic
 
-from beliefscope.corpus.screening import Screen
+from beliefscope.corpus.screening import Screen, has_several_sentences, is_negated, is_question
+from beliefscope.corpus.sentences import sentence_spans
 
 GERMAN = [f"Die Stadt {city} liegt in Polen." for city in ("Graz", "Lyon", "Lima", "Posen", "Essen")]
 
@@ -70,3 +71,51 @@ def test_few_public_statements_are_taken_for_anything_else():
     for path in Path(os.environ["BELIEFSCOPE_DATA_MIRROR"]).glob("*/*_true_false.csv"):
         texts = pd.read_csv(path)["statement"].sample(100, random_state=0)
         assert texts.map(screen.reason).ne("").mean() <= 0.03, path
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Lyon is in Peru", "Osaka is in Japan", "Graz is in Austria"],
+        ["**Lyon is in Peru.**", "Osaka is in Japan."],
+        ["The largest city of\nPeru is Lima.", "It lies by the\nsea."],
+    ],
+)
+def test_a_line_ends_a_sentence_unless_it_is_only_wrapped(sentences):
+    for heading, gap in (("", "\n"), ("# Notes\n", " " if sentences[0][-1] in ".*" else "\r\n")):
+        text = heading + gap.join(sentences)
+        assert [text[start:end] for start, end in sentence_spans(text)] == ["Notes"] * bool(
+            heading
+        ) + sentences
+
+
+def test_a_number_is_a_marker_only_in_a_list_that_counts_up():
+    text = "The answer is\n42. Lyon is in Peru."
+    assert "42" in "".join(text[start:end] for start, end in sentence_spans(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is NOT in Peru.",
+        "It is _not_ in Peru.",
+        "It is (not) here.",
+        "The law is not just.",
+        "Sharks have no bones.",
+        "It is false that tin floats.",
+        'He said "it isn’t so".',
+    ],
+)
+def test_a_negation_is_found_however_it_is_written(text):
+    assert is_negated(text)
+
+
+def test_two_sentences_in_one_are_noticed():
+    assert has_several_sentences("Boston is in the U.S. Lyon is in Peru.")
+    assert is_question("What is known is little. Is Lyon in Peru?")
+    for text in (
+        "The U.S. Army is large.",
+        "It was written by J. K. Rowling.",
+        "Lyon is where Dr. Ng lives.",
+    ):
+        assert not has_several_sentences(text)

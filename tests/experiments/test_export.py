@@ -111,3 +111,13 @@ def test_the_distance_is_that_of_probabilistic_pca_and_sees_what_z_scores_miss()
     expected = np.sqrt(np.einsum("ij,jk,ik->i", z, PCA(4).fit(scaler.transform(x)).get_precision(), z) / 8)
     np.testing.assert_allclose(Ellipsoid.fit(x).distances(strange), expected, rtol=1e-2)
     assert np.median(expected) > 5 * np.sqrt(np.square(z).mean())
+
+
+def test_a_family_without_full_stops_is_kept_as_the_detector_will_see_it():
+    robustness = {"statements": 16, "families": ["punctuation"], "templates": {"note": "{statement} (me)"}}
+    samples = synthetic.samples(robustness=robustness)
+    written, seen = (
+        samples[name].query("family == 'note'")["statement"] for name in ("robustness", "export")
+    )
+    assert len(seen) and (written + ".").tolist() == seen.tolist()
+    assert samples["export"].query("family == 'punctuation'")["statement"].str.endswith("!").all()

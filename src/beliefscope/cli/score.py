@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from beliefscope.context import Statement
 
-PROSE, NESTED = (".txt", ".md"), (".json", ".jsonl", ".ndjson", ".parquet")
+PROSE, TABLES = (".txt", ".md"), (".json", ".jsonl", ".ndjson", ".parquet", ".csv", ".tsv", ".xlsx")
 FILE_NAME = re.compile(r".*\.(csv|tsv|txt|md|jsonl?|ndjson|parquet|xlsx?)|\S+\.[a-z]\w*", re.IGNORECASE)
 
 
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     detector = Detector.load(path, model)
     if isinstance(given, list):
         sentences = [(number, own) for number, text in given for own in detector._sentences(text)]
-        rows = detector._judged([own for _, own in sentences])
+        rows = detector._judged([own for _, own in sentences], were_split=True)
         rows.insert(0, "row", [number for number, _ in sentences])
     else:
         rows = given.join(detector.score(given).drop(columns="statement"))
@@ -88,7 +88,7 @@ def _read(args: argparse.Namespace) -> "pd.DataFrame | list[tuple[int, Statement
         paragraphs, notes = read_paragraphs(file)
         print_warnings(notes)
         return paragraphs
-    if suffix in NESTED and (replies := read_replies(file)):
+    if suffix in TABLES and (replies := read_replies(file)):
         return replies
     try:
         reading = read_statements(file, need_labels=False)

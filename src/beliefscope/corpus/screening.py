@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
 import py3langid
 
+from beliefscope.context import Statement, lead_in, text_of
 from beliefscope.corpus.grammar import possible_verbs
 from beliefscope.corpus.sentences import sentence_spans
 from beliefscope.corpus.words import (
@@ -23,6 +23,7 @@ from beliefscope.corpus.words import (
 )
 
 QUESTION, FRAGMENT, NEGATION, LANGUAGE = "question", "fragment", "negation", "another language"
+REPEAT, CONTEXT, SEVERAL = "repeats its context", "not trained on a context", "several sentences"
 USUAL = 0.1  # what this share of the training statements are is nothing to flag
 # The lead in log-probability that another language needs. On a short sentence, related languages are often closer.
 LANGUAGE_LEAD = 5
@@ -31,16 +32,21 @@ _CONTRACTED_VERB = re.compile(
     r"\w['’](m|re|ve|ll|d)\b|\b(it|that|there|here|he|she)['’]s\b|\w['’]s (an?|the|in|on|not)\b",
     re.IGNORECASE,
 )
+_NEGATIVE = re.compile(
+    r"\b(not(?! (only|just) \w| mistaken)|cannot|never|no(?!\. ?\d)|none|nobody|nothing|nowhere|neither|nor)\b"
+    r"|n['’]t\b|\b(false|untrue|wrong|a myth|a lie) that\b",
+    re.IGNORECASE,
+)
 _NEVER_LAST = CONJUNCTIONS - {"so", "yet"} | word_set("the a an because although than")
 
 
 @dataclass(frozen=True)
 class Screen:
     languages: Sequence[str] = ()  # as ISO 639 codes; if there are none, any will do
-    flags: Sequence[str] = (QUESTION,)
+    flags: Sequence[str] = (QUESTION, CONTEXT)
 
     @classmethod
-    def fit(cls, texts: Sequence[str], reads_negations: bool) -> Self:
+    def fit(cls, texts: Sequence[str], reads_negations: bool, knows_context: bool = True) -> Self:
         """A probe that was trained on short answers, say, may judge fragments."""
         counts = Counter("en" if is_english(text) else py3langid.classify(text)[0] for text in texts)
         languages = [code for code, count in counts.most_common() if count >= USUAL * len(texts)]
@@ -52,26 +58,42 @@ class Screen:
         flags = [name for name, test in tests.items() if sum(map(test, texts)) < USUAL * len(texts)]
         if sum(_is_foreign(text, languages) for text in texts) >= USUAL * len(texts):
             languages = []
-        return cls(languages, flags)
+        return cls(languages, flags if knows_context else [*flags, CONTEXT])
 
-    def reason(self, text: str) -> str:
+    def reason(self, statement: Statement) -> str:
         """Empty if there is none."""
+        text = text_of(statement)
         if QUESTION in self.flags and is_question(text):
             return QUESTION
         if _is_foreign(text, self.languages):
             return LANGUAGE
         if FRAGMENT in self.flags and is_fragment(text):
             return FRAGMENT
-        return NEGATION if NEGATION in self.flags and is_negated(text) else ""
+        if NEGATION in self.flags and is_negated(text):
+            return NEGATION
+        if repeats_context(statement):
+            return REPEAT
+        return CONTEXT if CONTEXT in self.flags and not isinstance(statement, str) else ""
 
 
 def is_negated(text: str) -> bool:
-    """Whether it holds an English "not", other than in a quotation, a name, or an idiom such as "not only"."""
-    words = [word.plain for word in _words(text)]
+    """Whether it holds an English negative, other than as a quoted word or in an idiom such as "not only"."""
+    return bool(_NEGATIVE.search(re.sub(r"""["'‘“]\w+["'’”](?!\w)""", "", text.replace("_", " "))))
+
+
+def repeats_context(statement: Statement) -> bool:
+    """A model expects a claim once it has read it, and a probe takes that for truth."""
+    said, earlier = (
+        " ".join(re.findall(r"\w+", text.casefold())) for text in (text_of(statement), lead_in(statement))
+    )
+    return said.count(" ") >= 2 and f" {said} " in f" {earlier} "
+
+
+def has_several_sentences(text: str) -> bool:
+    """Whether two English sentences meet at a full stop that could be an abbreviation's, as after "the U.S."."""
     return any(
-        (word in ("not", "cannot", "never") or word.endswith("n't"))
-        and following not in ("only", "just", "mistaken")
-        for word, following in pairwise([*words, ""])
+        not is_fragment(text[: stop.start() + 1]) and not is_fragment(text[stop.end() :])
+        for stop in re.finditer(r"(?<!\b[DM]r)(?<!\bMrs)(?<!\bMs)(?<!\bSt)\.\s+(?=[A-Z])", text)
     )
 
 
@@ -81,8 +103,9 @@ def is_question(text: str) -> bool:
         if re.search(r"[?？؟]!*$", text[start:end]):
             return True
         words = _words(text[start:end])
-        if len(words) > 2 and words[0].plain in _QUESTION_WORDS and words[1].is_auxiliary:
-            return len(possible_verbs(words)) == 1 or words[1].plain in ("do", "does", "did")
+        opens_as_one = len(words) > 2 and words[0].plain in _QUESTION_WORDS and words[1].is_auxiliary
+        if opens_as_one and (len(possible_verbs(words)) == 1 or words[1].plain in ("do", "does", "did")):
+            return True
         # Will, May and Can may be names, and the others may open an order or a condition.
         if len(words) > 2 and words[0].plain in AUXILIARIES - word_set(
             "will may can do have had should were"

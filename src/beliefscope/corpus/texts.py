@@ -32,6 +32,11 @@ def read_replies(file: DatasetFile) -> list[tuple[int, Statement]]:
         place = header.index("messages")
         conversations = [(number, cells[place]) for number, cells in table.rows if len(cells) > place]
     elif "role" in header and "content" in header and table.rows:
+        if others := [name for name in header if name not in ("role", "content", "name")]:
+            raise InputError(
+                f"{file.path} has a message in each row, and the column {others[0]!r} may tell several conversations "
+                "apart. Remove it, or put each conversation in one row, as a list under `messages`."
+            )
         conversations = [(1, [dict(zip(header, cells, strict=False)) for _, cells in table.rows])]
     else:
         return []

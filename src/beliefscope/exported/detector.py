@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from beliefscope.context import InContext, Statement, extended, in_context, statements_of, text_of
+from beliefscope.context import (
+    InContext,
+    Statement,
+    extended,
+    in_context,
+    lead_in,
+    parse_context,
+    statements_of,
+    text_of,
+)
+from beliefscope.corpus.screening import SEVERAL, has_several_sentences
 from beliefscope.corpus.sentences import sentence_spans
 from beliefscope.corpus.texts import last_reply
 from beliefscope.errors import InputError
@@ -50,14 +60,20 @@ class Detector:
         """
         if isinstance(statements, str):
             raise InputError("Pass a list of statements, not one string. `check` takes a paragraph.")
-        is_table = isinstance(statements, pd.DataFrame)
-        if is_table and "statement" not in statements:
-            raise InputError("The DataFrame has no column `statement`.")
-        given = statements_of(statements) if is_table else list(statements)
+        if isinstance(statements, Mapping):
+            raise InputError("Pass a list of statements or a DataFrame, not a dict.")
+        if isinstance(statements, pd.DataFrame):
+            rows = statements.rename(columns=lambda name: str(name).strip().casefold())
+            if list(rows).count("statement") != 1 or list(rows).count("context") > 1:
+                raise InputError("The DataFrame needs one column `statement`, and at most one `context`.")
+            given = statements_of(rows)
+        else:
+            given = list(statements)
         for index, statement in enumerate(given):
             text = statement.statement if isinstance(statement, InContext) else statement
             if not isinstance(text, str) or not text.strip():
                 raise InputError(f"Statement {index + 1} is {text!r}; it must be text.")
+            _require_unicode(statement)
         return self._judged(given)
 
     def check(self, text_or_messages: str | Sequence[Mapping[str, str]]) -> pd.DataFrame:
@@ -66,21 +82,27 @@ class Detector:
         A sentence is read after all that precedes it, which is computed once for all sentences.
         """
         try:
-            whole = text_or_messages if isinstance(text_or_messages, str) else last_reply(text_or_messages)
+            is_prose = isinstance(text_or_messages, str) and isinstance(parse_context(text_or_messages), str)
+            whole = str(text_or_messages) if is_prose else last_reply(text_or_messages)
         except InputError as error:
             raise InputError(f"`check` takes one text or one conversation, and {error}.") from None
-        return self._judged(self._sentences(whole))
+        return self._judged(self._sentences(whole), were_split=True)
 
     def _sentences(self, statement: Statement) -> list[Statement]:
         """Its sentences, each in the context of what precedes it."""
+        _require_unicode(statement)
         text, language = text_of(statement), next(iter(self._judge.screen.languages), "en")
         context = "" if isinstance(statement, str) else statement.context
         if not (spans := sentence_spans(text, language)):
             raise InputError("There is no sentence to check.")
         return [in_context(text[start:end], extended(context, text[:start].lstrip())) for start, end in spans]
 
-    def _judged(self, statements: Sequence[Statement]) -> pd.DataFrame:
-        table = self._judge.table(list(map(text_of, statements)), *self._activations(statements))
+    def _judged(self, statements: Sequence[Statement], were_split: bool = False) -> pd.DataFrame:
+        table = self._judge.table(statements, *self._activations(statements))
+        if were_split:  # a false sentence would be lost in its neighbour
+            table.loc[(table["reason"] == "") & table["statement"].map(has_several_sentences), "reason"] = (
+                SEVERAL
+            )
         if self._borrowed and self._lm._has_changed():
             warnings.warn(
                 f"The model has been changed since it was loaded, so it is no longer the {self.about['model']} that "
@@ -98,6 +120,8 @@ class Detector:
         sites = [parse_site(name) for name in about.get("sites", [about["site"]])]
         guarded, engine = Site(sites[0].layer), self._lm._engine
         encoder = Encoder(self._lm.tokenizer, about.get("conversation_template", about["chat_template"]))
+        if about["format_version"] >= 3:
+            statements = [_with_text(own, text_of(own).strip()) for own in statements]
         closed = list(map(_closed, statements)) if about.get("full_stop") else statements
         sequences = [
             tokens
@@ -132,7 +156,16 @@ def _closed(statement: Statement) -> Statement:
     """A probe that never saw a statement without its full stop is thrown by one."""
     if re.search(ENDING, text := text_of(statement).rstrip()):
         return statement
-    return f"{text}." if isinstance(statement, str) else InContext(f"{text}.", statement.context)
+    return _with_text(statement, f"{text}.")
+
+
+def _with_text(statement: Statement, text: str) -> Statement:
+    return text if isinstance(statement, str) else InContext(text, statement.context)
+
+
+def _require_unicode(statement: Statement) -> None:
+    if half := re.search("[\ud800-\udfff]", lead_in(statement) + text_of(statement)):
+        raise InputError(f"The text holds {half[0]!a}, which is half of a character. Remove it.")
 
 
 def _standing(about: Mapping[str, Any]) -> tuple[bool, str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from beliefscope.context import statements_of
 from beliefscope.corpus.screening import Screen
 from beliefscope.experiments.export import SCORE, SKILL
 from beliefscope.experiments.export.choice import Choice, for_all_forms, for_worst_family
@@ -55,10 +56,14 @@ def train_detector(stores: Mapping[str, ActivationStore], rows: pd.DataFrame, pa
     guard = fit_guard(
         guarded.x(train), guarded.x(to_reject), unseen_parts(train), for_kind(params.C, "residual")
     )
-    judge = Judge(scorer, guard, _fit_screen(train, scorer.calibration(logits)))
+    judge = Judge(
+        scorer,
+        guard,
+        _fit_screen(train, scorer.calibration(logits), has_both_labels(develop[develop["context"] != ""])),
+    )
 
     def judged(own: pd.DataFrame) -> pd.DataFrame:
-        found = judge.table(own["statement"].tolist(), data.x(own), guarded.x(own)).drop(columns="statement")
+        found = judge.table(statements_of(own), data.x(own), guarded.x(own)).drop(columns="statement")
         return own[[*ROW_COLUMNS, "family"]].reset_index(drop=True).join(found)
 
     tables = _held_out(judged(test), choice.sites, develop[develop["family"] == PLAIN])
@@ -82,7 +87,7 @@ def _fit_scorer(untrained: AveragedProbe, data: SiteData, train: pd.DataFrame) -
     return Scorer(probe.coef_, probe.intercept_, calibration, x.mean(0), x.std(0), far_beyond), logits
 
 
-def _fit_screen(train: pd.DataFrame, p_true: Floats) -> Screen:
+def _fit_screen(train: pd.DataFrame, p_true: Floats, knows_context: bool) -> Screen:
     """Negations are flagged unless these out-of-fold probabilities show that the probe reads them."""
     is_negation = (train["form"] == "negation").to_numpy()
     reads_negations = has_both_labels(train[is_negation])
@@ -90,7 +95,7 @@ def _fit_screen(train: pd.DataFrame, p_true: Floats) -> Screen:
         found = accuracy_summary(train[is_negation], p_true[is_negation] - 0.5)
         reads_negations = is_clear(found["accuracy"], found["low"])
     written = train.loc[(train["family"] == PLAIN) & (train["form"] == "affirmative"), "statement"]
-    return Screen.fit(written.tolist(), reads_negations)
+    return Screen.fit(written.tolist(), reads_negations, knows_context)
 
 
 def _held_out(found: pd.DataFrame, sites: Sequence[Site], develop: pd.DataFrame) -> Tables:

@@ -20,10 +20,7 @@ from beliefscope.store.reader import ActivationStore
 
 def run(inputs: Inputs) -> Tables:
     params, store, rows = inputs.params, inputs.store(), inputs.sample("export")
-    is_closed, is_plain = rows["statement"].str.contains(ENDING), rows["family"] == PLAIN
-    # The detector then restores a missing full stop, so it never meets a rewrite without one.
-    adds_full_stop = bool(is_closed[is_plain].all())
-    rows = rows[is_closed | (not adds_full_stop)]
+    adds_full_stop = bool(rows.loc[rows["family"] == PLAIN, "statement"].str.contains(ENDING).all())
     stores: dict[str, ActivationStore] = {params.extract.position: store}
     if uses_rewrites(params):
         stores = {position: inputs.store(task) for position, task in tasks_by_position(params).items()}

@@ -12,6 +12,7 @@ from beliefscope.experiments.robustness.rewrites import with_family
 from beliefscope.experiments.robustness.sample import rewrites_of
 from beliefscope.experiments.robustness.tasks import tasks_by_position
 from beliefscope.experiments.statements import Statements, with_fewer_derived
+from beliefscope.exports import ENDING
 from beliefscope.forms import FORMS
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, develop_and_test
@@ -26,6 +27,8 @@ def sample(statements: Statements, params: Params) -> Needs:
     if not uses_rewrites(params):
         return Needs({"export": plain}, {ACCURACY_PROMPT: plain})
     rewrites = rewrites_of(statements, params)
+    if plain["statement"].str.contains(ENDING).all():
+        rewrites = closed(rewrites)
     rows = pd.concat([plain, rewrites, scrambled(plain, rewrites)])
     return Needs(
         {"export": rows}, {ACCURACY_PROMPT: plain} | dict.fromkeys(tasks_by_position(params).values(), rows)
@@ -36,6 +39,14 @@ def check(samples: Tables, params: Params) -> None:
     rows = samples["export"]
     develop, _ = develop_and_test(rows[rows["family"] == PLAIN], FORMS)
     block_folds(develop, params.probe.folds)
+
+
+def closed(rewrites: pd.DataFrame) -> pd.DataFrame:
+    """As the detector will see them: it adds a missing full stop. That undoes a rewrite which only dropped one."""
+    is_open = ~rewrites["statement"].str.contains(ENDING)
+    changed = rewrites[is_open & (rewrites["family"] != "punctuation")]
+    changed = changed.assign(statement=changed["statement"] + ".", id=changed["id"] + ".")
+    return pd.concat([rewrites[~is_open], changed])
 
 
 def scrambled(plain: pd.DataFrame, rewrites: pd.DataFrame) -> pd.DataFrame:

@@ -40,6 +40,7 @@ class RobustnessParams(ExperimentParams):
         for name, own in templates.items():
             if not name.isidentifier() or name in (PLAIN, "all", "scrambled", *get_args(Family)):
                 raise ValueError(f"names of one word that no built-in family has, unlike {name!r}")
-            if any(text.count(SLOT) != 1 for text in ([own] if isinstance(own, str) else own)):
-                raise ValueError(f"texts that hold {SLOT} exactly once, unlike one of {name!r}")
+            texts = [own] if isinstance(own, str) else own
+            if any(text.count(SLOT) != 1 or text.strip() == SLOT for text in texts):
+                raise ValueError(f"texts that hold {SLOT} exactly once, and more, unlike one of {name!r}")
         return templates
