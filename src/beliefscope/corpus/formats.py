@@ -15,11 +15,12 @@ import charset_normalizer
 
 from beliefscope.errors import InputError
 from beliefscope.escaping import unescape
-from beliefscope.params.corpus import DatasetFile
+from beliefscope.params.corpus import OwnFile
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 2_000_000
 _HEADER_WITHIN = 100  # rows
+_MAIN_KEYS = {"statement", "question"}  # that mark a JSON object as one record
 
 # ASCII is listed because charset-normalizer accepts clean UTF-8 outright only once it has tried ASCII.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -52,7 +53,7 @@ def read_bytes(path: Path, source: str) -> bytes:
     return data
 
 
-def parse_table(data: bytes, file: DatasetFile, score: HeaderScore) -> Table:
+def parse_table(data: bytes, file: OwnFile, score: HeaderScore) -> Table:
     """Parse a file of any supported format. Its content decides the format, since suffixes are often wrong."""
     source = file.path
     if data.startswith(b"PK\x03\x04"):
@@ -202,7 +203,7 @@ def _json(text: str, source: str) -> Table:
 
 def _holds_records(value: Any) -> bool:
     if isinstance(value, list):
-        return any(isinstance(item, dict) and "statement" in item for item in value)
+        return any(isinstance(item, dict) and not _MAIN_KEYS.isdisjoint(item) for item in value)
     return isinstance(value, dict) and any(map(_holds_records, value.values()))
 
 
@@ -216,7 +217,7 @@ def _records(value: Any, source: str) -> list[Any]:
         lists and any(map(_holds_records, (part for part in parts if isinstance(part, dict))))
     ):
         raise InputError(f"{source} holds several lists of records ({', '.join(value)}). Keep one in a file.")
-    if lists and not any(key.strip().lower() == "statement" for key in value):
+    if lists and not any(key.strip().lower() in _MAIN_KEYS for key in value):
         return lists[0]
     try:
         if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
@@ -251,7 +252,7 @@ def _parquet(data: bytes, source: str) -> Table:
     return Table(file.schema_arrow.names, list(enumerate(rows, 1)))
 
 
-def _workbook(data: bytes, file: DatasetFile, score: HeaderScore) -> Table:
+def _workbook(data: bytes, file: OwnFile, score: HeaderScore) -> Table:
     source = file.path
     try:
         _check_size(sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()), source)

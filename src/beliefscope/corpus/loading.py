@@ -22,7 +22,7 @@ from beliefscope.corpus.reading import read_statements
 from beliefscope.corpus.twins import twin_groups
 from beliefscope.corpus.words import is_english
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import REWRITE_COLUMN, Dataset, DatasetFile
+from beliefscope.params.corpus import REWRITE_COLUMN, Dataset, DatasetFile, OwnFile
 
 _Source = str | PublicSet | DatasetFile  # the string is a built-in domain
 
@@ -115,7 +115,7 @@ def _guessed_groups_note(rows: pd.DataFrame, file: DatasetFile) -> list[str]:
     ]
 
 
-def dataset_name(file: DatasetFile) -> str:
+def dataset_name(file: OwnFile) -> str:
     path = PurePath(file.path).as_posix()
     return file.name or (f"{path}[{file.sheet}]" if file.sheet else path)
 
