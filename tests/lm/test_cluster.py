@@ -13,11 +13,14 @@ import tiny
 
 import beliefscope as bs
 from beliefscope.lm import cluster
+from beliefscope.lm.answering import Answer
+from beliefscope.lm.generation import Ending
 from beliefscope.lm.geometry import answer_axis
 from beliefscope.lm.jobs import Capture, Continue, Likelihood, Steer, collect
 from beliefscope.lm.loading import identify
 
 SEQUENCES = [[0, 5, 6, *np.random.default_rng(n).integers(4, 99, 1 + n % 7).tolist()] for n in range(60)]
+ANSWER = Answer(Ending(4, range(0, 400, 5), []), {"before": ("residual", 1)}, {"after": ("heads", 2)})
 CAPTURE = Capture({"residual/2": ("residual", 2), "heads/1": ("heads", 1)}, [4, 5], "answers")
 EDITS = [bs.Intervention({bs.Site(1): np.ones(32)}), bs.Intervention({bs.Site(0, 1): np.ones(12)})]
 
@@ -38,7 +41,7 @@ def assert_equal(a, b):
         np.testing.assert_allclose(a[name], b[name], rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("job", [CAPTURE, Likelihood("x"), Continue("x", 3), Steer([4, 5], EDITS)])
+@pytest.mark.parametrize("job", [CAPTURE, Likelihood("x"), Continue("x", 3), Steer([4, 5], EDITS), ANSWER])
 def test_results_equal_those_of_one_process(runners, job):
     assert_equal(*(collect(runner.map(job, SEQUENCES, "")) for runner in runners))
 

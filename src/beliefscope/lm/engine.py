@@ -16,6 +16,7 @@ from beliefscope.lm.anatomy import Anatomy, Place
 from beliefscope.lm.devices import is_out_of_memory
 from beliefscope.lm.edits import Edits
 from beliefscope.lm.forward import run
+from beliefscope.lm.generation import Ending, Generated, generate, uniform_draws
 from beliefscope.lm.intervene import is_intervened
 from beliefscope.lm.packed import Pack, packs
 from beliefscope.lm.padded import PaddedBatch, padded_batches
@@ -143,6 +144,23 @@ class Engine:
 
         # A step of generation computes only one token per prompt, so it takes many prompts to keep the device busy.
         return self._run_batches(sequences, work, label, room=length - 1, packs_together=2)
+
+    def generate(
+        self,
+        sequences: Sequence[Tokens],
+        ending: Ending,
+        places: Collection[Place] = (),
+        seed: int | None = None,
+        label: str = "",
+    ) -> Iterator[tuple[Ints, Generated]]:
+        """Streams the prompts' indices and their answers: greedy or, with a seed, sampled at temperature 1."""
+
+        def work(batch: Batch) -> Generated:
+            prompts = [sequences[row] for row in batch.rows]
+            draws = None if seed is None else uniform_draws(prompts, seed, ending.limit)
+            return generate(self.anatomy, batch, ending, places, draws)
+
+        return self._run_batches(sequences, work, label, room=ending.limit, packs_together=2)
 
     def _run_batches(
         self,

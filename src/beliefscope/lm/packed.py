@@ -100,10 +100,14 @@ class Pack:
         )
         return Step(inputs, self._on_device(np.arange(len(last))))
 
-    def decode_step(self, tokens: Ints) -> Step:
-        """A pass that appends one of `tokens` to each prompt, and computes only the new tokens."""
-        self._tokens, self._positions = tokens, self._positions[self._last] + 1
-        self._visible = np.hstack([self._visible[self._last], np.eye(len(tokens), dtype=bool)])
+    def decode_step(self, tokens: Ints, kept: Ints | None = None) -> Step:
+        """A pass that appends one of `tokens` to each prompt, and computes only the new tokens.
+
+        With `kept`, only those of the last step's prompts go on.
+        """
+        last = self._last if kept is None else self._last[kept]
+        self._tokens, self._positions = tokens, self._positions[last] + 1
+        self._visible = np.hstack([self._visible[last], np.eye(len(tokens), dtype=bool)])
         self._key_positions = np.concatenate([self._key_positions, self._positions])
         self._last = np.arange(len(tokens))
         return self.prefill()

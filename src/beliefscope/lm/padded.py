@@ -22,7 +22,7 @@ class PaddedBatch:
         self._sequences = [list(sequences[row]) for row in rows]
 
     def prefill(self) -> Step:
-        return self.branch_last_tokens(np.arange(len(self.rows)))
+        return self.branch_last_tokens(np.arange(len(self._sequences)))
 
     def layout(self) -> Layout:
         """That of `prefill`."""
@@ -42,7 +42,9 @@ class PaddedBatch:
         }
         return Step(inputs, (torch.arange(len(prompts)) * width + lengths - 1).to(self._device))
 
-    def decode_step(self, tokens: Ints) -> Step:
+    def decode_step(self, tokens: Ints, kept: Ints | None = None) -> Step:
+        if kept is not None:
+            self._sequences = [self._sequences[prompt] for prompt in kept]
         for sequence, token in zip(self._sequences, tokens, strict=True):
             sequence.append(int(token))
         return self.prefill()
