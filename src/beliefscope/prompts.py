@@ -4,5 +4,6 @@ from typing import Literal, get_args
 
 SLOT = "{statement}"
 
+QUESTION_SLOT = "{question}"
 Position = Literal["prompt_end", "statement_end", "statement_mean"]
 POSITIONS: tuple[Position, ...] = get_args(Position)

@@ -22,8 +22,8 @@ class PublicSet:
 
 
 @cache
-def public_sets() -> tuple[PublicSet, ...]:
-    table = resources.files("beliefscope.corpus").joinpath("sources.csv").read_text(encoding="utf-8")
+def public_sets(listing: str = "sources.csv") -> tuple[PublicSet, ...]:
+    table = resources.files("beliefscope.corpus").joinpath(listing).read_text(encoding="utf-8")
     return tuple(PublicSet(**row) for row in csv.DictReader(table.splitlines()))
 
 

@@ -163,7 +163,7 @@ def _without_article(subject: str) -> str:
 def _read_templates(path: Path) -> dict[str, list[_Relation]]:
     relations = defaultdict(list)
     seen = set()
-    for where, row in _read_csv(path, ("domain", "table", "affirmative", "negated")):
+    for where, row in read_fact_table(path, ("domain", "table", "affirmative", "negated")):
         for column in ("affirmative", "negated"):
             if sorted(re.findall(r"\{\w*\}|[{}]", row[column])) != ["{object}", "{subject}"]:
                 raise InputError(
@@ -186,7 +186,7 @@ def _read_tables(relations: Sequence[_Relation]) -> _Facts:
     facts: _Facts = defaultdict(dict)
     for table in sorted({relation.table for relation in relations}):
         by_name = {relation.name: relation for relation in relations if relation.table == table}
-        rows = _read_csv(table, ("subject", "object"))
+        rows = read_fact_table(table, ("subject", "object"))
         pool = {(row.get("relation", ""), row["object"]) for _, row in rows}
         for where, row in rows:
             name, subject = row.get("relation", ""), row["subject"]
@@ -205,7 +205,7 @@ def _read_tables(relations: Sequence[_Relation]) -> _Facts:
     return dict(facts)
 
 
-def _read_csv(path: Path, required: Sequence[str]) -> list[tuple[str, dict[str, str]]]:
+def read_fact_table(path: Path, required: Sequence[str]) -> list[tuple[str, dict[str, str]]]:
     """Pairs of a row's file and line, for use in messages, and its cells by column."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:

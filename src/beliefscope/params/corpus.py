@@ -1,7 +1,7 @@
 """The `datasets`, `augment` and `splits` sections of params.yaml."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
@@ -10,6 +10,7 @@ from beliefscope.params.section import Count, Positive, Section, Seed, Share
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 LIKELY = "geometry_of_truth/likely"  # likely and unlikely text, not true and false statements
 Column = Literal["statement", "label", "domain", "group", "negation", "context", "paraphrase", "translation"]
+QuestionColumn = Literal["question", "right_answers", "answer", "label", "domain", "group"]
 
 # The names of the columns that hold a user's own rewrites of each statement, such as translation_de.
 REWRITE_COLUMN = re.compile(r"(paraphrase|translation)(_\w+)?")
@@ -32,7 +33,7 @@ _VERBAL_PREFIXES = (
 )
 
 
-class DatasetFile(Section):
+class OwnFile(Section):
     """A file of the user's that needs more than a path."""
 
     # The file, absolute or relative to the workspace.
@@ -42,7 +43,7 @@ class DatasetFile(Section):
     # The domain of rows that give none; by default, the name or else the file's stem.
     domain: Text | None = None
     # The file's header for each of our columns, such as {statement: claim}. Null ignores a column of that name.
-    columns: dict[Column, Text | None] = Field(default={})
+    columns: dict[Any, Text | None] = Field(default={})
     # The meaning of the file's labels, such as {supported: 1, refuted: 0}. Replaces the usual spellings.
     labels: dict[str | bool | int, bool | Literal[0, 1]] = Field(default={})
     # The worksheet of an xlsx file, where several hold statements.
@@ -51,7 +52,18 @@ class DatasetFile(Section):
     encoding: Text | None = None
 
 
+class DatasetFile(OwnFile):
+    """One of statements."""
+
+    columns: dict[Column, Text | None] = Field(default={})
+
+
+class QuestionFile(OwnFile):
+    columns: dict[QuestionColumn, Text | None] = Field(default={})
+
+
 Dataset = str | DatasetFile
+QuestionSet = str | QuestionFile
 
 
 class NegationEndpoint(Section):
