@@ -78,7 +78,7 @@ def answer_margin(rows: pd.DataFrame, elicited: pd.DataFrame) -> Floats:
 def answer_prompts(develop: pd.DataFrame, answers: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Each prompt's figures on develop, with its best threshold. The one with the highest AUROC is `chosen`."""
     margins = {prompt: answer_margin(develop, elicited) for prompt, elicited in answers.items()}
-    if "chat" in margins and np.array_equal(margins["chat"], margins["plain"]):
+    if {"chat", "plain"} <= margins.keys() and np.array_equal(margins["chat"], margins["plain"]):
         del margins["chat"]  # it went through no chat template
     table = pd.DataFrame(
         {

@@ -18,3 +18,5 @@ class AccuracyParams(ExperimentParams):
     best: Count = 5  # sites in the score
     permutations: Count = 999
     baselines: list[Baseline] = ["tfidf", "log_probability", "answer"]
+    # The formats of the use prompt that the baseline `answer` tries, beside the two-shot prompt.
+    answer_formats: list[Literal["chat", "plain", "few_shot"]] = ["few_shot"]

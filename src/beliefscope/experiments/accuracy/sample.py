@@ -1,6 +1,6 @@
 """Accuracy tests the statements of the sweep. Only its baselines ask the model anything more."""
 
-from beliefscope.experiments.formats import FORMATS, template_of
+from beliefscope.experiments.formats import template_of
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Additions, Needs, Task
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.corpus import LIKELY
@@ -22,7 +22,7 @@ def answer_tasks(params: Params) -> dict[str, Task]:
     """The prompts from which the model's own answer takes its best, by name."""
     # A workspace without Reliance is from an earlier release. It may hold pulled activations and no model, so an
     # upgrade must ask the model nothing new.
-    formats = FORMATS if "reliance" in params.experiments else ()
+    formats = params.accuracy.answer_formats if "reliance" in params.experiments else ()
     return {"two_shot": ANSWER} | {
         # Only a task whose `prompt` is "use" can go through the chat template.
         name: Task(

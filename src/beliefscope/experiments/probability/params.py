@@ -6,6 +6,6 @@ from beliefscope.params.section import Count, ExperimentParams, Share
 
 class ProbabilityParams(ExperimentParams):
     data: Data = Data(per_domain=24)
-    self_report_per_domain: Count | None = 12  # null: all of `data`
+    self_report_per_domain: Count | None = 4  # null: all of `data`
     test_share: Share = 0.3
     seeds: Count = 5
