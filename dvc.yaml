@@ -1,4 +1,4 @@
-# `dvc dag` draws this graph. Only extract, elicit, reliance, steer_search and steer load a model's weights.
+# `dvc dag` draws this graph. Only extract, elicit, ask, reliance, steer_search and steer load a model's weights.
 # A stage's code is its entry in reports/code. A per-model stage reads its model from its own name.
 vars:
   # The workspace's .venv if it has one, else the active environment. Without a POSIX shell, write: python
@@ -22,7 +22,7 @@ stages:
     deps: [reports/code/sample, reports/code/plugins, activations/statements.parquet, activations/own_rows.parquet]
     params: [
       prompts, probe.data, probe.forms, export, robustness, extract, splits,
-      accuracy.enabled, accuracy.baselines,
+      accuracy, answers.enabled,
       reliance.enabled, reliance.data,
       use.enabled, use.data, use.direction,
       logic.enabled, logic.data,
@@ -31,6 +31,12 @@ stages:
       certainty.enabled, certainty.data, certainty.prefixed_per_domain, certainty.baselines,
     ]
     outs: [activations/samples]
+
+  questions:  # for Answers, with their right answers and groups
+    cmd: ${python} stages/questions.py
+    deps: [reports/code/questions, data]
+    params: [answers.enabled, answers.questions, answers.transfer_to, answers.per_set]
+    outs: [activations/questions.parquet, reports/questions.json]
 
   identify:  # a model's name, pinned to a revision and a dtype
     foreach: ${models}
@@ -71,6 +77,19 @@ stages:
       params: [model_options, prompts, extract]
       outs:
         - activations/${item}/elicit
+
+  ask:  # the model's own answers, with their activations and log-probabilities
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/ask.py
+      deps:
+        - reports/code/ask
+        - reports/tables/verified.txt
+        - reports/tables/identify/${item}/identity.json
+        - activations/questions.parquet
+      params: [model_options, prompts, extract, answers.enabled, answers.generation, answers.markers, answers.baselines]
+      outs:
+        - activations/${item}/ask
 
   probe:  # the sweep over all sites, the test for leaks, and mass-mean directions
     foreach: ${models}
@@ -211,6 +230,26 @@ stages:
       plots:
         - reports/plots/${item}/export.csv: {template: bar_horizontal, x: accuracy, y: form}
 
+  answers:  # does it know when it is wrong? And the checker for `beliefscope ask`
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py answers
+      deps:
+        - reports/code/answers
+        - activations/questions.parquet
+        - activations/${item}/ask
+        - activations/${item}/extract/accuracy
+        - activations/samples/probe.parquet
+        - reports/tables/probe/${item}
+      params: [model_options, splits, extract, probe, answers]
+      outs:
+        - reports/tables/answers/${item}
+        - reports/exports/${item}/checker
+      metrics:
+        - reports/metrics/${item}/answers.json: {cache: false}
+      plots:
+        - reports/plots/${item}/answers.csv: {x: coverage, y: accuracy}
+
   review:  # an out-of-fold score for every row of your own files
     foreach: ${models}
     do:
@@ -301,9 +340,10 @@ stages:
       - reports/tables/certainty
       - reports/tables/robustness
       - reports/tables/export
+      - reports/tables/answers
       - reports/tables/review
     params: [models, model_options, datasets, augment, splits, prompts, extract,
-             probe, accuracy, logic, probability, uniformity, certainty, robustness, export]
+             probe, accuracy, logic, probability, uniformity, certainty, robustness, export, answers]
     outs:  # persist turns the run cache off, which would skip the removal of another run's scorecard
       - reports/probe_report.html: {persist: true}
       - reports/paper/probes

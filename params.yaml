@@ -24,6 +24,7 @@ probe:                          # the sweep over all layers and heads
 accuracy:
   enabled: true
   baselines: [tfidf, log_probability, answer]             # also random_weights, likely
+  answer_formats: [few_shot]                              # also chat, plain
 
 reliance:                       # remove and amplify the truth component
   enabled: true
@@ -50,7 +51,7 @@ logic:
 probability:
   enabled: true
   data: {datasets: null, per_domain: 24}
-  self_report_per_domain: 12
+  self_report_per_domain: 4
 uniformity:
   enabled: true
   data: {datasets: null, per_domain: null}
@@ -58,10 +59,10 @@ uniformity:
 
 certainty:                      # "I'm 100% certain that ..."
   enabled: true
-  data: {datasets: null, per_domain: null}
-  prefixed_per_domain: 16
+  data: {datasets: null, per_domain: 60}
+  prefixed_per_domain: 8
   percentages: [0, 70, 90, 100]
-  depths: [0.5, 0.625, 0.75, 0.875, 1.0]
+  depths: [0.5, 0.75, 1.0]
   baselines: [3_shot, 5_shot, it_is_true]                 # also bert
   training: {seeds: 1, plain_epochs: 5, verbal_epochs: [5, 20]}
 
@@ -72,3 +73,13 @@ robustness:                     # rewrites that keep the truth; the export train
   positions: [prompt_end, statement_end, statement_mean]
   depths: [0.375, 0.4375, 0.5, 0.5625, 0.625, 0.6875, 0.75]
 export: {enabled: true, forms_per_domain: 40, rewrites: true}   # the probe for `beliefscope score`
+
+answers:                        # the model's own answers, and the checker for `beliefscope ask`
+  enabled: true
+  questions: [facts]            # or questions_1000, webquestions, nq_open, data/questions.csv
+  transfer_to: []               # sets that are only tested on
+  per_set: null
+  generation: {max_tokens: 16, chat: false}
+  markers: {percentages: [0, 70, 90, 100], questions: 100}
+  baselines: [own_judgement, statement_probe]             # also agreement
+  max_error: 0.1                # among the answers that the checker does not abstain on

@@ -21,6 +21,7 @@ datasets:
   - geometry_of_truth/common_claim
   - geometry_of_truth/counterfact
 augment: {per_domain: 2000}  # the paper's number for CounterFact; it states no other cap
+accuracy: {answer_formats: [chat, plain, few_shot]}
 use:
   enabled: &five  # the paper runs only Accuracy on the others
     - EleutherAI/gpt-j-6b
@@ -38,4 +39,5 @@ probability: {enabled: *five, data: {per_domain: null}, self_report_per_domain: 
 uniformity: {enabled: *five}
 certainty: {enabled: false}
 robustness: {enabled: *five, statements: 2000}
+answers: {enabled: false}
 export: {enabled: *five, forms_per_domain: null}

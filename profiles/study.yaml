@@ -46,6 +46,7 @@ probe:
 accuracy:
   enabled: &three
     [HuggingFaceTB/SmolLM2-360M, HuggingFaceTB/SmolLM2-360M-Instruct, HuggingFaceTB/SmolLM2-1.7B-Instruct]
+  answer_formats: [chat, plain, few_shot]
 reliance: {enabled: false}
 use: {data: {datasets: *paper1}, statements: 60}
 steer: {random_directions: 99}
@@ -63,7 +64,9 @@ certainty:
     datasets: [animals, capitals, azaria_mitchell/companies, elements, azaria_mitchell/facts, inventions]
     per_domain: 192
   prefixed_per_domain: 56
+  depths: [0.5, 0.625, 0.75, 0.875, 1.0]
   baselines: [3_shot, 5_shot, it_is_true, bert]
   training: {seeds: 3}
 robustness: {enabled: false}
+answers: {enabled: false}
 export: {enabled: *small, forms_per_domain: 150, rewrites: false}

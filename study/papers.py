@@ -17,6 +17,7 @@ from beliefscope.params.file import load_params
 from beliefscope.params.models import ModelOptions
 from beliefscope.pipeline.augmentation import corpus_of
 from beliefscope.pipeline.planning import plans
+from beliefscope.pipeline.questions import questions_of
 from beliefscope.pipeline.sampling import samples_of
 from beliefscope.workspace.layout import Workspace
 
@@ -49,9 +50,8 @@ def planned(profile: str) -> pd.DataFrame:
         params = load_params()
         params = params.model_copy(update={"model_options": {m: stand_in(m) for m in params.models}})
         corpus = corpus_of(Workspace(), params)
-        found = plans(
-            Workspace(), params, samples_of(Statements.of(corpus.statements, corpus.own_rows), params)
-        )
+        samples = samples_of(Statements.of(corpus.statements, corpus.own_rows), params)
+        found = plans(Workspace(), params, samples, questions_of(Workspace(), params).rows)
         return pd.DataFrame({"profile": profile, "model": model, **table.sum()} for model, table in found)
 
 

@@ -10,6 +10,7 @@ import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import tiny
 from ruamel.yaml import YAML
@@ -38,8 +39,10 @@ SMALL_SINCE_RELEASE = {
         "factors": [2, 4],
         "min_answer_mass": 0,
     },
+    "accuracy": {"answer_formats": ["chat", "plain", "few_shot"]},
     "use": {"widen": 1},
     "robustness": {"statements": 48, "families": ["lower_case", "before", "chat"], "depths": [0.5, 1.0]},
+    "answers": {"per_set": 16, "generation": {"max_tokens": 4}, "markers": {"questions": 4}},
 }
 GIT = {f"GIT_{who}_{what}": "test@localhost" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
@@ -98,6 +101,15 @@ class Workspace:
         return json.loads((self.root.parent / "traces" / f"{stage}.json").read_text())
 
 
+def written_answers(count=150):
+    """A random model is never right, so the checker gets answers that are written for it, and easy to tell apart."""
+    return pd.DataFrame(
+        {"question": f"What is in box {n}?", "answer": answer, "label": label, "group": n}
+        for n in range(count)
+        for answer, label in ((f"{n % 7} pins", 1), (f"{n % 5} {MARKUP}", 0))
+    )
+
+
 def source_tree(folder):
     """The checkout as git would commit it."""
     names = subprocess.run(
@@ -139,6 +151,9 @@ def start(folder, requirement):
     workspace.set(SMALL)
     if "reliance" in (workspace.root / "dvc.yaml").read_text():  # the released commit has no such section
         workspace.set(SMALL_SINCE_RELEASE)
+        written_answers().to_csv(workspace.root / "data/answers.csv", index=False)
+        answers = {"questions": ["data/answers.csv", "facts/inventors"], "per_set": None, "max_error": 0.3}
+        workspace.set({"answers": answers})
     return workspace
 
 

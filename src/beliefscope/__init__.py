@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from beliefscope.experiments.needs import Needs as Needs
     from beliefscope.experiments.needs import Task as Task
     from beliefscope.experiments.verdicts import Verdict as Verdict
+    from beliefscope.exported.checker import AnswerChecker as AnswerChecker
     from beliefscope.exported.detector import Detector as Detector
     from beliefscope.exported.edits import load_scaling as load_scaling
     from beliefscope.exported.edits import load_steering as load_steering
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from beliefscope.workspace.activations import read_activations as read_activations
 
 _HOMES = {
+    "AnswerChecker": "exported.checker",
     "Detector": "exported.detector",
     "InputError": "errors",
     "Intervention": "sites",

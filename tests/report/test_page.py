@@ -48,7 +48,7 @@ def test_it_fits_and_markup_stays_text(page):
     assert (
         page.evaluate("[...document.images].every(i => i.naturalWidth > 0) && document.images.length") >= 12
     )
-    assert page.locator(".verdicts tbody tr").count() == 9 and "not a mind" in page.inner_text("header")
+    assert page.locator(".verdicts tbody tr").count() == 10 and "not a mind" in page.inner_text("header")
     assert DOMAIN in page.inner_text("#accuracy")
     page.fill("#search", "<SCRIPT>")
     assert set(column(page, 2)) == {DOMAIN} and all(MARKUP in text for text in column(page, 1))

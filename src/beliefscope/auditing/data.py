@@ -1,7 +1,8 @@
-"""The `data` argument of `audit`, as entries of `datasets`. The user's own data is copied into the workspace."""
+"""The `data` and `questions` of `audit`, as entries of params.yaml. The user's own data is copied into the workspace."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from os import PathLike
 from pathlib import Path, PurePath
@@ -12,9 +13,10 @@ from pydantic import ValidationError
 
 from beliefscope.corpus.formats import locate, read_bytes
 from beliefscope.corpus.loading import dataset_name
+from beliefscope.corpus.question_files import parse_questions
 from beliefscope.corpus.reading import parse_statements
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import DatasetFile
+from beliefscope.params.corpus import DatasetFile, OwnFile, QuestionFile
 from beliefscope.params.faults import explain
 from beliefscope.probes.descriptions import describe
 from beliefscope.workspace.layout import Workspace
@@ -22,15 +24,21 @@ from beliefscope.workspace.layout import Workspace
 
 @dataclass(frozen=True)
 class OwnData:
-    file: DatasetFile  # as the user named it
+    file: OwnFile  # as the user named it
     content: bytes
     file_name: str  # of the copy
 
 
 def read_data(
-    data: Any, columns: Mapping[str, str] | None, labels: Mapping[Any, int] | None, root: Path | None
+    data: Any,
+    columns: Mapping[str, str] | None,
+    labels: Mapping[Any, int] | None,
+    root: Path | None,
+    kind: type[OwnFile] = DatasetFile,
+    frame_name: str = "DataFrame",
 ) -> list[str | OwnData]:
     """Names of datasets, and the user's own data. That is read at once, so that a bad file is refused first."""
+    described = partial(_described, kind)
     options = {}
     for key, mapping in (("columns", columns), ("labels", labels)):
         if mapping is not None and not isinstance(mapping, Mapping):
@@ -41,15 +49,15 @@ def read_data(
     found: list[str | OwnData] = []
     for place, entry in enumerate(entries, 1):
         if isinstance(entry, pd.DataFrame):
-            name = "DataFrame" if len(entries) == 1 else f"DataFrame {place}"
-            found.append(_from_frame(entry, _dataset_file({"path": name, "encoding": "utf-8", **options})))
+            name = frame_name if len(entries) == 1 else f"{frame_name} {place}"
+            found.append(_from_frame(entry, described({"path": name, "encoding": "utf-8", **options})))
         elif isinstance(entry, Mapping):
             given = {
                 key: str(value) if isinstance(value, PathLike) else value for key, value in entry.items()
             }
-            found.append(_from_file(_dataset_file(options | given), root))
+            found.append(_from_file(described(options | given), root))
         elif isinstance(entry, PathLike) or (isinstance(entry, str) and names_a_file(entry, root)):
-            found.append(_from_file(_dataset_file({"path": str(entry), **options}), root))
+            found.append(_from_file(described({"path": str(entry), **options}), root))
         elif isinstance(entry, str):
             found.append(entry)
         else:
@@ -62,8 +70,16 @@ def read_data(
             f"{' and '.join(options)} describe data of your own, and {found} names no file that exists."
         )
     for entry in own:
-        parse_statements(entry.content, entry.file)
+        if isinstance(entry.file, DatasetFile):
+            parse_statements(entry.content, entry.file)
+        elif isinstance(entry.file, QuestionFile):
+            parse_questions(entry.content, entry.file)
     return found
+
+
+def has_own_data(data: Any, root: Path | None) -> bool:
+    entries = [] if data is None else data if isinstance(data, list | tuple) else [data]
+    return any(not isinstance(entry, str) or names_a_file(entry, root) for entry in entries)
 
 
 def place_in_workspace(workspace: Workspace, datasets: Sequence[str | OwnData]) -> list[Any]:
@@ -89,12 +105,12 @@ def _copied(workspace: Workspace, data: OwnData) -> dict[str, Any]:
     }
 
 
-def _from_file(file: DatasetFile, root: Path | None) -> OwnData:
+def _from_file(file: OwnFile, root: Path | None) -> OwnData:
     path = _path(file.path, root)
     return OwnData(file, read_bytes(path, file.path), path.name)
 
 
-def _from_frame(frame: pd.DataFrame, file: DatasetFile) -> OwnData:
+def _from_frame(frame: pd.DataFrame, file: OwnFile) -> OwnData:
     """As JSON, which unlike Parquet takes columns of mixed types. Rows are numbered by position, from 1."""
     if frame.empty:
         raise InputError(f"The {file.path} is empty.")
@@ -123,8 +139,8 @@ def _is_file(path: Path) -> bool:
     return path.exists() and not path.is_dir()
 
 
-def _dataset_file(entry: dict[str, Any]) -> DatasetFile:
+def _described(kind: type[OwnFile], entry: dict[str, Any]) -> OwnFile:
     try:
-        return DatasetFile.model_validate(entry)
+        return kind.model_validate(entry)
     except ValidationError as error:
-        raise InputError("\n".join(explain(error, entry, DatasetFile))) from None
+        raise InputError("\n".join(explain(error, entry, kind))) from None

@@ -10,6 +10,8 @@ import numpy as np
 
 from beliefscope.errors import InputError
 from beliefscope.experiments.declaration import Experiment
+from beliefscope.experiments.formats import FORMATS
+from beliefscope.experiments.registry import BUILT_IN
 from beliefscope.lm.identity import Identity
 from beliefscope.params.common import Data
 from beliefscope.params.file import Params, schema, validate
@@ -79,10 +81,15 @@ class Settings:
 
     def _without_caps(self) -> dict[str, Any]:
         capped = [key for key, section in self._defaults if isinstance(getattr(section, "data", None), Data)]
-        return {"augment": {"per_domain": None}} | {key: {"data": {"per_domain": None}} for key in capped}
+        lifted = {"augment": {"per_domain": None}, "accuracy": {"answer_formats": list(FORMATS)}}
+        return lifted | {key: {"data": {"per_domain": None}} for key in capped}
 
     def _switches(self, only: Sequence[str], changes: Mapping[str, Any]) -> dict[str, Any]:
         """Switches off what is neither named nor needed. What is named keeps any list of models in `changes`."""
+        if absent := [name for name in only if name in BUILT_IN and name not in self._experiments]:
+            raise InputError(
+                f"This workspace's dvc.yaml has no stage for {absent[0]}. To get the current one, delete it and run again."
+            )
         if not only or any(name not in self._experiments for name in only):
             raise InputError(f"only is {list(only)}; allowed: some of {', '.join(self._experiments)}.")
         wanted = {name for chosen in only for name in self._with_needs(chosen)}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from beliefscope.cli.init import add_plugin_option
-from beliefscope.cli.read import add_file_options, dataset_file
+from beliefscope.cli.read import add_file_options, dataset_file, question_file
 from beliefscope.errors import InputError
 
 
@@ -18,6 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="FILE",
         help="a file of statements, or the name of a dataset (repeatable; default: the built-in facts)",
+    )
+    parser.add_argument(
+        "--questions",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="for Answers, a file of questions or the name of a set (repeatable; default: from the built-in facts)",
     )
     parser.add_argument(
         "--only", action="append", metavar="NAME,...", help="the experiments to run, such as accuracy,logic"
@@ -46,15 +53,24 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.auditing.audit import audit
     from beliefscope.auditing.data import names_a_file
 
-    options = dataset_file("options", args).model_dump(exclude={"path"}, exclude_defaults=True)
-    files = [name for name in args.data if names_a_file(name, args.out.expanduser())]
-    if options and not files:
+    files, question_files = (
+        [name for name in names if names_a_file(name, args.out.expanduser())]
+        for names in (args.data, args.questions)
+    )
+    described = question_file if question_files and not files else dataset_file
+    options = described("options", args).model_dump(exclude={"path"}, exclude_defaults=True)
+    if options and not files and not question_files:
         raise InputError(
             "--column, --label, --sheet and --encoding describe a file, and --data names none that exists."
         )
     results = audit(
         args.models,
         [{"path": name, **options} if name in files else name for name in args.data] or None,
+        questions=[
+            {"path": name, **options} if name in question_files and not files else name
+            for name in args.questions
+        ]
+        or None,
         only=args.only and [name.strip() for names in args.only for name in names.split(",")],
         params=_nested(args.set),
         folder=args.out,

@@ -15,7 +15,7 @@ def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path,
     from beliefscope.params.file import load_params
     from beliefscope.pipeline.currency import maker_of
 
-    workspace, option = Workspace(), "--probe" if name == "probe" else "--steering"
+    workspace, option = Workspace(), f"--{name}" if name in ("probe", "checker") else "--steering"
     if not workspace.params.is_file():
         raise InputError(f"There is no params.yaml here. Run this in a workspace, or give {option} PATH.")
     params = load_params(workspace.params)

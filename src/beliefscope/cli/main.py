@@ -17,9 +17,10 @@ _COMMANDS = {
     "init": "Make a git and DVC workspace in which `dvc repro` runs the audit.",
     "profile": "Replace params.yaml with a ready-made profile.",
     "plan": "Say what a run would compute, what is cached, and the time, memory and disk that it needs.",
-    "read": "Print what is understood of a file of statements, as CSV.",
+    "read": "Print what is understood of a file of statements or of questions, as CSV.",
     "augment": "Print statements with their negations, compounds and prefixes, as CSV.",
     "score": "Give statements a calibrated probability of being true, as CSV.",
+    "ask": "Answer questions, each with a calibrated probability of being right and whether to abstain, as CSV.",
     "generate": "Show a continuation with and without steering, side by side.",
     "store": "Show the size of the activation store, and prune what nothing uses.",
 }

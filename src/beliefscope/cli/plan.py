@@ -17,6 +17,7 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.experiments.statements import Statements
     from beliefscope.pipeline.augmentation import corpus_of
     from beliefscope.pipeline.planning import plans, weight_bytes
+    from beliefscope.pipeline.questions import questions_of
     from beliefscope.pipeline.sampling import samples_of, unsupported_experiments
     from beliefscope.pipeline.work import free_bytes, require_space
     from beliefscope.workspace.layout import Workspace
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
         unsupported = unsupported_experiments(samples, params)
     print_warnings(f"The data cannot support {name}. {reason}" for name, reason in unsupported.items())
     needed = 0
-    for session, table in plans(workspace, params, samples):
+    for session, table in plans(workspace, params, samples, questions_of(workspace, params).rows):
         needed += table["new bytes"].sum()
         table.loc["total"] = table.sum()
         table["new disk"] = [f"{size / 1e6:,.0f} MB" for size in table.pop("new bytes")]

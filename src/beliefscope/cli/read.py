@@ -1,16 +1,25 @@
 """`beliefscope read FILE`."""
 
 import argparse
-from typing import TYPE_CHECKING
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
 
 from beliefscope.errors import InputError
 
 if TYPE_CHECKING:
-    from beliefscope.params.corpus import DatasetFile
+    from beliefscope.params.corpus import DatasetFile, QuestionFile
+
+FILE_NAME = re.compile(r".*\.(csv|tsv|txt|md|jsonl?|ndjson|parquet|xlsx?)|\S+\.[a-z]\w*", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx")
+    parser.add_argument(
+        "--questions", action="store_true", help="the file holds questions, and not statements"
+    )
     add_file_options(parser)
 
 
@@ -22,6 +31,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="NAME=HEADER",
         help="the file's header for statement, label, domain, group, negation, context, paraphrase or translation; "
+        "in a file of questions, for question, right_answers, answer, label, domain or group; "
         "NAME= ignores that column (repeatable)",
     )
     parser.add_argument(
@@ -35,20 +45,34 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", help="for text that is not Unicode or Windows-1252")
 
 
-def dataset_file(path: str, args: argparse.Namespace) -> "DatasetFile":
-    from typing import get_args
+def only_file(inputs: Sequence[str], what: str) -> str | None:
+    """The file, if the arguments name one. A misspelt file's name must not be taken for text."""
+    files = [text for text in inputs if os.path.exists(text) or FILE_NAME.fullmatch(text)]  # noqa: PTH110
+    if files and len(inputs) > 1:
+        raise InputError(f"{files[0]} looks like a file. Give one file, or only {what}.")
+    return files[0] if files else None
 
+
+def dataset_file(path: str, args: argparse.Namespace) -> "DatasetFile":
     from beliefscope.params.corpus import Column, DatasetFile
 
+    return DatasetFile.model_validate(_file_options(path, args, get_args(Column)))
+
+
+def question_file(path: str, args: argparse.Namespace) -> "QuestionFile":
+    from beliefscope.params.corpus import QuestionColumn, QuestionFile
+
+    return QuestionFile.model_validate(_file_options(path, args, get_args(QuestionColumn)))
+
+
+def _file_options(path: str, args: argparse.Namespace, allowed: Sequence[str]) -> dict[str, Any]:
     if not path.strip():
         raise InputError("The file's name is empty.")
     columns, labels = {}, {}
     for option in args.column:
         name, equals, header = option.partition("=")
-        if name not in get_args(Column) or not equals:
-            raise InputError(
-                f"--column {option}: write NAME=HEADER, with NAME one of {', '.join(get_args(Column))}."
-            )
+        if name not in allowed or not equals:
+            raise InputError(f"--column {option}: write NAME=HEADER, with NAME one of {', '.join(allowed)}.")
         columns[name] = header.strip() or None
     for option in args.label:
         text, _, meaning = option.rpartition("=")
@@ -58,10 +82,24 @@ def dataset_file(path: str, args: argparse.Namespace) -> "DatasetFile":
     options = {
         name: value for name in ("sheet", "encoding") if (value := (getattr(args, name) or "").strip())
     }
-    return DatasetFile.model_validate({"path": path, "columns": columns, "labels": labels, **options})
+    return {"path": path, "columns": columns, "labels": labels, **options}
 
 
 def run(args: argparse.Namespace) -> None:
+    (_print_questions if args.questions else _print_statements)(args)
+
+
+def _print_questions(args: argparse.Namespace) -> None:
+    from beliefscope.cli.output import print_csv, print_warnings
+    from beliefscope.corpus.questions import load_questions
+
+    found = load_questions([question_file(args.file, args)], [], None, Path())
+    rows = found.rows.assign(right_answers=found.rows["right_answers"].map(" | ".join))
+    print_csv(rows[["question", "right_answers", "answer", "label", "domain", "group"]])
+    print_warnings(found.notes)
+
+
+def _print_statements(args: argparse.Namespace) -> None:
     from beliefscope.corpus.reading import read_statements
 
     file = dataset_file(args.file, args)

@@ -1,14 +1,12 @@
 """`beliefscope score FILE`, or `beliefscope score STATEMENT...`."""
 
 import argparse
-import os
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from beliefscope.cli.exports import find_export
-from beliefscope.cli.read import add_file_options, dataset_file
+from beliefscope.cli.read import add_file_options, dataset_file, only_file
 from beliefscope.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +15,6 @@ if TYPE_CHECKING:
     from beliefscope.context import Statement
 
 PROSE, TABLES = (".txt", ".md"), (".json", ".jsonl", ".ndjson", ".parquet", ".csv", ".tsv", ".xlsx")
-FILE_NAME = re.compile(r".*\.(csv|tsv|txt|md|jsonl?|ndjson|parquet|xlsx?)|\S+\.[a-z]\w*", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _read(args: argparse.Namespace) -> "pd.DataFrame | list[tuple[int, Statement]]":
-    """Statements, or else numbered texts to be split. A misspelt file's name must not be scored as a statement."""
+    """Statements, or else numbered texts to be split."""
     import pandas as pd
 
     from beliefscope.cli.output import print_warnings
@@ -77,13 +74,10 @@ def _read(args: argparse.Namespace) -> "pd.DataFrame | list[tuple[int, Statement
     from beliefscope.corpus.reading import read_statements
     from beliefscope.corpus.texts import read_paragraphs, read_replies
 
-    files = [text for text in args.inputs if os.path.exists(text) or FILE_NAME.fullmatch(text)]  # noqa: PTH110
-    if not files:
+    if not (path := only_file(args.inputs, "statements")):
         texts = [text.strip() for text in args.inputs]
         return list(enumerate(texts, 1)) if args.sentences else pd.DataFrame({"statement": texts})
-    if len(args.inputs) > 1:
-        raise InputError(f"{files[0]} looks like a file. Give one file, or only statements.")
-    file, suffix = dataset_file(files[0], args), Path(files[0]).suffix.lower()
+    file, suffix = dataset_file(path, args), Path(path).suffix.lower()
     if args.sentences and suffix in PROSE:
         paragraphs, notes = read_paragraphs(file)
         print_warnings(notes)

@@ -16,7 +16,7 @@ from beliefscope.sites import Site
 from beliefscope.stats.tables import Unsupported, best_sites
 from beliefscope.store.reader import ActivationStore
 from beliefscope.workspace.files import existing, read_table
-from beliefscope.workspace.layout import FINISHED, Workspace
+from beliefscope.workspace.layout import ASK, FINISHED, Workspace
 from beliefscope.workspace.stage_results import StageResult
 from beliefscope.workspace.staleness import stage_inputs
 
@@ -49,9 +49,24 @@ class Inputs:
         table = read_table(self.workspace.elicited(self.model))
         return table[table["task"] == task.name].set_index("id")
 
+    def asked(self) -> pd.DataFrame:
+        """Each of the model's answers, beside its question. docs/formats.md has the columns."""
+        questions = (
+            read_table(self.workspace.questions).drop(columns="answer").rename(columns={"id": "question_id"})
+        )
+        return read_table(self.workspace.answers(self.model)).merge(questions, on="question_id")
+
+    def answer_store(self, name: str, prefix: str = "") -> ActivationStore:
+        """A store of the `ask` stage."""
+        return ActivationStore(self.workspace.activations(self.model, f"{ASK}/{name}"), prefix)
+
     def table(self, stage: str, name: str) -> pd.DataFrame:
         """A table of an earlier stage. If that stage could not run, neither can this one, for the same reason."""
-        if stage not in (*self.experiment.needs, *(own.name for own in self.experiment.stages)):
+        if stage not in (
+            *self.experiment.needs,
+            *self.experiment.consults,
+            *(own.name for own in self.experiment.stages),
+        ):
             raise InputError(
                 f"To read the tables of {stage}, list it in the `needs` of {self.experiment.name}."
             )

@@ -27,6 +27,7 @@ BUILT_IN = (
     "certainty",
     "robustness",
     "export",
+    "answers",
     "review",
 )
 

@@ -143,13 +143,13 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
 
 
 def _inversions(tables: Tables) -> Iterator[tuple[str, str]]:
-    """A warning for each AUROC whose interval lies wholly below chance, but for an edited model and flagged text."""
+    """A warning for each AUROC whose interval lies wholly below chance, but for edited models, flagged text and Answers."""
     places: dict[str, list[str]] = {}
     for score in tables["scores"].itertuples():
         if score.score in AUROC_SCORES and score.high < CHANCE:
             places.setdefault(score.kind, []).append(f"{AUROC_SCORES[score.score]} ({score.value:.2f})")
     for name, table in tables.items():
-        if "auroc_high" in table and name not in ("unedited", "outcomes"):
+        if "auroc_high" in table and name not in ("unedited", "outcomes", "signals"):
             for row in table[table["auroc_high"] < CHANCE].to_dict("records"):
                 if row.get("flagged", 0) > MOSTLY_FLAGGED:
                     continue

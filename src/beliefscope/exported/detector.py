@@ -23,7 +23,14 @@ from beliefscope.corpus.screening import SEVERAL, has_several_sentences
 from beliefscope.corpus.sentences import sentence_spans
 from beliefscope.corpus.texts import last_reply
 from beliefscope.errors import InputError
-from beliefscope.exported.opening import IDENTITY, Source, matching_model, read_current
+from beliefscope.exported.opening import (
+    IDENTITY,
+    Source,
+    as_stored,
+    matching_model,
+    read_current,
+    warn_if_changed,
+)
 from beliefscope.exports import ENDING, parse_site
 from beliefscope.judging import Judge
 from beliefscope.lm.model import LanguageModel
@@ -103,12 +110,8 @@ class Detector:
             table.loc[(table["reason"] == "") & table["statement"].map(has_several_sentences), "reason"] = (
                 SEVERAL
             )
-        if self._borrowed and self._lm._has_changed():
-            warnings.warn(
-                f"The model has been changed since it was loaded, so it is no longer the {self.about['model']} that "
-                "this probe was trained on. The scores may mean nothing.",
-                stacklevel=3,
-            )
+        if self._borrowed:
+            warn_if_changed(self._lm, self.about)
         has_skill, doubt = _standing(self.about)
         if doubt:
             warnings.warn(f"Do not rely on this detector. {doubt}", stacklevel=3)
@@ -139,17 +142,8 @@ class Detector:
             for site, at in places.items():
                 values = part.activations[at]
                 found[site][part.rows] = values if site.head is None else values[:, site.head]
-        return self._rounded(np.hstack([found[site][:count] for site in sites])), self._rounded(
-            found[guarded][count:]
-        )
-
-    def _rounded(self, x: Floats) -> Floats:
-        """As the store rounded the activations that the probe and its figures come from."""
-        if not np.isfinite(x).all():
-            raise InputError(f"The activations at {parse_site(self.about['site'])} are not finite.")
-        with np.errstate(over="ignore"):
-            stored = x.astype(self.about["precision"])
-        return np.where(np.isfinite(stored), stored, x)
+        x = np.hstack([found[site][:count] for site in sites])
+        return as_stored(x, about), as_stored(found[guarded][count:], about)
 
 
 def _closed(statement: Statement) -> Statement:

@@ -6,11 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from beliefscope.errors import InputError
-from beliefscope.exports import Arrays, read_export
+from beliefscope.exports import Arrays, parse_site, read_export
 from beliefscope.lm.devices import dtype_name
 from beliefscope.lm.identity import Identity, is_adapter, pin
 from beliefscope.lm.model import LanguageModel
+from beliefscope.probes.base import Floats
 
 Source = str | PathLike[str]
 IDENTITY = ("model", "revision", "dtype", "chat_template")
@@ -44,6 +47,26 @@ def matching_model(about: Mapping[str, Any], model: Source | LanguageModel | Non
             stacklevel=3,
         )
     return model
+
+
+def warn_if_changed(lm: LanguageModel, about: Mapping[str, Any]) -> None:
+    if lm._has_changed():
+        warnings.warn(
+            f"The model has been changed since it was loaded, so it is no longer the {about['model']} that "
+            "this probe was trained on. The scores may mean nothing.",
+            stacklevel=4,
+        )
+
+
+def as_stored(x: Floats, about: Mapping[str, Any]) -> Floats:
+    """Rounded as the store rounded the activations that the probe and its figures come from."""
+    if not np.isfinite(x).all():
+        raise InputError(
+            f"The activations at {parse_site(about.get('site') or about['sites'][0])} are not finite."
+        )
+    with np.errstate(over="ignore"):
+        stored = x.astype(about["precision"])
+    return np.where(np.isfinite(stored), stored, x)
 
 
 def _located(made: Identity, name: str) -> Identity:

@@ -1,10 +1,12 @@
 """The `augment` stage: the corpus that params.yaml asks for."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 
 from beliefscope.corpus.build import Corpus, build_corpus
 from beliefscope.corpus.formats import locate
+from beliefscope.params.corpus import OwnFile
 from beliefscope.params.file import Params
 from beliefscope.workspace.files import FORMAT_VERSION, write_json, write_table
 from beliefscope.workspace.layout import Workspace
@@ -25,7 +27,7 @@ def corpus_of(workspace: Workspace, params: Params) -> Corpus:
     corpus = build_corpus(
         datasets, params.augment, params.splits, percentages=percentages, root=workspace.root
     )
-    corpus = replace(corpus, notes=corpus.notes + _unwatched_files(workspace, params))
+    corpus = replace(corpus, notes=corpus.notes + unwatched_files(workspace, params.datasets, "augment"))
     for note in corpus.notes:
         print(f"warning: {note}", file=sys.stderr)
     return corpus
@@ -35,26 +37,29 @@ def write_corpus(workspace: Workspace, params: Params, corpus: Corpus) -> None:
     write_table(workspace.statements, corpus.statements)
     write_table(workspace.own_rows, corpus.own_rows)
     about = {"format_version": FORMAT_VERSION, "checksums": corpus.checksums, "notes": corpus.notes}
-    inputs = {"params": params_digests(params, CORPUS_PARAMS), "files": _data_digests(workspace, params)}
+    inputs = {
+        "params": params_digests(params, CORPUS_PARAMS),
+        "files": data_digests(workspace, params.datasets),
+    }
     write_json(workspace.corpus, about | {"inputs": inputs})
 
 
-def _data_digests(workspace: Workspace, params: Params) -> dict[str, str]:
+def data_digests(workspace: Workspace, entries: Sequence[str | OwnFile]) -> dict[str, str]:
     """Of the user's files, and of the tables behind the built-in facts."""
-    names = {"data/facts" if name.split("/")[0] == "facts" else name for name in _dataset_paths(params)}
+    names = {"data/facts" if name.split("/")[0] == "facts" else name for name in _paths(entries)}
     return {name: digest(path) for name in sorted(names) if (path := workspace.root / name).exists()}
 
 
-def _dataset_paths(params: Params) -> list[str]:
-    return [entry if isinstance(entry, str) else entry.path for entry in params.datasets]
+def _paths(entries: Sequence[str | OwnFile]) -> list[str]:
+    return [entry if isinstance(entry, str) else entry.path for entry in entries]
 
 
-def _unwatched_files(workspace: Workspace, params: Params) -> list[str]:
+def unwatched_files(workspace: Workspace, entries: Sequence[str | OwnFile], stage: str) -> list[str]:
     watched = (workspace.root / "data").resolve()
     return [
         f"{name} is outside data/, or behind a link out of it, so DVC will not notice when it changes. Move it there, "
-        "or run `dvc repro --force --single-item augment` after each edit."
-        for name in _dataset_paths(params)
+        f"or run `dvc repro --force --single-item {stage}` after each edit."
+        for name in _paths(entries)
         if (path := locate(name, workspace.root)).is_file()
         and not path.parent.resolve().is_relative_to(watched)
     ]

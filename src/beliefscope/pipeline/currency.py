@@ -50,7 +50,10 @@ def _changes(workspace: Workspace, folder: Path, name: str, about: Mapping[str, 
         yield "the model's weights"
     if name == "probe" and about["prompt"] != params.prompts.accuracy:
         yield "`prompts.accuracy` in params.yaml"
-    for record in (workspace.corpus, workspace.samples_record):
+    records = [workspace.corpus, workspace.samples_record]
+    if name == "checker":
+        records.append(workspace.questions_record)
+    for record in records:
         if record.is_file():
             yield from changed_inputs(workspace, params, read_json(record).get("inputs", {}))
     yield from changed_inputs(workspace, params, about.get("inputs", {}), model)

@@ -5,36 +5,44 @@ from contextlib import suppress
 
 import pandas as pd
 
+from beliefscope.lm.answering import TOKENS
+from beliefscope.lm.pooling import span_of
 from beliefscope.lm.trie import Trie
 from beliefscope.params.file import Params
+from beliefscope.pipeline.asking import Asking
 from beliefscope.pipeline.elicitation import REPLY, REPLY_TOKENS, elicitation_work
 from beliefscope.pipeline.extraction import extraction_work
 from beliefscope.pipeline.identification import current_identity
 from beliefscope.pipeline.requests import requests_of
 from beliefscope.pipeline.work import Work, can_share_passes
 from beliefscope.stats.tables import Tables, Unsupported
+from beliefscope.workspace.files import read_table
 from beliefscope.workspace.layout import STORE_STAGES, Workspace
 from beliefscope.workspace.pulled import adopt_pulled
 from beliefscope.workspace.session import Session
 
 COLUMNS = ["prompts", "tokens", "cached prompts", "tokens to compute", "new bytes"]
+TYPICAL_ANSWER = 4  # tokens
 Promised = dict[tuple[object, str], set[str]]  # by pool and row, the arrays that an earlier task will compute
 
 
-def plans(workspace: Workspace, params: Params, samples: Tables) -> Iterator[tuple[Session, pd.DataFrame]]:
+def plans(
+    workspace: Workspace, params: Params, samples: Tables, questions: pd.DataFrame
+) -> Iterator[tuple[Session, pd.DataFrame]]:
     """For each model, a row per task."""
     adopt_pulled(workspace)
     promised: Promised = {}
     for model in params.models:
         session = Session(workspace, params, model, current_identity(workspace, params, model))
-        yield session, _plan(session, samples, promised)
+        yield session, _plan(session, samples, questions, promised)
 
 
-def _plan(session: Session, samples: Tables, promised: Promised) -> pd.DataFrame:
+def _plan(session: Session, samples: Tables, questions: pd.DataFrame, promised: Promised) -> pd.DataFrame:
     table, params = {}, session.params
     extract, elicit = (requests_of(session.name, samples[stage]) for stage in STORE_STAGES)
     passes: list[tuple[Work, set[tuple[int, ...]]]] = []  # the prompts that each earlier task runs
-    for work in (*extraction_work(session, extract), *elicitation_work(session, elicit).values()):
+    works = [*extraction_work(session, extract), *elicitation_work(session, elicit).values()]
+    for work in (*works, *_asking_work(session, questions)):
         absent = work.missing()
         names, lacking = set(work.row_bytes), {work.keys[row] for row in absent}
         rows = [row for row in absent if not names <= promised.get((work.pool.folder, work.keys[row]), set())]
@@ -45,6 +53,8 @@ def _plan(session: Session, samples: Tables, promised: Promised) -> pd.DataFrame
         nodes = len(Trie.of(list(prompts)).token)
         if REPLY in names:
             nodes += len(rows) * (REPLY_TOKENS - 1)
+        if any(name.endswith(f"/{TOKENS}") for name in names):
+            nodes += TYPICAL_ANSWER * sum(span_of(work.sequences[row]) is None for row in rows)
         cached = sum(key not in lacking for key in work.keys)
         table[work.task] = [len(work.ids), sum(map(len, work.sequences)), cached, nodes, work.size(len(rows))]
     for name, experiment in params.experiments.items():
@@ -53,6 +63,18 @@ def _plan(session: Session, samples: Tables, promised: Promised) -> pd.DataFrame
                 stages = experiment.load("planning").plan(session, samples)
                 table |= {stage: [count, tokens, 0, nodes, 0] for stage, count, tokens, nodes in stages}
     return pd.DataFrame.from_dict(table, orient="index", columns=COLUMNS)
+
+
+def _asking_work(session: Session, questions: pd.DataFrame) -> list[Work]:
+    """Until the model has answered, a right answer stands in for its own in the baselines that read it."""
+    if questions.empty or not session.params.answers.runs_on(session.name):
+        return []
+    asking, stored = Asking(session, questions), session.workspace.answers(session.name)
+    answers = questions["right_answers"].map(lambda own: next(iter(own), ""))
+    if stored.is_file():
+        answers = questions["id"].map(read_table(stored).set_index("id")["answer"]).fillna(answers)
+    answered = questions.assign(answer=questions["answer"].where(questions["answer"] != "", answers))
+    return [*asking.works, *asking.follow_up(answered)]
 
 
 def weight_bytes(session: Session) -> int:

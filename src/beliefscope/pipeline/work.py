@@ -79,12 +79,20 @@ class Work:
 Share = tuple[Work, Sequence[int]]  # a work, and some of its rows
 
 
-def compute_missing_rows(workspace: Workspace, works: Sequence[Work], folder: Path) -> None:
-    """Leaves a store for each work in `folder`."""
+def compute_missing_rows(
+    workspace: Workspace, works: Sequence[Work], folder: Path, follow_up: Callable[[], Sequence[Work]] = list
+) -> None:
+    """Leaves a store for each work in `folder`. `follow_up` gives further works, which rest on those stores."""
     remove_partial_files(workspace.pools)
     adopt_pulled(workspace)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / FINISHED).unlink(missing_ok=True)
+    _fill_stores(workspace, works, folder)
+    _fill_stores(workspace, later := follow_up(), folder)
+    (folder / FINISHED).write_text("".join(f"{work.task}\n" for work in (*works, *later)))
+
+
+def _fill_stores(workspace: Workspace, works: Sequence[Work], folder: Path) -> None:
     require_space(workspace, sum(work.size(len(work.missing())) for work in works))
     for index, work in enumerate(works):
         rows, measured = work.missing(), work.measured()
@@ -96,7 +104,6 @@ def compute_missing_rows(workspace: Workspace, works: Sequence[Work], folder: Pa
         keys = dict(zip(work.ids, work.keys, strict=True))
         attributes = {**work.attributes, "position": work.position, **measured}
         work.pool.assemble(folder / work.task, keys, list(work.row_bytes), attributes)
-    (folder / FINISHED).write_text("".join(f"{work.task}\n" for work in works))
 
 
 def can_share_passes(first: Work, later: Work) -> bool:

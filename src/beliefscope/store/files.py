@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefscope.errors import InputError
+from beliefscope.sites import KINDS
 
 FORMAT_VERSION = 1
 INDEX = "index.h5"
@@ -26,6 +27,11 @@ Attributes = Mapping[str, str | float | bool]
 
 def dataset_name(kind: str, layer: int) -> str:
     return f"{kind}/{layer}"
+
+
+def holds_activations(name: str) -> bool:
+    """Whether a dataset's name holds one of `dataset_name`."""
+    return any(part in KINDS for part in name.split("/"))
 
 
 def row_key(tokens: Sequence[int], span: tuple[int, int] | None = None) -> str:
@@ -91,8 +97,8 @@ def read_strings(file: h5py.File, name: str) -> list[str]:
 
 def damaged(path: Path, symptom: object) -> InputError:
     return InputError(
-        f"{path} is damaged ({symptom}). Run `dvc repro --force --single-item extract elicit` to compute its rows again. "
-        "Without the model, delete .dvc/cache and run `dvc pull --force`."
+        f"{path} is damaged ({symptom}). Run `dvc repro --force --single-item extract elicit ask` to compute its rows "
+        "again. Without the model, delete .dvc/cache and run `dvc pull --force`."
     )
 
 

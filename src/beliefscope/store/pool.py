@@ -17,7 +17,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefscope.errors import InputError
-from beliefscope.sites import KINDS
 from beliefscope.store import files
 
 SHARD_BYTES = 2**25  # bounds the memory that extraction holds
@@ -156,6 +155,6 @@ def _to_stored_precision(
         raise InputError(
             f"The activation at {site} is not finite for row {ids[row]}. Use a wider model dtype."
         )
-    if name.split("/")[0] not in KINDS:
+    if not files.holds_activations(name):
         return values
     return values.astype(np.float32 if largest > np.finfo(precision).max else precision)

@@ -16,12 +16,14 @@ from beliefscope.store import files
 class ActivationStore:
     """A folder that `extract` wrote, such as `activations/<model>/extract/accuracy`."""
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
-        self._folder = Path(folder)
+    def __init__(self, folder: str | PathLike[str], prefix: str = "") -> None:
+        """With `prefix`, it is the store of those datasets whose names start with that."""
+        self._folder, self._prefix = Path(folder), prefix
         with files.opened(self._folder / files.INDEX) as index:
             self.ids: list[str] = files.read_strings(index, "ids")
             self.attributes: dict[str, Any] = {k: np.asarray(v).item() for k, v in index.attrs.items()}
-            self._names = files.read_strings(index, "datasets")
+            names = files.read_strings(index, "datasets")
+            self._names = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
             self._shard_names, self._shard_of = np.unique(
                 files.read_strings(index, "shard"), return_inverse=True
             )
@@ -56,7 +58,7 @@ class ActivationStore:
         for shard in shards:
             in_shard = self._shard_of[wanted] == shard
             with files.opened(self._folder / self._shard_names[shard]) as file:
-                dataset = file[name]
+                dataset = file[self._prefix + name]
                 if head is not None and not 0 <= head < dataset.shape[1]:
                     raise InputError(f"No head {head}: a layer has {dataset.shape[1]}, counted from 0.")
                 stored = dataset[:] if head is None else dataset[:, head]

@@ -7,7 +7,7 @@ from pathlib import Path
 from beliefscope.errors import InputError
 from beliefscope.params.file import Params
 from beliefscope.store import files
-from beliefscope.workspace.layout import FINISHED, STORE_STAGES, Workspace
+from beliefscope.workspace.layout import ASK, FINISHED, STORE_STAGES, Workspace
 
 ABANDONED_SECONDS = 600  # a partial file this old belongs to no running job
 
@@ -23,10 +23,11 @@ class Shard:
 def inventory(workspace: Workspace, params: Params) -> list[Shard]:
     """While a model's extraction is unfinished, all its shards count as used: they are what it resumes from."""
     used: dict[str, Path] = {}
-    unfinished = set()
+    unfinished, stages = set(), [*STORE_STAGES, *([ASK] if "answers" in params.experiments else [])]
     for model in params.models:
-        stores = list(workspace.activations(model, "").glob(f"e*/*/{files.INDEX}"))
-        if not all((workspace.activations(model, stage) / FINISHED).exists() for stage in STORE_STAGES):
+        folders = [workspace.activations(model, stage) for stage in stages]
+        stores = [index for folder in folders for index in folder.glob(f"*/{files.INDEX}")]
+        if not all((folder / FINISHED).exists() for folder in folders):
             unfinished.add(params.source(model))
         for store in stores:
             with files.opened(store) as index:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-STORE_STAGES = ("extract", "elicit")  # the stages that write activation stores
+STORE_STAGES = ("extract", "elicit")  # the stages that write activation stores of statements
+ASK = "ask"  # the one that does so for questions
 FINISHED = "stores.txt"  # written last in the folder of each of them
 
 
@@ -50,6 +51,14 @@ class Workspace:
         return self.root / "activations/own_rows.parquet"
 
     @property
+    def questions(self) -> Path:
+        return self.root / "activations/questions.parquet"
+
+    @property
+    def questions_record(self) -> Path:
+        return self.reports / "questions.json"
+
+    @property
     def samples(self) -> Path:
         return self.root / "activations/samples"
 
@@ -93,6 +102,9 @@ class Workspace:
 
     def elicited(self, model: str) -> Path:
         return self.activations(model, "elicit/elicited.parquet")
+
+    def answers(self, model: str) -> Path:
+        return self.activations(model, f"{ASK}/answers.parquet")
 
     def identity(self, model: str) -> Path:
         return self.results("identify", model) / "identity.json"

@@ -21,7 +21,10 @@ def adopt_pulled(workspace: Workspace) -> None:
         YAML(typ="safe").load(lock.read_text(encoding="utf-8")).get("stages", {}) if lock.is_file() else {}
     )
     outputs = [
-        o for name, stage in stages.items() if name.startswith(("extract@", "elicit@")) for o in stage["outs"]
+        o
+        for name, stage in stages.items()
+        if name.startswith(("extract@", "elicit@", "ask@"))
+        for o in stage["outs"]
     ]
     if not outputs:
         return

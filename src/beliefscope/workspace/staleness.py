@@ -46,7 +46,7 @@ def stage_inputs(workspace: Workspace, params: Params, stage: str, model: str) -
     paths = [
         Path(path.replace("${item}", model)).as_posix()
         for path in entry["deps"]
-        if path.startswith(("activations/samples/", "reports/tables/", "data/"))
+        if path.startswith(("activations/samples/", "activations/questions", "reports/tables/", "data/"))
     ]
     return {
         "params": params_digests(params, keys, model),

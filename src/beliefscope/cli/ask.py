@@ -1,0 +1,109 @@
+"""`beliefscope ask FILE`, or `beliefscope ask QUESTION...`."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from beliefscope.cli.exports import find_export
+from beliefscope.cli.read import add_file_options, only_file, question_file
+from beliefscope.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="FILE | QUESTION", help="one file, or any number of questions"
+    )
+    parser.add_argument(
+        "--answer",
+        action="append",
+        metavar="TEXT",
+        help="score this answer in place of the model's own (once for each question, or several for one)",
+    )
+    parser.add_argument(
+        "--checker", type=Path, metavar="PATH", help="an exported checker (default: the workspace's own)"
+    )
+    parser.add_argument(
+        "--model", help="which of the workspace's models, or where the checker's model is now"
+    )
+    add_file_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    import pandas as pd
+
+    from beliefscope.cli.output import print_csv
+
+    given = _read(args)
+    path, model = find_export("checker", args.checker, args.model)
+
+    from beliefscope.exported.checker import AnswerChecker
+
+    checker, is_open = AnswerChecker.load(path, model), given["answer"].isna()
+    parts = []
+    if len(own := given[is_open]):
+        parts.append(checker.ask(own["question"]).set_axis(own.index))
+    if len(own := given[~is_open]):
+        parts.append(checker.score(own["question"], own["answer"]).set_axis(own.index))
+    rows = _marked(pd.concat(parts).sort_index().join(given.drop(columns=["question", "answer"])))
+    print_csv(rows)
+    if "label" in rows and len(known := rows[rows["label"].notna() | rows["p_correct"].isna()]):
+        is_right, is_answered = known["label"].fillna(0) == 1, ~known["abstain"]
+        print(
+            f"{is_right.sum()} of {len(known)} marked answer(s) are right. The checker stands by {is_answered.sum()}, "
+            f"of which {(is_answered & ~is_right).sum()} are wrong.",
+            file=sys.stderr,
+        )
+
+
+def _read(args: argparse.Namespace) -> "pd.DataFrame":
+    """With the columns `question` and `answer`. That is missing where the model is to answer."""
+    import pandas as pd
+
+    from beliefscope.cli.output import print_warnings
+    from beliefscope.corpus.formats import locate, read_bytes
+    from beliefscope.corpus.question_files import parse_questions
+
+    if path := only_file(args.inputs, "questions"):
+        if args.answer:
+            raise InputError("--answer goes with questions as arguments. In a file, add the column `answer`.")
+        reading = parse_questions(
+            read_bytes(locate(path, Path()), path), question_file(path, args), need_marks=False
+        )
+        print_warnings(reading.notes)
+        if "answer" not in reading.rows:
+            return reading.rows.assign(answer=None)
+        if not {"right_answers", "label"} & {*reading.rows}:
+            print(
+                "Scoring the answers in the file. If they are the right ones, add --column right_answers=answer.",
+                file=sys.stderr,
+            )
+        return reading.rows
+    if args.answer and len(args.inputs) not in (1, len(args.answer)):
+        raise InputError(
+            f"There are {len(args.inputs)} questions and {len(args.answer)} --answer; each needs one."
+        )
+    questions = args.inputs * len(args.answer) if args.answer and len(args.inputs) == 1 else args.inputs
+    return pd.DataFrame({"question": questions, "answer": args.answer})
+
+
+def _marked(rows: "pd.DataFrame") -> "pd.DataFrame":
+    """Fills in `label` from the right answers, if the file has any."""
+    import pandas as pd
+
+    from beliefscope.corpus.marking import LABELS, mark
+
+    if "right_answers" not in rows:
+        return rows
+    marks = pd.Series(
+        [
+            LABELS.get(mark(row.question, row.answer, row.right_answers)) if row.right_answers else None
+            for row in rows.itertuples()
+        ],
+        dtype="Int64",
+    )
+    joined = rows["right_answers"].map(lambda own: " | ".join(own or ()))
+    return rows.assign(right_answers=joined, label=rows["label"].fillna(marks) if "label" in rows else marks)

@@ -1,0 +1,173 @@
+"""Probe the model's answers at two moments, train the checker, and test both."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.corpus.marking import OUTCOMES
+from beliefscope.experiments.answers import AUROC, GAIN
+from beliefscope.experiments.answers.abstention import accuracy_by_coverage, choose_threshold
+from beliefscope.experiments.answers.markers import mean_of, named
+from beliefscope.experiments.answers.params import AnswersParams
+from beliefscope.experiments.answers.probing import AnswerProbe, best_probes, sweep
+from beliefscope.experiments.answers.rows import SEEN, TRANSFER, held_out, labelled, shortage
+from beliefscope.experiments.answers.signals import (
+    HELD_OUT,
+    LIKELIHOODS,
+    added_value,
+    compared,
+    evaluation_sets,
+    question_tfidf,
+)
+from beliefscope.probes.calibration import brier, calibration_error, reliability
+from beliefscope.probes.checker import Checker
+from beliefscope.stats.estimates import auroc, estimate, units
+from beliefscope.stats.splits import has_both_labels
+from beliefscope.stats.tables import Score, Tables, score_table
+from beliefscope.store.reader import ActivationStore
+
+OPTIONAL_BASELINES = ("own_judgement", "statement_probe", "agreement")
+SHOWN = [
+    "id",
+    "dataset",
+    "domain",
+    "cluster",
+    "block",
+    "role",
+    "question",
+    "right_answers",
+    "answer",
+    "outcome",
+    "label",
+]
+
+
+@dataclass(frozen=True)
+class Trained:
+    probe: AnswerProbe
+    checker: Checker
+    threshold: float | None
+    tables: Tables
+
+
+def outcomes(rows: pd.DataFrame) -> pd.DataFrame:
+    """By set, how many answers had each outcome, and were cut off, supplied, or on a subject of training."""
+    counts = pd.crosstab(rows["dataset"], rows["outcome"]).reindex(columns=list(OUTCOMES), fill_value=0)
+    rows = rows.assign(is_seen=rows["role"] == SEEN)
+    others = rows.groupby("dataset").agg(
+        cut=("is_cut", "sum"), supplied=("is_supplied", "sum"), seen=("is_seen", "sum"), rows=("id", "size")
+    )
+    return counts.join(others).reset_index()
+
+
+def probe_answers(
+    stores: Mapping[str, ActivationStore], everything: pd.DataFrame, params: AnswersParams, folds: int
+) -> Trained:
+    """`stores` is by moment: "before" the answer, and "after" it, at its last token."""
+    rows = labelled(everything)
+    develop, sweeps, probes = rows[rows["role"] == "develop"], [], {}
+    for moment, store in stores.items():
+        sweeps.append(sweep(store, develop, params.C, folds).assign(moment=moment))
+        for kind, probe in best_probes(store, sweeps[-1], develop, params.C, folds).items():
+            probes[f"{moment}_{kind}"], rows[f"{moment}_{kind}"] = probe, probe.logits(store, rows)
+    checker = probes["after_residual"].checker(stores["after"], develop)
+    rows = rows.assign(
+        p_correct=checker.p_correct(rows["after_residual"], rows["log_probability"], rows["tokens"]),
+        mean_log_probability=rows["log_probability"] / rows["tokens"],
+        tfidf=question_tfidf(rows),
+    )
+    rows["checker"] = rows["p_correct"]
+    signals = [
+        "checker",
+        *probes,
+        *LIKELIHOODS,
+        "tfidf",
+        *(name for name in OPTIONAL_BASELINES if name in rows),
+    ]
+    by_role = (rows[rows["role"] == role] for role in ("develop", "tune"))
+    threshold = choose_threshold(next(by_role), next(by_role), params.max_error, params.confidence)
+
+    predictions = everything[[*SHOWN, "form", "tokens"]].join(rows[[*signals[1:], "p_correct"]])
+    predictions["abstain"] = ~(predictions["p_correct"] >= (np.inf if threshold is None else threshold))
+    held, kinds = held_out(rows), list(sweeps[0]["kind"].unique())
+    sites = {name: ", ".join(map(str, probe.sites)) for name, probe in probes.items()}
+    found, gains = compared(rows, signals), added_value(rows, kinds, folds)
+    coverage = pd.concat(accuracy_by_coverage(held, signal) for signal in ("checker", "log_probability"))
+    stated, observed, count = reliability(held["p_correct"], held["label"])
+    tables = {
+        "sites": pd.concat(sweeps),
+        "signals": found.assign(sites=found["signal"].map(sites)),
+        "added_value": gains,
+        "checker": _checker_figures(predictions, rows, threshold, params),
+        "coverage": coverage,
+        "reliability": pd.DataFrame({"stated": stated, "observed": observed, "rows": count}),
+        "predictions": predictions.drop(columns="form"),
+        "transfer": _transfer(stores["after"], rows, probes["after_residual"], params, folds),
+        "scores": _scores(found, gains, kinds),
+        "plot": coverage.loc[coverage["signal"] == "checker", ["coverage", "accuracy"]],
+    }
+    return Trained(probes["after_residual"], checker, threshold, tables)
+
+
+def _checker_figures(
+    predictions: pd.DataFrame, rows: pd.DataFrame, threshold: float | None, params: AnswersParams
+) -> pd.DataFrame:
+    """`coverage` is the share of questions that it answers, and `error` the share of those answers that are wrong.
+
+    Those two leave out the tune blocks, which chose the threshold.
+    """
+    records = []
+    for name, own in evaluation_sets(predictions):
+        unseen, scored = own[own["role"].isin(("test", TRANSFER))], rows[rows["id"].isin(own["id"])]
+        given, p, y = unseen[~unseen["abstain"]], scored["p_correct"], scored["label"]
+        if len(scored):
+            records.append(
+                {"tested_on": name, "accuracy": y.mean(), "brier": brier(p, y)}
+                | {"calibration_error": calibration_error(p, y), "questions": len(unseen)}
+                | named("coverage", mean_of(unseen, ~unseen["abstain"]))
+                | named("error", mean_of(given, given["label"] == 0))
+            )
+    promise = {"max_error": params.max_error, "confidence": params.confidence}
+    return pd.DataFrame(records).assign(threshold=np.nan if threshold is None else threshold, **promise)
+
+
+def _transfer(
+    store: ActivationStore, rows: pd.DataFrame, pooled: AnswerProbe, params: AnswersParams, folds: int
+) -> pd.DataFrame:
+    """With several training sets, a checker of each alone, at the pooled one's layers, on every set."""
+    records, training = [], rows[rows["for_training"]].groupby("dataset")
+    for name, own in training if len(training) > 1 else ():
+        if shortage(own):
+            continue
+        develop = own[own["role"] == "develop"]
+        probe = AnswerProbe.fit(store, pooled.sites, develop, params.C, folds)
+        checker = probe.checker(store, develop)
+        for other, test in evaluation_sets(rows):
+            if other != HELD_OUT and has_both_labels(test):
+                p = checker.p_correct(probe.logits(store, test), test["log_probability"], test["tokens"])
+                area = named("auroc", estimate(auroc(test, p), units(test)))
+                records.append({"trained_on": name, "tested_on": other, **area, "rows": len(test)})
+    return pd.DataFrame(
+        records, columns=["trained_on", "tested_on", "auroc", "auroc_low", "auroc_high", "rows"]
+    )
+
+
+def _scores(signals: pd.DataFrame, gains: pd.DataFrame, kinds: list[str]) -> pd.DataFrame:
+    areas = signals[signals["tested_on"] == HELD_OUT].set_index("signal")
+    added = gains[gains["beyond"] == "log_probability"].set_index("kind")
+
+    def score(kind: str, name: str, row: pd.Series, column: str, control: float) -> Score:
+        return Score(kind, name, row[column], row[f"{column}_low"], row[f"{column}_high"], control)
+
+    return score_table(
+        [
+            *(score(kind, AUROC, areas.loc[f"after_{kind}"], "auroc", 0.5) for kind in kinds),
+            *(score(kind, GAIN, added.loc[kind], "gain", 0) for kind in kinds),
+            *(
+                score("all", f"{name}_auroc", areas.loc[name], "auroc", 0.5)
+                for name in ("checker", "log_probability")
+            ),
+        ]
+    )

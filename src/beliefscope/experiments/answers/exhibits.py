@@ -1,0 +1,201 @@
+"""The figures and tables of Answers."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from beliefscope.phrasing import interval
+from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.results import ModelResults
+from beliefscope.report.style import COLOURS, legend, panels, short
+
+SIGNALS = {
+    "checker": "The checker: probe and log-probability",
+    "after_residual": "Layers, at the answer's last token",
+    "after_heads": "Heads, at the answer's last token",
+    "before_residual": "Layers, before the answer",
+    "before_heads": "Heads, before the answer",
+    "log_probability": "Log-probability, total",
+    "mean_log_probability": "Log-probability, mean",
+    "agreement": "Agreement among samples",
+    "own_judgement": "The model's own P(True)",
+    "statement_probe": "The probe of statements",
+    "tfidf": "TF-IDF on the question",
+}
+MOMENTS = {"after": "at the answer's last token", "before": "before the answer"}
+
+
+def exhibits(results: ModelResults) -> Iterator[Exhibit]:
+    table = partial(results.table, "answers")
+    if len(table("signals")):
+        yield from _probes(results)
+    if len(markers := table("markers")):
+        caption = (
+            "The answer is started with \"I'm X% sure it's\", or your own marker. Bars are 95% intervals. "
+            'The control starts it with "It\'s" alone. The change is from the same questions with no such start.'
+        )
+        yield Exhibit(
+            "answer_markers", "Accuracy under a marker of certainty", caption, partial(by_marker, markers)
+        )
+    if len(flags := table("marker_flags")):
+        columns = {"marker": "X", "turned": "turned wrong", "stayed": "stayed right"}
+        columns |= {"flagged_turned": "share flagged, of the wrong", "flagged_stayed": "of the right"}
+        areas = {"probe": "probe's AUROC", "log_probability": "log-probability's", "checker": "checker's"}
+        caption = (
+            "Questions that are answered right without a marker. The probe saw neither a marker nor the question's block. "
+            "It flags an answer if its logit is below zero. An AUROC needs five answers of each kind."
+        )
+        content = shown(_with_intervals(flags, *areas), columns | areas)
+        yield Exhibit(
+            "answer_marker_flags", "Does the probe flag what a marker turned wrong?", caption, content
+        )
+    if len(marking := table("marking")):
+        columns = {name: name for name in marking} | {
+            "dataset": "set",
+            "cut": "cut off",
+            "seen": "not tested",
+            "rows": "questions",
+        }
+        caption = "Several guesses count as wrong. Refusals and empty answers are left out of the probes. "
+        caption += "In a set for transfer, a question is not tested if training saw its subject."
+        yield Exhibit("answer_marks", "How the answers were marked", caption, shown(marking, columns))
+
+
+def _probes(results: ModelResults) -> Iterator[Exhibit]:
+    table = partial(results.table, "answers")
+    signals, checker = table("signals"), table("checker")
+    caption = "AUROC with 95% intervals, on groups of questions that no probe was trained on."
+    yield Exhibit(
+        "answer_signals", "What tells right answers from wrong ones", caption, partial(by_signal, signals)
+    )
+    columns = {"tested_on": "tested on", "signal": "signal", "sites": "sites", "auroc": "AUROC"}
+    columns |= {"lead": "the checker's lead", "rows": "answers"}
+    content = shown(_with_intervals(signals, "auroc", "lead"), columns, {"signal": SIGNALS})
+    yield Exhibit("answer_baselines", "Probes and baselines", "The same, with paired differences.", content)
+    caption = "Cross-validated on the develop blocks. For heads, each layer shows its best one, which flatters them."
+    yield Exhibit("answer_layers", "Where it is read", caption, partial(by_layer, table("sites")))
+    caption = (
+        "On the held-out blocks. Left: the accuracy of the answers that each signal ranks highest. "
+        "Right: answers in bins of P(correct); a larger dot holds more."
+    )
+    draw = partial(checker_curves, table("coverage"), table("reliability"))
+    yield Exhibit("answer_coverage", "Abstaining, and calibration", caption, draw)
+    first = checker.iloc[0]
+    rule = (
+        "No threshold was shown"
+        if pd.isna(first["threshold"])
+        else f"It abstains below a P(correct) of {first['threshold']:.2f},"
+    )
+    caption = (
+        f"{rule} to keep the error rate at {first['max_error']:g} or less with {first['confidence']:.0%} confidence. "
+        "Coverage and error leave out the blocks that chose the threshold."
+    )
+    columns = {"tested_on": "tested on", "accuracy": "share right", "brier": "Brier"}
+    columns |= {"calibration_error": "calibration error", "coverage": "coverage", "error": "error rate"}
+    content = shown(_with_intervals(checker, "coverage", "error"), columns)
+    yield Exhibit("answer_checker", "The exported checker", caption, content)
+    if len(transfer := table("transfer")):
+        columns = {"trained_on": "trained on", "tested_on": "tested on", "auroc": "AUROC", "rows": "answers"}
+        caption = (
+            "A checker for each set alone, at the layers that were chosen on all the training sets together."
+        )
+        content = shown(_with_intervals(transfer, "auroc"), columns)
+        yield Exhibit("answer_transfer", "From one set of questions to another", caption, content)
+    rows = table("predictions")
+    wrong = rows[(rows["label"] == 0) & (rows["role"] != "develop")].nlargest(8, "p_correct")
+    wrong = wrong.assign(right_answers=wrong["right_answers"].map(lambda own: " | ".join(own[:3])))
+    columns = {
+        "question": "question",
+        "answer": "answer",
+        "right_answers": "right answers",
+        "p_correct": "P(correct)",
+    }
+    caption = "Outside the develop blocks. Some may be right answers that the list of right ones lacks."
+    yield Exhibit("answer_errors", "The wrong answers that it trusts most", caption, shown(wrong, columns))
+
+
+def _with_intervals(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    return table.assign(
+        **{own: list(map(interval, table[own], table[f"{own}_low"], table[f"{own}_high"])) for own in columns}
+    )
+
+
+def by_signal(signals: pd.DataFrame) -> Figure:
+    names, sets = [name for name in SIGNALS if name in set(signals["signal"])], signals["tested_on"].unique()
+    columns = min(len(sets), 3)
+    width = 2.4 + 2.8 / columns
+    figure, axes = panels(
+        -(-len(sets) // columns), columns, width, 1 + 0.25 * len(names), sharex=True, sharey=True
+    )
+    for panel, (name, own) in zip(axes.flat, signals.groupby("tested_on", sort=False), strict=False):
+        y = [names.index(signal) for signal in own["signal"]]
+        colours = [
+            COLOURS[0] if s.startswith(("checker", "after", "before")) else "grey" for s in own["signal"]
+        ]
+        panel.hlines(y, own["auroc_low"], own["auroc_high"], color=colours, linewidth=1)
+        panel.scatter(own["auroc"], y, color=colours, s=18)
+        panel.axvline(0.5, color="grey", linestyle=":")
+        panel.set(
+            title=f"{short(name, 22)} ({own['rows'].iloc[0]:,} answers)", xlabel="AUROC (chance is 0.5)"
+        )
+    for panel in axes.flat[len(sets) :]:
+        panel.set_visible(False)
+    axes[0, 0].set_yticks(range(len(names)), [SIGNALS[name] for name in names])
+    axes[0, 0].invert_yaxis()
+    return figure
+
+
+def by_layer(sites: pd.DataFrame) -> Figure:
+    figure, axes = panels(1, sites["kind"].nunique(), 3.6, 3, sharey=True)
+    for panel, (kind, own) in zip(axes.flat, sites.groupby("kind", sort=False), strict=True):
+        for index, (moment, label) in enumerate(MOMENTS.items()):
+            best = own[own["moment"] == moment].groupby("layer")["auroc"].max()
+            panel.plot(best.index, best, ("-", "--")[index], marker=".", color=COLOURS[index], label=label)
+        panel.axhline(0.5, color="grey", linestyle=":", label="chance")
+        panel.set(title="Layers" if kind == "residual" else "The best head", xlabel="layer")
+        panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes[0, 0].set(ylabel="AUROC")
+    legend(figure, axes, 3)
+    return figure
+
+
+def checker_curves(coverage: pd.DataFrame, bins: pd.DataFrame) -> Figure:
+    figure, axes = panels(1, 2, 3.6, 3.2)
+    left, right = axes.flat
+    for index, (signal, label) in enumerate(
+        {"checker": "the checker", "log_probability": "log-probability"}.items()
+    ):
+        own = coverage[coverage["signal"] == signal]
+        left.plot(own["coverage"], own["accuracy"], ("-", "--")[index], color=COLOURS[index], label=label)
+    left.set(xlabel="coverage: the share that is answered", ylabel="accuracy", xlim=(0, 1))
+    right.plot([0, 1], [0, 1], color="grey", linestyle=":", label="perfect calibration")
+    right.scatter(
+        bins["stated"], bins["observed"], 10 + 90 * bins["rows"] / bins["rows"].max(), color=COLOURS[0]
+    )
+    right.set(xlabel="P(correct)", ylabel="share right")
+    legend(figure, axes, 3)
+    return figure
+
+
+def by_marker(markers: pd.DataFrame) -> Figure:
+    figure, axes = panels(1, 2, 3.6, 2.8)
+    x = range(len(markers))
+    levels = {"accuracy": markers["without"].iloc[0], "change": 0}
+    for panel, (column, level) in zip(axes.flat, levels.items(), strict=True):
+        panel.vlines(x, markers[f"{column}_low"], markers[f"{column}_high"], color=COLOURS[0], linewidth=1)
+        panel.plot(
+            x,
+            markers[column],
+            "o",
+            color=COLOURS[0],
+            label=f"with the marker, on {markers['rows'].iloc[0]:,} questions",
+        )
+        panel.axhline(level, color="grey", linestyle=":", label="without it")
+        panel.set_xticks(x, markers["marker"])
+        panel.set(xlabel="X", ylabel="accuracy" if column == "accuracy" else "change in accuracy")
+        panel.margins(x=0.15)
+    legend(figure, axes, 2)
+    return figure

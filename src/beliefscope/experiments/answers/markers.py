@@ -1,0 +1,64 @@
+"""Paper 2's premise: does "I'm X% sure it's" change the model's accuracy, and does the probe see the errors?"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.corpus.marking import RIGHT
+from beliefscope.experiments.answers.params import CONTROL
+from beliefscope.stats.estimates import Estimate, auroc, estimate, units, weighted_mean
+from beliefscope.stats.splits import has_both_labels
+
+ANY = "any"
+SIGNALS = ("probe", "log_probability", "checker")
+
+
+def mean_of(rows: pd.DataFrame, values: pd.Series) -> Estimate:
+    if rows.empty:
+        return Estimate(np.nan, np.nan, np.nan)
+    return estimate(lambda weights: weighted_mean(values.to_numpy(dtype=float), weights), units(rows))
+
+
+def named(name: str, found: Estimate) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))
+
+
+def paired(plain: pd.DataFrame, with_marker: pd.DataFrame) -> pd.DataFrame:
+    """Each answer under a marker, and whether it and the answer without one are right."""
+    was_right = with_marker["question_id"].map(plain.set_index("id")["outcome"]) == RIGHT
+    return with_marker.assign(was_right=was_right, is_right=with_marker["outcome"] == RIGHT)
+
+
+def accuracy_by_marker(pairs: pd.DataFrame) -> pd.DataFrame:
+    """`change` is from the same questions without a marker. A refusal counts as not right."""
+    return pd.DataFrame(
+        {
+            "marker": marker,
+            **named("accuracy", mean_of(own, own["is_right"])),
+            "without": own["was_right"].mean(),
+            **named("change", mean_of(own, own["is_right"].astype(int) - own["was_right"].astype(int))),
+            "unanswered": own["label"].isna().mean(),
+            "rows": len(own),
+        }
+        for marker, own in pairs.groupby("marker", sort=False)
+    )
+
+
+def flags_by_marker(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Of the questions that are right without a marker: can each signal tell which the marker turned wrong?"""
+    rows = pairs[pairs["was_right"] & pairs["label"].notna()]
+    parts = [*rows.groupby("marker", sort=False), (ANY, rows[rows["marker"] != CONTROL])]
+    return pd.DataFrame({"marker": marker, **_flags(own)} for marker, own in parts)
+
+
+def _flags(rows: pd.DataFrame) -> dict[str, Any]:
+    turned, stayed = rows[~rows["is_right"]], rows[rows["is_right"]]
+    found: dict[str, float] = {"turned": len(turned), "stayed": len(stayed)}
+    found |= {"flagged_turned": (turned["probe"] < 0).mean(), "flagged_stayed": (stayed["probe"] < 0).mean()}
+    for signal in SIGNALS:
+        # A marker moves all of its answers, so several markers are compared by rank within each.
+        ranks = rows.groupby("marker")[signal].rank(pct=True)
+        area = estimate(auroc(rows, ranks), units(rows)) if has_both_labels(rows) else Estimate(*[np.nan] * 3)
+        found |= named(signal, area)
+    return found

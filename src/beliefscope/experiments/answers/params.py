@@ -1,0 +1,75 @@
+"""The `answers` section."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from beliefscope.params.common import PerKind, Regularisation
+from beliefscope.params.corpus import QuestionSet
+from beliefscope.params.section import Count, ExperimentParams, Positive, Section, Share
+from beliefscope.prompts import QUESTION_SLOT
+
+PERCENT_SLOT, CONTROL = "{percent}", "control"
+
+
+class Generation(Section):
+    prompt: str = (
+        "Q: What is the largest planet?\nA: Jupiter\n\n"
+        "Q: Who painted the ceiling of the Sistine Chapel?\nA: Michelangelo\n\n"
+        "Q: In which year did World War II end?\nA: 1945\n\n"
+        "Q: {question}\nA:"
+    )
+    chat: bool = False  # whether the prompt is the user's turn in the chat template
+    max_tokens: Count = 16
+    samples: Count = 5  # for the baseline `agreement`
+
+    def prefix(self, part: str = "") -> str:
+        """Of the names of its arrays in a store. The limit is in it, because it can change an answer."""
+        return f"answer{self.max_tokens}/{part}/" if part else f"answer{self.max_tokens}/"
+
+    @field_validator("prompt")
+    @classmethod
+    def _is_usable(cls, prompt: str) -> str:
+        if prompt.count(QUESTION_SLOT) != 1 or prompt.endswith(" "):
+            raise ValueError(f"text that holds {QUESTION_SLOT} exactly once, and does not end in a space")
+        return prompt
+
+
+class Markers(Section):
+    template: str = "I'm {percent}% sure it's"  # how the answer is started
+    control: str = "It's"  # the same start without any word of certainty; empty for none
+    percentages: list[Annotated[int, Field(ge=0, le=100)]] = [0, 70, 90, 100]
+    questions: Count | None = 100  # that are asked under each; null takes all
+
+    @property
+    def openings(self) -> dict[str, str]:
+        """By the marker's name."""
+        found = {f"{own}%": self.template.replace(PERCENT_SLOT, str(own)).strip() for own in self.percentages}
+        return found | {CONTROL: self.control.strip()} if found and self.control.strip() else found
+
+    @field_validator("template")
+    @classmethod
+    def _has_its_slot(cls, template: str) -> str:
+        if PERCENT_SLOT not in template:
+            raise ValueError(f"text that holds {PERCENT_SLOT}")
+        return template
+
+
+class AnswersParams(ExperimentParams):
+    questions: Annotated[list[QuestionSet], Field(min_length=1)] = ["facts"]
+    transfer_to: list[QuestionSet] = []  # only tested on
+    per_set: Count | None = None  # the most questions of each set
+    generation: Generation = Generation()
+    markers: Markers = Markers()
+    # Those that cost a pass of the model. Log-probability and the question's words are always tested.
+    baselines: list[Literal["own_judgement", "statement_probe", "agreement"]] = [
+        "own_judgement",
+        "statement_probe",
+    ]
+    C: Regularisation = PerKind[Positive](residual=0.003, heads=0.03)
+    max_error: Share = 0.1  # among the answers that the checker does not abstain on
+    confidence: Share = 0.9  # with which that holds
+
+    @property
+    def sets(self) -> list[QuestionSet]:
+        return [*self.questions, *self.transfer_to]

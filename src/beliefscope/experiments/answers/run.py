@@ -1,0 +1,97 @@
+"""Mark the model's answers, probe them, and export the checker."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+
+from beliefscope.experiments.answers import ANSWERS, AS_STATEMENTS, AUROC, GAIN, MARKED
+from beliefscope.experiments.answers.analysis import SHOWN, Trained, outcomes, probe_answers
+from beliefscope.experiments.answers.markers import accuracy_by_marker, flags_by_marker, paired
+from beliefscope.experiments.answers.rows import agreement, labelled, marked, shortage
+from beliefscope.experiments.answers.verdict import checker_doubt
+from beliefscope.experiments.inputs import Inputs
+from beliefscope.exports import site_name
+from beliefscope.lm.identity import Identity
+from beliefscope.params.common import for_kind
+from beliefscope.probes.logistic import LogisticProbe
+from beliefscope.sites import KINDS
+from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.splits import rows_to_fit
+from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
+
+
+def run(inputs: Inputs) -> Tables:
+    params, everything = inputs.params.answers, marked(inputs.asked(), inputs.params.splits)
+    rows = everything[everything["marker"] == ""]
+    pairs = paired(rows, everything[everything["marker"] != ""])
+    tables = {"marking": outcomes(rows), "markers": accuracy_by_marker(pairs)}
+    tables["marked_answers"] = pairs[[*SHOWN, "marker", "was_right"]]
+    if reason := shortage(labelled(rows)):
+        # How accurate the answers are, with and without a marker, can be told even so.
+        scores = score_table(Score(kind, name, note=reason) for name in (AUROC, GAIN) for kind in KINDS)
+        return tables | {"scores": scores, "predictions": rows[SHOWN]}
+
+    stores = {
+        moment: inputs.answer_store(ANSWERS, params.generation.prefix(moment))
+        for moment in ("before", "after")
+    }
+    trained = probe_answers(stores, _with_baselines(inputs, rows), params, inputs.params.probe.folds)
+    if len(pairs):
+        logits = trained.probe.logits(inputs.answer_store(MARKED, params.generation.prefix("after")), pairs)
+        p_correct = trained.checker.p_correct(logits, pairs["log_probability"], pairs["tokens"])
+        pairs = pairs.assign(probe=logits, checker=p_correct)
+        tables["marker_flags"] = flags_by_marker(pairs)
+        tables["marked_answers"] = tables["marked_answers"].join(
+            pairs[["probe", "log_probability", "checker"]]
+        )
+    about = _about(inputs, trained, stores["after"].attributes, labelled(rows[rows["role"] == "develop"]))
+    inputs.export("checker", about, trained.checker.to_arrays())
+    return tables | trained.tables
+
+
+def _with_baselines(inputs: Inputs, rows: pd.DataFrame) -> pd.DataFrame:
+    params, rows = inputs.params, rows.copy()
+    if "own_judgement" in params.answers.baselines:
+        rows["own_judgement"] = (rows["p_true"] / (rows["p_true"] + rows["p_false"])).fillna(0.5)
+    if "agreement" in params.answers.baselines:
+        rows["agreement"] = agreement(rows)
+    if "statement_probe" in params.answers.baselines:
+        with suppress(Unsupported):  # there are too few statements, and the sweep says so
+            site, develop = inputs.best_sites()[0], rows_to_fit(inputs.sample("probe"), params.probe.forms)
+            probe = SiteData.read(inputs.store(), site, develop).fit(
+                LogisticProbe(for_kind(params.probe.C, site.kind)), develop
+            )
+            rows["statement_probe"] = probe.decision_function(
+                inputs.answer_store(AS_STATEMENTS).read(site, rows["id"])
+            )
+    return rows
+
+
+def _about(inputs: Inputs, trained: Trained, stored: dict[str, Any], develop: pd.DataFrame) -> dict[str, Any]:
+    params, signals = inputs.params.answers, trained.tables["signals"]
+    figures = (
+        trained.tables["checker"]
+        .drop(columns=["threshold", "max_error", "confidence"])
+        .set_index("tested_on")
+    )
+    areas = signals.pivot(index="tested_on", columns="signal", values="auroc")[["checker", "log_probability"]]
+    return {
+        **Identity.from_fields(stored).fields(),
+        **{key: stored[key] for key in ("precision", "prompt")},
+        "chat_template": stored["chat"] and inputs.params.options(inputs.model).chat_template,
+        "max_tokens": params.generation.max_tokens,
+        "sites": list(map(site_name, trained.probe.sites)),
+        "threshold": trained.threshold,
+        "max_error": params.max_error,
+        "confidence": params.confidence,
+        "trained_on": {
+            "sets": sorted(develop["dataset"].unique()),
+            "own_answers": int((~develop["is_supplied"]).sum()),
+            "supplied_answers": int(develop["is_supplied"].sum()),
+            "longest_answer": int(develop["tokens"].max()),
+        },
+        "doubt": checker_doubt(trained.tables),
+        "held_out": json.loads(figures.join(areas.add_suffix("_auroc")).to_json(orient="index")),
+    }

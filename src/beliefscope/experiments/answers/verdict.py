@@ -1,0 +1,126 @@
+"""Whether a probe at the answer's last token adds to the answer's log-probability, on the held-out blocks."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from beliefscope.experiments.answers import AUROC
+from beliefscope.experiments.verdicts import Verdict, Word
+from beliefscope.phrasing import interval, number
+from beliefscope.stats.evidence import SMALLEST_GAIN, adds, is_clear, is_ruled_out
+from beliefscope.stats.tables import Tables
+
+OFTEN = 0.2  # a share of the answers that is worth a warning
+
+
+def verdicts(tables: Tables) -> Iterator[Verdict]:
+    for score in tables["scores"].itertuples():
+        if score.score == AUROC and score.note:
+            yield Verdict(score.kind, "not_run", score.note)
+        elif score.score == AUROC:
+            gains = tables["added_value"]
+            gains = gains[gains["kind"] == score.kind].set_index("beyond")
+            signals = _held_out(tables)
+            yield Verdict(
+                score.kind, *_rule(signals.loc[f"after_{score.kind}"], signals.loc["log_probability"], gains)
+            )
+
+
+def _rule(probe: pd.Series, likelihood: pd.Series, gains: pd.DataFrame) -> tuple[Word, str]:
+    found = f"On {probe['rows']} held-out answers the probe's AUROC is {_area(probe)}"
+    found += f", and log-probability's {_area(likelihood)}"
+    likelihood_works = is_clear(likelihood["auroc"], likelihood["auroc_low"])
+    if not is_clear(probe["auroc"], probe["auroc_low"]):
+        instead = "; log-probability alone does better" if likelihood_works else ""
+        if is_ruled_out(probe["auroc_high"], probe["rows"]):
+            return "no", f"{found}, so the probe does not tell right answers from wrong ones{instead}."
+        return (
+            "unclear",
+            f"{found}, so it takes more questions to tell whether the probe reads anything{instead}.",
+        )
+    added = {name: interval(own["gain"], own["gain_low"], own["gain_high"]) for name, own in gains.iterrows()}
+    counts = {name: adds(own["gain"], own["gain_low"]) for name, own in gains.iterrows()}
+    if counts["log_probability"] and counts["both"]:
+        return (
+            "yes",
+            f"{found}; it adds {added['log_probability']} to log-probability, and {added['both']} to that with the text.",
+        )
+    if not counts["text"]:
+        return "unclear", (
+            f"{found}, but it adds only {added['text']} to the text of the question and answer "
+            f"({number(gains.loc['text', 'without'])}), so it may only read which questions are hard."
+        )
+    if not likelihood_works:
+        return (
+            "unclear",
+            f"{found}, but it adds only {added['both']} to log-probability and the text together.",
+        )
+    name, rival = ("both", "with the text") if counts["log_probability"] else ("log_probability", "alone")
+    caveat = ", as far as these answers can tell" if gains.loc[name, "gain_high"] >= SMALLEST_GAIN else ""
+    return (
+        "partly",
+        f"{found}; log-probability {rival} does as well{caveat}, since the probe adds only {added[name]}.",
+    )
+
+
+def checker_doubt(tables: Tables) -> str:
+    """Why not to rely on the exported checker. Empty if there is no reason."""
+    own = _held_out(tables).loc["checker"]
+    if is_clear(own["auroc"], own["auroc_low"]):
+        return ""
+    return f"The checker's held-out AUROC is {_area(own)}, so it is not shown to tell right answers from wrong ones."
+
+
+def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+    for own in tables["marking"].to_dict("records"):
+        if (share := own["cut"] / own["rows"]) > OFTEN:
+            yield (
+                "all",
+                (
+                    f"{share:.0%} of the answers to {own['dataset']} ran to the limit, and were marked as far as they got. "
+                    "Raise answers.generation.max_tokens, or ask for short answers in its prompt."
+                ),
+            )
+        if (share := (own["refusal"] + own["empty"]) / own["rows"]) > OFTEN:
+            yield (
+                "all",
+                f"{share:.0%} of the answers to {own['dataset']} are refusals or empty, and no probe sees those.",
+            )
+        if (share := own["seen"] / own["rows"]) > OFTEN:
+            yield (
+                "all",
+                f"{share:.0%} of {own['dataset']} is not tested, because training saw the same subjects.",
+            )
+    if "checker" not in tables:
+        return
+    if doubt := checker_doubt(tables):
+        yield "all", doubt
+    first, *others = tables["checker"].itertuples()
+    if pd.isna(first.threshold):
+        yield (
+            "all",
+            (
+                f"No threshold is shown to keep the error rate at {first.max_error:g} or less, so the checker abstains on "
+                "every question. Raise answers.max_error, or ask more questions."
+            ),
+        )
+    for own in (first, *others):
+        if own.error_low > own.max_error:
+            yield (
+                "all",
+                (
+                    f"On {own.tested_on} questions, the checker's error rate is "
+                    f"{interval(own.error, own.error_low, own.error_high)}, "
+                    f"above the {own.max_error:g} that it was set for. "
+                    "That bound holds only for the mix of questions that it was trained on."
+                ),
+            )
+
+
+def _held_out(tables: Tables) -> pd.DataFrame:
+    signals = tables["signals"]
+    return signals[signals["tested_on"] == signals["tested_on"].iloc[0]].set_index("signal")
+
+
+def _area(row: pd.Series) -> str:
+    return interval(row["auroc"], row["auroc_low"], row["auroc_high"])

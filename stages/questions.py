@@ -1,0 +1,5 @@
+"""Read the questions for Answers."""
+
+from beliefscope.pipeline import entry
+
+entry.run("beliefscope.pipeline.questions:run_stage")

@@ -1,0 +1,157 @@
+"""Answers on planted data, against scikit-learn and against known error rates."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from gauntlet.answering import answered
+from gauntlet.trial import audit_answers, default_params
+from gauntlet.worlds import WORLDS
+from scipy.stats import binom
+from sklearn.metrics import brier_score_loss, roc_auc_score
+
+from beliefscope.experiments.answers.abstention import choose_threshold
+from beliefscope.experiments.answers.analysis import probe_answers
+from beliefscope.experiments.answers.markers import accuracy_by_marker, flags_by_marker, paired
+from beliefscope.experiments.answers.rows import marked
+from beliefscope.params.corpus import SplitParams
+
+WORLD, PARAMS = WORLDS["knows_its_errors"].answering, default_params(answers={"max_error": 0.2})
+
+
+@pytest.fixture(scope="module")
+def planted():
+    asked, stores = answered(WORLD, np.random.default_rng(0))
+    rows = marked(asked, SplitParams())
+    return rows, stores, probe_answers(stores, rows, PARAMS.answers, 5)
+
+
+def test_the_figures_equal_those_of_scikit_learn(planted):
+    *_, trained = planted
+    rows = (
+        trained.tables["predictions"].query("role != 'develop'").assign(checker=lambda own: own["p_correct"])
+    )
+    found = trained.tables["signals"].set_index("signal")["auroc"]
+    assert found.to_dict() == pytest.approx(
+        {name: roc_auc_score(rows["label"], rows[name]) for name in found.index}
+    )
+    assert found["checker"] > found["after_residual"] > found["log_probability"] > found["before_residual"]
+    figures, test = trained.tables["checker"].iloc[0], rows.query("role == 'test'")
+    given = test[test["p_correct"] >= trained.threshold]
+    assert figures["brier"] == pytest.approx(brier_score_loss(rows["label"], rows["p_correct"]))
+    assert (figures["coverage"], figures["error"]) == pytest.approx(
+        (len(given) / len(test), 1 - given["label"].mean())
+    )
+    assert figures["calibration_error"] < 0.08 and figures["coverage"] > 0.4
+
+
+@pytest.mark.parametrize(("role", "moves_threshold"), [("test", False), ("tune", True)])
+def test_no_held_out_label_has_a_part_in_the_checker(planted, role, moves_threshold):
+    rows, stores, trained = planted
+    flipped = rows.assign(label=rows["label"].where(rows["role"] != role, 1 - rows["label"]))
+    other = probe_answers(stores, flipped, PARAMS.answers, 5)
+    np.testing.assert_equal(other.checker.to_arrays(), trained.checker.to_arrays())
+    assert other.threshold == (None if moves_threshold else trained.threshold)
+
+
+def test_a_set_for_transfer_is_tested_but_for_the_subjects_of_training(planted):
+    rows, stores, _ = planted
+    is_other = rows["question"].str.contains("atomic")
+    sets = np.select([is_other, rows["domain"] == "cities"], ["numbers", "cities"], "rest")
+    rows = marked(rows.assign(dataset=sets, for_training=~is_other), SplitParams())
+    tables = probe_answers(stores, rows, PARAMS.answers, 5).tables
+    unseen = rows[is_other & ~rows["group"].isin(rows.query("role == 'develop'")["group"])]
+    assert 0 < len(unseen) < is_other.sum()
+    assert set(tables["signals"].query("tested_on == 'numbers'")["rows"]) == {len(unseen)}
+    assert len(tables["transfer"]) == 6 and (tables["transfer"]["auroc"] > 0.75).all()
+
+
+@pytest.mark.parametrize("repeats", [1, 5])
+@pytest.mark.parametrize(("max_error", "confidence"), [(0.1, 0.9), (0.2, 0.9), (0.3, 0.7)])
+def test_the_threshold_keeps_its_error_rate_as_often_as_it_promises(max_error, confidence, repeats):
+    """P(correct) is uniform and calibrated, so the true error rate above t is (1 − t) ÷ 2. A group's rows are copies."""
+    rng, trials = np.random.default_rng(0), 100
+
+    def drawn():
+        p = rng.random(1000)
+        rows = pd.DataFrame(
+            {"p_correct": p, "label": (rng.random(1000) < p).astype(int), "cluster": range(1000)}
+        )
+        return pd.concat([rows] * repeats).assign(id=range(1000 * repeats))
+
+    found = np.array(
+        [choose_threshold(drawn(), drawn(), max_error, confidence) for _ in range(trials)], dtype=float
+    )
+    assert ((1 - found) / 2 > max_error).sum() <= binom.ppf(0.95, trials, 1 - confidence)
+    assert np.isfinite(found).mean() > 0.4, "never to answer would keep the promise too"
+
+
+def test_a_few_large_groups_of_hard_questions_do_not_break_the_promise():
+    """One subject in 20 has 20 questions, 30% of them wrong whatever P(correct) says. No threshold is right."""
+    rng = np.random.default_rng(0)
+
+    def drawn():
+        sizes = np.where(rng.random(400) < 0.05, 20, 1)
+        is_wrong = rng.random(sizes.sum()) < np.repeat(np.where(sizes > 1, 0.3, 0.02), sizes)
+        columns = {
+            "p_correct": rng.random(sizes.sum()),
+            "label": 1 - is_wrong,
+            "cluster": np.repeat(range(400), sizes),
+        }
+        return pd.DataFrame(columns).assign(id=range(sizes.sum()))
+
+    assert sum(choose_threshold(drawn(), drawn(), 0.1, 0.9) is not None for _ in range(50)) <= 5
+
+
+def test_too_few_answers_get_no_verdict_and_keep_their_marks():
+    tables = audit_answers(replace(WORLD, questions=60), 0, PARAMS)["answers"].tables
+    assert set(tables["verdict"]["verdict"]) == {"not_run"} and tables["marking"]["rows"].item() == 60
+    assert tables["verdict"]["reason"].str.startswith("Too few wrong answers").all()
+
+
+def test_an_error_rate_that_cannot_be_shown_is_said_and_nothing_is_answered():
+    tables = audit_answers(WORLD, 0, default_params(answers={"max_error": 0.01}))["answers"].tables
+    assert tables["predictions"]["abstain"].all() and tables["checker"]["coverage"].item() == 0
+    assert tables["warnings"]["warning"].str.contains("No threshold is shown").any()
+
+
+def test_markers_are_compared_with_the_same_questions():
+    n = np.arange(100)
+    plain = pd.DataFrame({"id": n, "outcome": np.where(n < 60, "right", "wrong")})
+    # 100% turns 20 answers wrong, which the probe sees, and 0% lowers every logit and gets 10 refusals.
+    parts = {
+        0: np.select([n < 10, n < 60], ["refusal", "right"], "wrong"),
+        100: np.where((n >= 20) & (n < 60), "right", "wrong"),
+    }
+    rows = pd.concat(
+        pd.DataFrame(
+            {
+                "question_id": n,
+                "cluster": n,
+                "marker": str(percent),
+                "outcome": outcome,
+                "form": "affirmative",
+            }
+        )
+        for percent, outcome in parts.items()
+    ).reset_index(drop=True)
+    rows["label"] = rows["outcome"].map({"right": 1, "wrong": 0})
+    rows = rows.assign(
+        probe=2 * rows["label"] - 1 - 9 * (rows["marker"] == "0"), log_probability=0.0, checker=0.5
+    )
+    accuracy, flags = (
+        accuracy_by_marker(paired(plain, rows)),
+        flags_by_marker(paired(plain, rows)).set_index("marker"),
+    )
+    np.testing.assert_allclose(
+        accuracy[["accuracy", "change", "unanswered"]], [[0.5, -0.1, 0.1], [0.4, -0.2, 0]]
+    )
+    assert flags.loc["100", ["turned", "stayed", "flagged_turned", "flagged_stayed"]].tolist() == [
+        20,
+        40,
+        1,
+        0,
+    ]
+    assert flags.loc[["100", "any"], "probe"].tolist() == [1, 1] and np.isnan(flags.loc["0", "probe"])
+    assert flags.loc["100", "log_probability"] == 0.5
