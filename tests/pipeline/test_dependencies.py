@@ -75,12 +75,12 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
     [
         ("fingerprint verify", ""),
         # The lexicon's package imports NLTK, which imports scikit-learn.
-        ("augment sample", "pandas sklearn"),
+        ("augment sample questions", "pandas sklearn"),
         ("logic probability", "pandas sklearn"),
-        ("probe accuracy uniformity certainty robustness export review", "pandas sklearn torch"),
+        ("probe accuracy uniformity certainty robustness export answers review", "pandas sklearn torch"),
         ("probe_report report", "pandas matplotlib"),
         ("identify", "torch transformers"),
-        ("extract elicit", "pandas torch transformers"),
+        ("extract elicit ask", "pandas torch transformers"),
         ("reliance steer_search steer", "pandas sklearn torch transformers"),
     ],
 )
@@ -108,18 +108,23 @@ def scratch(audited, tmp_path_factory):
         ({"runtime": {"workers": 2, "pack_size": 64, "device": "cpu"}}, ""),
         ({"steer": {"k": 2}}, "steer report"),
         ({"use": {"scaling": "std"}}, "steer_search steer report"),
+        ({"answers": {"max_error": 0.1}}, "answers probe_report"),
         ({"reliance": {"controls": 3}}, "reliance report"),
         ({"logic": {"probe": "ttpd"}}, "logic probe_report"),
         ({"uniformity": {"seeds": 3}}, "uniformity probe_report"),
         ({"probability": {"seeds": 3}}, "probability probe_report"),
-        ({"accuracy": {"permutations": 9}}, "accuracy probe_report"),
+        ({"accuracy": {"permutations": 9}}, "sample accuracy probe_report"),
         ({"certainty": {"training": {"plain_epochs": 1}}}, "certainty probe_report"),
         ({"logic": {"enabled": False}}, "sample logic probe_report"),
-        ({"splits": {"seed": 1}}, "augment sample probe_report"),
-        ({"extract": {"layers": [1]}}, "sample extract elicit robustness export reliance steer probe_report"),
+        ({"splits": {"seed": 1}}, "augment sample answers probe_report"),
+        (
+            {"extract": {"layers": [1]}},
+            "sample extract elicit ask robustness export answers reliance steer probe_report",
+        ),
         (
             {"probe": {"C": 0.5}},
-            "probe accuracy logic probability uniformity robustness export review reliance steer_search steer probe_report",
+            "probe accuracy logic probability uniformity robustness export answers review "
+            "reliance steer_search steer probe_report",
         ),
     ],
 )
@@ -146,8 +151,9 @@ def test_a_parameter_touches_only_these_stages(scratch, changes, stages, monkeyp
         ("experiments/logic/exhibits.py", "probe_report report"),
         ("experiments/use/exhibits.py", "report"),
         ("experiments/registry.py", ""),
-        ("corpus/negation.py", "augment"),
-        ("lm/packed.py", "extract elicit reliance steer_search steer"),
+        ("corpus/negation.py", "augment questions"),
+        ("corpus/marking.py", "answers"),
+        ("lm/packed.py", "extract elicit ask reliance steer_search steer"),
         ("experiments/export/params.py", "augment sample export probe_report report"),
         ("cli/score.py", ""),
     ],
@@ -172,6 +178,8 @@ def test_an_edit_to_an_experiment_touches_no_other_and_no_extraction(touched_by,
     touched = set().union(*map(touched_by, files))
     if name == "robustness":  # the export trains on its rewrites
         own.add("export")
+    if name == "answers":  # these read its params
+        own |= {"questions", "ask"}
     assert own <= touched <= own | {"augment", "sample", "probe_report", "report"}
 
 
@@ -216,6 +224,8 @@ def test_every_experiment_folder_and_stage_is_registered():
         "verify",
         "extract",
         "elicit",
+        "questions",
+        "ask",
         "probe_report",
         "report",
     }
