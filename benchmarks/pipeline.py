@@ -1,9 +1,10 @@
 """Time this checkout against another commit, stage by stage, in one run.
 
-    python benchmarks/pipeline.py COMMIT [--work tiny] [--work default]
+    python benchmarks/pipeline.py COMMIT [--work tiny] [--work default] [--work everything]
 
 `tiny` is a random 3-layer model on 160 statements, through `dvc repro` and through `bs.audit`. `default` is the default
-run, and then its probe work again with the activations cached. Both sides use the libraries of this environment.
+run, and then its probe work again with the activations cached. Those two give both sides the same work. `everything` is
+each side's own default run, as it ships. Both sides use the libraries of this environment.
 Leave the machine otherwise idle.
 """
 
@@ -24,17 +25,25 @@ from ruamel.yaml import YAML
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 TOKENIZER = "HuggingFaceTB/SmolLM2-360M-Instruct"
+WORKS = ["tiny", "default", "everything"]
 TINY = {
     "models": ["models/tiny"],
     "datasets": ["facts/cities", "facts/spanish"],
     "augment": {"per_domain": 80},
     "use": {"min_answer_mass": 0},  # or a random model would not be steered
 }
-# Against a commit that has no Reliance, this leaves the experiments that both have, on the same grid and prompt.
+# Against a commit that has no Reliance, this leaves the experiments that both have, at the same sizes and prompts.
 SHARED_WORK = {
     "reliance": {"enabled": False},
     "robustness": {"enabled": False},
     "export": {"rewrites": False},
+    "answers": {"enabled": False},
+    "probability": {"self_report_per_domain": 12},
+    "certainty": {
+        "data": {"datasets": None, "per_domain": None},
+        "prefixed_per_domain": 16,
+        "depths": [0.5, 0.625, 0.75, 0.875, 1.0],
+    },
     "use": {"widen": 0},
     "prompts": {"use_format": "chat"},
 }
@@ -125,7 +134,7 @@ def show(title: str, commit: str, theirs: Seconds, ours: Seconds) -> None:
 
 def compare(work: str, commit: str, folder: Path) -> None:
     theirs, ours = sides = lay_out(folder / "commit", commit), lay_out(folder / "checkout", None)
-    if "reliance" not in stages_of(theirs):
+    if work != "everything" and "reliance" not in stages_of(theirs):
         set_params(ours, SHARED_WORK)
     if work == "tiny":
         for side in sides:
@@ -137,7 +146,7 @@ def compare(work: str, commit: str, folder: Path) -> None:
         seconds = sum(timed(ours, "python", "-c", AUDIT).values())
         ratio = sum(whole[0].values()) / seconds
         print(f"Through bs.audit: {seconds:.1f} s, {ratio:.1f} times as fast as `dvc repro` at {commit}")
-    else:
+    elif work == "default":
         again = ["dvc", "repro", "--force", "--single-item"]
         cached = [timed(side, *again, *(s for s in PROBE_WORK if s in stages_of(side))) for side in sides]
         show("Its probe work, with the activations cached", commit, *cached)
@@ -146,13 +155,13 @@ def compare(work: str, commit: str, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("commit")
-    parser.add_argument("--work", action="append", choices=["tiny", "default"], help="by default, both")
+    parser.add_argument("--work", action="append", choices=WORKS, help="by default, all")
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="a new folder in which to leave the workspaces"
     )
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for work in args.work or ["tiny", "default"]:
+        for work in args.work or WORKS:
             compare(work, args.commit, (args.keep or Path(scratch)).resolve() / work)
 
 

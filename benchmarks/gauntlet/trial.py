@@ -23,6 +23,7 @@ from beliefscope.stats.tables import Unsupported
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.stage_results import StageResult
 
+from .answering import Answering, answered
 from .planted import FALSE, LAYERS, TRUE, Network, Pass, PlantedSession, Store
 from .worlds import WORLDS, World
 
@@ -103,11 +104,41 @@ class PlantedInputs(Inputs):
         return self.results[stage].tables[name]
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlantedAnswers(Inputs):
+    rows: pd.DataFrame
+    stores: dict[str, Store]
+
+    def asked(self) -> pd.DataFrame:
+        return self.rows
+
+    def answer_store(self, name: str, prefix: str = "") -> Any:
+        return self.stores[prefix.split("/")[1]]
+
+    def export(self, *_: Any) -> None:
+        """The gauntlet judges the tables alone."""
+
+
+def audit_answers(world: Answering, seed: int, params: Params) -> dict[str, StageResult]:
+    """Without the baselines that need another pass, on which no verdict rests."""
+    changes = {
+        "splits": SplitParams(seed=seed),
+        "answers": params.answers.model_copy(update={"baselines": []}),
+    }
+    experiment, (rows, stores) = params.experiments["answers"], answered(world, np.random.default_rng(seed))
+    where = (Workspace(), experiment, params.model_copy(update=changes), PlantedSession.name)
+    results = {"answers": result_of(experiment.stages[0], PlantedAnswers(*where, rows=rows, stores=stores))}
+    results["answers"].tables.update(judge(experiment, results))
+    return results
+
+
 def audit(world: World, seed: int, params: Params | None = None) -> dict[str, StageResult]:
     """By stage, the results of the experiments that the world has a right verdict for.
 
     The statements are those of the default run. The seed deals the blocks' roles, and draws the network and its noise.
     """
+    if world.answering:
+        return audit_answers(world.answering, seed, params or default_params())
     params, rng, statements = params or default_params(), np.random.default_rng(seed), _default_statements()
     experiments = [e for name, e in params.experiments.items() if name == "probe" or name in world.expected]
     rows = statements.rows[(statements.rows["form"] != "prefixed") | ("certainty" in world.expected)]

@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import codes
 
+from .answering import Answering, its_sureness, own_evidence, the_domains_ease
 from .planted import Route
 
 Rng = np.random.Generator
@@ -170,6 +171,7 @@ class World:
     knows_when: Mapping[str, Feature] = field(default_factory=dict)  # by prompt, in place of `knows`
     late: Feature = nothing  # what only the last layer tells the answer
     likelihood: Feature | None = None  # by default, noise
+    answering: Answering | None = None  # for Answers, which has no statements
 
 
 def _all(expected: Expected, *experiments: str) -> dict[str, Expected]:
@@ -297,5 +299,26 @@ WORLDS = {
     ),
     "reworded_believer": World(
         "A Bayesian who is right on 84%, whatever the wording", _all("true", *REWORDED), belief
+    ),
+    "answer_noise": World(
+        "Nothing tells right answers from wrong ones", {"answers": "false"}, answering=Answering(nothing)
+    ),
+    "hard_topics": World(
+        "Some domains are harder, and the activations hold only how hard",
+        {"answers": "false"},
+        answering=Answering(the_domains_ease, spread=0.3),
+    ),
+    "only_log_probability": World(
+        "The activations hold only what the log-probability says too",
+        {"answers": "part"},
+        answering=Answering(its_sureness, sureness=0.8),
+    ),
+    "few_answers": World(
+        "Noise, on 250 questions", {"answers": "false"}, answering=Answering(nothing, questions=250)
+    ),
+    "knows_its_errors": World(
+        "The activations give an AUROC of 0.92, and the log-probability one of 0.80 from other evidence",
+        {"answers": "true"},
+        answering=Answering(own_evidence, sureness=0.6, spread=0.15),
     ),
 }
