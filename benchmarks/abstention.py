@@ -6,7 +6,8 @@ which makes a broken promise look commoner than it is.
 """
 
 import argparse
-import os
+import io
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,6 @@ def main() -> None:
     parser.add_argument("workspace", type=Path)
     parser.add_argument("--seeds", type=int, default=100)
     args = parser.parse_args()
-    os.environ["TQDM_DISABLE"] = "1"
     workspace = Workspace(args.workspace)
     params = load_params(workspace.params)
     own, folds = params.answers, params.probe.folds
@@ -39,7 +39,8 @@ def main() -> None:
     for seed in range(args.seeds):
         rows = labelled(marked(asked, params.splits.model_copy(update={"seed": seed})))
         develop = rows[rows["role"] == "develop"]
-        probe = best_probes(store, sweep(store, develop, own.C, folds), develop, own.C, folds)["residual"]
+        with redirect_stderr(io.StringIO()):  # a progress bar for every seed
+            probe = best_probes(store, sweep(store, develop, own.C, folds), develop, own.C, folds)["residual"]
         logits = probe.logits(store, rows)
         rows["p_correct"] = probe.checker(store, develop).p_correct(
             logits, rows["log_probability"], rows["tokens"]
