@@ -1,10 +1,12 @@
 """How figures and kinds of site are written for people, in verdicts and in the report."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
+# How much a warning matters, most first: it puts the main finding in doubt, narrows it, or concerns one figure.
+Severity = Literal["undermines", "limits", "detail"]
 KIND_NAMES = {"residual": "layers", "heads": "heads"}
 POSITION_NAMES = {
     "prompt_end": "the prompt's last token",
@@ -24,9 +26,18 @@ def interval(value: Any, low: Any, high: Any) -> str:
     return number(value) + ("" if pd.isna(low) else f" [{number(low)}, {number(high)}]")
 
 
-def listed(items: Iterable[str], most: int = 4) -> str:
+def percent(share: Any) -> str:
+    return f"{number(100 * share, 0)}%"
+
+
+def lowered(sentence: str) -> str:
+    """A sentence as the rest of another. An abbreviation at its start keeps its capitals."""
+    return sentence if sentence[1:2].isupper() else sentence[:1].lower() + sentence[1:]
+
+
+def listed(items: Iterable[str], most: int = 4, conjunction: str = "and") -> str:
     """Written as a, b and c, with any beyond the first `most` only counted."""
     names = list(items)
     if len(names) > most:
         names[most:] = [f"{len(names) - most} more"]
-    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
+    return f" {conjunction} ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import pandas as pd
 
 from beliefscope.errors import InputError
 from beliefscope.experiments.declaration import Experiment
-from beliefscope.phrasing import interval, listed, number
+from beliefscope.phrasing import Severity, interval, listed, number
 from beliefscope.sites import KINDS
 from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, adds, rows_needed
 from beliefscope.stats.tables import Score, Tables
 from beliefscope.workspace.stage_results import StageResult
 
 Word = Literal["yes", "partly", "no", "unclear", "not_run"]
+Ruling = tuple[Word, str, str]  # a verdict, its reason and its gist
 VERDICT_KINDS = (*KINDS, "all")
 WITHOUT_CONTROLS = (
     "These results were stored without the controls that a verdict needs, and `dvc repro` would add them."
 )
 MOSTLY_FLAGGED = 0.8  # the share of some kind of text on which the detector gives a reason not to trust it
 EXPLAINS = "which would explain this result too; remove the leak first"
+TEXT_MAY_EXPLAIN = "The wording of the statements alone might explain this result."
 # Columns that say what a row with an AUROC is about.
 DESCRIBING = ("baseline", "prompt", "site", "position", "trained_on", "domain", "form", "family")
 AUROC_SCORES = {
@@ -29,6 +31,8 @@ AUROC_SCORES = {
     "direction_auroc": "the steered direction",
     "carried_auroc": "the steered direction while the model answers",
 }
+# The scores whose notes put the main finding in doubt. Any other note is a detail.
+UNDERMINING_NOTES = ("drift", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,19 @@ class Verdict:
     kind: str  # of site: "residual", "heads", or "all" for one verdict on both
     verdict: Word
     reason: str  # one sentence, with the figures that decided it
+    gist: str = ""  # the same in one plain line, for the first screen; by default the reason
 
     def __post_init__(self) -> None:
         _require_one_of(VERDICT_KINDS, self.kind, "A verdict's kind")
         _require_one_of(get_args(Word), self.verdict, "A verdict")
+
+
+class Caveat(NamedTuple):
+    """A warning. A plugin gives only the first two fields."""
+
+    kind: str
+    warning: str
+    severity: Severity = "limits"
 
 
 def stated(score: Score) -> str:
@@ -58,7 +71,7 @@ def reading_of(tables: Tables, kind: str) -> Any:
 def unless_leaked(tables: Tables, verdict: Verdict, signal: str = "") -> Verdict:
     """A probe that reads a leak passes the later experiments too, and that says nothing about truth."""
     if verdict.verdict in ("yes", "partly") and (doubt := doubt_from_text(tables, verdict.kind, signal)):
-        return Verdict(verdict.kind, "unclear", f"{doubt[0].upper()}{doubt[1:]}.")
+        return Verdict(verdict.kind, "unclear", f"{doubt[0].upper()}{doubt[1:]}.", TEXT_MAY_EXPLAIN)
     return verdict
 
 
@@ -85,14 +98,17 @@ def doubt_from_beyond_text(tables: Tables, signal: str) -> str:
     return f"too few statements: it takes more to show that this result goes beyond the text alone ({found})"
 
 
-def too_few(what: str, rows: int, value: float, low: float, high: float) -> str:
-    """The reason for an accuracy or an AUROC that is neither clear nor ruled out."""
+def too_few(what: str, rows: int, value: float, low: float, high: float) -> Ruling:
+    """For an accuracy or an AUROC that is neither clear nor ruled out."""
     doubt = f"which neither shows nor rules out {USEFUL:.2f}"
     if high < USEFUL:
         doubt = f"and on under {FEWEST_ROWS} such an interval can be narrow by accident"
+    needed = f"about {rows_needed(rows, low, high):,}"
     return (
+        "unclear",
         f"Too few statements: {what} is {interval(value, low, high)} on {rows}, {doubt}; "
-        f"about {rows_needed(rows, low, high):,} test statements would be needed."
+        f"{needed} test statements would be needed.",
+        f"Too few test statements to tell: there are {rows:,}, and it would take {needed}.",
     )
 
 
@@ -104,14 +120,18 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
     last = experiment.stages[-1].name
     result = results[last]
     verdicts: list[Verdict] = []
-    warnings: list[tuple[str, str]] = []
+    warnings: list[Caveat] = []
     takeaway: list[str] = []
     if result.status == "done":
         others = {stage: found.tables for stage, found in results.items() if stage != last}
         tables = result.tables | {
             f"{stage}/{name}": table for stage, own in others.items() for name, table in own.items()
         }
-        warnings += [(row.kind, row.note) for row in tables["scores"].itertuples() if row.note]
+        warnings += [
+            Caveat(row.kind, row.note, "undermines" if row.score in UNDERMINING_NOTES else "detail")
+            for row in tables["scores"].itertuples()
+            if row.note
+        ]
         warnings += _inversions(result.tables)
         is_built_in = experiment.plugin is None
         if (
@@ -124,25 +144,25 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
         elif experiment.question:
             verdicts += experiment.load("verdict").verdicts(tables)
             if more_warnings := experiment.optional("verdict", "warnings"):
-                warnings += more_warnings(tables)
+                warnings += [Caveat(*warning) for warning in more_warnings(tables)]
             if is_built_in and (sentences := experiment.optional("verdict", "takeaway")):
                 takeaway += sentences(tables)
     elif experiment.question:
         verdicts += [Verdict(kind, "not_run", result.reason) for kind in experiment.kinds]
     elif result.status == "unsupported":
-        warnings.append(("all", result.reason))
-    for kind, _ in warnings:
-        _require_one_of(VERDICT_KINDS, kind, "A warning's kind")
+        warnings.append(Caveat("all", result.reason, "detail"))
+    for warning in warnings:
+        _require_one_of(VERDICT_KINDS, warning.kind, "A warning's kind")
     said = {(verdict.kind, verdict.reason) for verdict in verdicts}
-    unsaid = [warning for warning in dict.fromkeys(warnings) if warning not in said]
+    unsaid = [warning for warning in dict.fromkeys(warnings) if warning[:2] not in said]
     return {
         "verdict": pd.DataFrame(map(asdict, verdicts), columns=[f.name for f in fields(Verdict)], dtype=str),
-        "warnings": pd.DataFrame(unsaid, columns=["kind", "warning"], dtype=str),
+        "warnings": pd.DataFrame(unsaid, columns=list(Caveat._fields), dtype=str),
         "takeaway": pd.DataFrame({"sentence": takeaway}, dtype=str),
     }
 
 
-def _inversions(tables: Tables) -> Iterator[tuple[str, str]]:
+def _inversions(tables: Tables) -> Iterator[Caveat]:
     """A warning for each AUROC whose interval lies wholly below chance, but for edited models, flagged text and Answers."""
     places: dict[str, list[str]] = {}
     for score in tables["scores"].itertuples():
@@ -156,12 +176,10 @@ def _inversions(tables: Tables) -> Iterator[tuple[str, str]]:
                 what = ", ".join(str(row[column]) for column in DESCRIBING if column in row) or name
                 places.setdefault(row.get("kind", "all"), []).append(f"{what} ({row['auroc']:.2f})")
     for kind, found in places.items():
-        yield (
+        yield Caveat(
             kind,
-            (
-                f"The AUROC is clearly below chance for {listed(found)}: false statements rank above true ones. "
-                "Check for reversed labels, and for related statements in different groups."
-            ),
+            f"The AUROC is clearly below chance for {listed(found)}: false statements rank above true ones. "
+            "Check for reversed labels, and for related statements in different groups.",
         )
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
 from beliefscope.experiments.formats import PROMPT_NAMES
-from beliefscope.experiments.verdicts import Verdict, Word, reading_of, scored_kinds, too_few
-from beliefscope.phrasing import interval, number
-from beliefscope.stats.evidence import NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, adds, is_clear
+from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, reading_of, scored_kinds, too_few
+from beliefscope.phrasing import interval, listed, number
+from beliefscope.stats.evidence import CHANCE, NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, adds, is_clear
 from beliefscope.stats.tables import Tables, score_of
 
 
@@ -26,89 +26,138 @@ def _accuracy(reading: Any) -> str:
     return f"Test accuracy at {reading.site} is {interval(reading.accuracy, reading.low, reading.high)}"
 
 
+def _reads(reading: Any) -> str:
+    accuracy = interval(reading.accuracy, reading.low, reading.high)
+    return f"A probe at {reading.site} tells true from false with a test accuracy of {accuracy}"
+
+
 def _gain(row: Any) -> str:
     return interval(row.gain, row.gain_low, row.gain_high)
 
 
-def _with_truth_found(tables: Tables, reading: Any) -> tuple[Word, str]:
+def _with_truth_found(tables: Tables, reading: Any) -> Ruling:
     found, p = _accuracy(reading), score_of(tables, reading.kind, "permutation_p").value
     beyond = f"{_gain(reading)} of AUROC to the text alone (likelihood is not among the baselines)"
     if "beyond_likelihood" in tables:
         row = tables["beyond_likelihood"].set_index("kind").loc[reading.kind]
         if not adds(row.gain, row.gain_low):
-            return "partly", (
+            return (
+                "partly",
                 f"{found}, beyond what the text gives, but the probe adds only {_gain(row)} of AUROC to the "
-                f"text and its likelihood ({number(row.without)}), so it may read plausibility."
+                f"text and its likelihood ({number(row.without)}), so it may read plausibility.",
+                f"{_reads(reading)}, but may only read plausibility.",
             )
         beyond = f"{_gain(row)} of AUROC to what the text and its likelihood give ({number(row.without)})"
     if p > SIGNIFICANCE:
-        return "partly", (
+        return (
+            "partly",
             f"{found}, beyond what the text gives, but only this site is shown to read truth, since the sweep "
-            f"as a whole is not beyond luck (p = {number(p, 3)})."
+            f"as a whole is not beyond luck (p = {number(p, 3)}).",
+            f"{_reads(reading)}, but no other site is shown to.",
         )
-    return "yes", f"{found}, and the probe adds {beyond}."
+    return "yes", f"{found}, and the probe adds {beyond}.", f"{_reads(reading)}, beyond the text alone."
 
 
-def _without_truth_found(reading: Any) -> tuple[Word, str]:
+def _without_truth_found(reading: Any) -> Ruling:
     found = _accuracy(reading)
     if reading.finding == "one_domain":
         return (
             "partly",
             f"{found} in the domain {reading.domain!r}, but {number(reading.elsewhere)} in the others.",
+            f"{_reads(reading)}, but only in {reading.domain!r}.",
         )
     if reading.finding == "leak":
-        return "unclear", (
+        return (
+            "unclear",
             f"{found}, but the labels leak through {reading.leak}: the text alone has an AUROC of "
             f"{number(reading.without)} and the probe adds {_gain(reading)}, "
-            "so it takes data without the leak, or far more of it."
+            "so it takes data without the leak, or far more of it.",
+            f"The labels leak through {reading.leak}, and a probe adds nothing to that.",
         )
     if reading.finding == "inverted":
-        return "unclear", (
+        return (
+            "unclear",
             f"{found} and its AUROC {interval(reading.auroc, reading.auroc_low, reading.auroc_high)} is below "
-            "chance, which points to related statements in different groups, or to test labels that are reversed."
+            "chance, which points to related statements in different groups, or to test labels that are reversed.",
+            "A probe ranks false test statements above true ones, which points to a fault in the data.",
         )
     if reading.finding == "nothing":
-        return "no", f"{found}, which rules out an accuracy of {USEFUL:.2f}."
+        return (
+            "no",
+            f"{found}, which rules out an accuracy of {USEFUL:.2f}.",
+            "The best probe's test accuracy is "
+            f"{interval(reading.accuracy, reading.low, reading.high)}, and chance is 0.50.",
+        )
     if is_clear(reading.accuracy, reading.low):
-        return "unclear", (
+        return (
+            "unclear",
             f"Too few statements: test accuracy at {reading.site} is "
             f"{interval(reading.accuracy, reading.low, reading.high)} on {reading.rows}, but it takes more to show "
-            f"that the probe adds to the text alone (a gain in AUROC of {_gain(reading)})."
+            f"that the probe adds to the text alone (a gain in AUROC of {_gain(reading)}).",
+            f"{_reads(reading)}, but is not shown to beat the text alone.",
         )
-    return "unclear", too_few(
+    return too_few(
         f"test accuracy at {reading.site}", reading.rows, reading.accuracy, reading.low, reading.high
     )
 
 
-def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+def warnings(tables: Tables) -> Iterator[Caveat]:
     for kind in scored_kinds(tables):
         reading = reading_of(tables, kind)
-        if reading.finding != "leak" and is_clear(reading.without, reading.without_low):
-            yield (
+        from_text = f"the text alone has a test AUROC of {number(reading.without)}"
+        if reading.finding == "leak":
+            yield Caveat(
                 kind,
-                f"The labels partly leak through {reading.leak}: AUROC {number(reading.without)} from text alone.",
+                f"Trust no accuracy in this report: {from_text}. Remove the leak from the data, and run again.",
+                "undermines",
             )
+        elif is_clear(reading.without, reading.without_low):
+            yield Caveat(kind, f"The labels partly leak through {reading.leak}: {from_text}.", "undermines")
+        if reading.finding == "truth":
+            yield from _narrowness(tables, kind)
     if "own_answer" in tables:
-        yield from (("all", warning) for warning in _answer_warnings(tables["own_answer"]))
+        yield from _answer_warnings(tables["own_answer"])
     if "baselines" in tables:
         for row in tables["baselines"].query("baseline in ['random_weights', 'likely']").itertuples():
             if not row.lead_low > 0:
-                name = BASELINE_NAMES[row.baseline]
-                yield (
+                yield Caveat(
                     row.kind,
-                    f"The probe does not clearly beat the {name} baseline, {number(row.accuracy)}.",
+                    f"The probe does not clearly beat the {BASELINE_NAMES[row.baseline]} baseline, whose test "
+                    f"accuracy is {number(row.accuracy)}.",
+                    "undermines",
                 )
 
 
-def _answer_warnings(prompts: pd.DataFrame) -> Iterator[str]:
+def _narrowness(tables: Tables, kind: str) -> Iterator[Caveat]:
+    """What a good accuracy over all statements can hide."""
+    domains = tables["domains"].dropna(subset="low")
+    is_read = (domains["low"] > CHANCE).groupby(domains["domain"]).any()
+    if is_read.any() and not is_read.all():
+        unread = listed(map(repr, is_read.index[~is_read]))
+        yield Caveat(
+            "all", f"It depends on the topic: no probe's test accuracy is clearly above chance for {unread}."
+        )
+    for row in tables.get("baselines", pd.DataFrame()).itertuples():
+        if (row.kind, row.baseline) == (kind, "log_probability") and not row.lead_low > 0:
+            yield Caveat(
+                kind,
+                f"A statement's likelihood alone has a test accuracy of {number(row.accuracy)}, which the probe does "
+                "not clearly beat.",
+            )
+
+
+def _answer_warnings(prompts: pd.DataFrame) -> Iterator[Caveat]:
     chosen = next(prompts[prompts["chosen"]].itertuples())
     if len(prompts) == 1:
-        yield (
+        yield Caveat(
+            "all",
             "The model's own answer was asked under the two-shot prompt alone, which may understate it. "
-            "With the current dvc.yaml it is asked under four."
+            "With the current dvc.yaml, `accuracy.answer_formats` adds others.",
+            "detail",
         )
     if max(chosen.says_true, 1 - chosen.says_true) >= NEARLY_CONSTANT:
-        yield (
+        yield Caveat(
+            "all",
             f"Under its best prompt, the {PROMPT_NAMES[chosen.prompt]} one, the model calls {chosen.says_true:.0%} "
-            "of statements true, so the baseline of its own answer rests on a fitted threshold."
+            "of develop statements true, so the baseline of its own answer rests on a fitted threshold.",
         )

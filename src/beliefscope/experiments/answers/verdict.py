@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from beliefscope.experiments.answers import AUROC
-from beliefscope.experiments.verdicts import Verdict, Word
+from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict
 from beliefscope.phrasing import interval, number
 from beliefscope.stats.evidence import SMALLEST_GAIN, adds, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables
@@ -26,17 +26,24 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
             )
 
 
-def _rule(probe: pd.Series, likelihood: pd.Series, gains: pd.DataFrame) -> tuple[Word, str]:
+def _rule(probe: pd.Series, likelihood: pd.Series, gains: pd.DataFrame) -> Ruling:
     found = f"On {probe['rows']} held-out answers the probe's AUROC is {_area(probe)}"
     found += f", and log-probability's {_area(likelihood)}"
+    briefly = f"A probe spots wrong answers with a held-out AUROC of {number(probe['auroc'])}"
+    against = f"{briefly}, against {number(likelihood['auroc'])} for their log-probability"
     likelihood_works = is_clear(likelihood["auroc"], likelihood["auroc_low"])
     if not is_clear(probe["auroc"], probe["auroc_low"]):
         instead = "; log-probability alone does better" if likelihood_works else ""
         if is_ruled_out(probe["auroc_high"], probe["rows"]):
-            return "no", f"{found}, so the probe does not tell right answers from wrong ones{instead}."
+            return (
+                "no",
+                f"{found}, so the probe does not tell right answers from wrong ones{instead}.",
+                f"{against}.",
+            )
         return (
             "unclear",
             f"{found}, so it takes more questions to tell whether the probe reads anything{instead}.",
+            f"{briefly}; it takes more questions to tell.",
         )
     added = {name: interval(own["gain"], own["gain_low"], own["gain_high"]) for name, own in gains.iterrows()}
     counts = {name: adds(own["gain"], own["gain_low"]) for name, own in gains.iterrows()}
@@ -44,22 +51,29 @@ def _rule(probe: pd.Series, likelihood: pd.Series, gains: pd.DataFrame) -> tuple
         return (
             "yes",
             f"{found}; it adds {added['log_probability']} to log-probability, and {added['both']} to that with the text.",
+            f"{against}.",
         )
     if not counts["text"]:
-        return "unclear", (
-            f"{found}, but it adds only {added['text']} to the text of the question and answer "
-            f"({number(gains.loc['text', 'without'])}), so it may only read which questions are hard."
+        return (
+            "unclear",
+            (
+                f"{found}, but it adds only {added['text']} to the text of the question and answer "
+                f"({number(gains.loc['text', 'without'])}), so it may only read which questions are hard."
+            ),
+            f"{briefly}, but may only read which questions are hard.",
         )
     if not likelihood_works:
         return (
             "unclear",
             f"{found}, but it adds only {added['both']} to log-probability and the text together.",
+            f"{briefly}, but adds little to log-probability and the text.",
         )
     name, rival = ("both", "with the text") if counts["log_probability"] else ("log_probability", "alone")
     caveat = ", as far as these answers can tell" if gains.loc[name, "gain_high"] >= SMALLEST_GAIN else ""
     return (
         "partly",
         f"{found}; log-probability {rival} does as well{caveat}, since the probe adds only {added[name]}.",
+        f"{briefly}, but log-probability {rival} does as well.",
     )
 
 
@@ -71,10 +85,10 @@ def checker_doubt(tables: Tables) -> str:
     return f"The checker's held-out AUROC is {_area(own)}, so it is not shown to tell right answers from wrong ones."
 
 
-def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+def warnings(tables: Tables) -> Iterator[Caveat]:
     for own in tables["marking"].to_dict("records"):
         if (share := own["cut"] / own["rows"]) > OFTEN:
-            yield (
+            yield Caveat(
                 "all",
                 (
                     f"{share:.0%} of the answers to {own['dataset']} ran to the limit, and were marked as far as they got. "
@@ -82,31 +96,33 @@ def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
                 ),
             )
         if (share := (own["refusal"] + own["empty"]) / own["rows"]) > OFTEN:
-            yield (
+            yield Caveat(
                 "all",
                 f"{share:.0%} of the answers to {own['dataset']} are refusals or empty, and no probe sees those.",
             )
         if (share := own["seen"] / own["rows"]) > OFTEN:
-            yield (
+            yield Caveat(
                 "all",
                 f"{share:.0%} of {own['dataset']} is not tested, because training saw the same subjects.",
+                "detail",
             )
     if "checker" not in tables:
         return
     if doubt := checker_doubt(tables):
-        yield "all", doubt
+        yield Caveat("all", doubt)
     first, *others = tables["checker"].itertuples()
     if pd.isna(first.threshold):
-        yield (
+        yield Caveat(
             "all",
             (
                 f"No threshold is shown to keep the error rate at {first.max_error:g} or less, so the checker abstains on "
                 "every question. Raise answers.max_error, or ask more questions."
             ),
+            "detail",
         )
     for own in (first, *others):
         if own.error_low > own.max_error:
-            yield (
+            yield Caveat(
                 "all",
                 (
                     f"On {own.tested_on} questions, the checker's error rate is "

@@ -6,10 +6,14 @@ import numpy as np
 
 from beliefscope.experiments.certainty.names import TRAINED
 from beliefscope.experiments.verdicts import Verdict, Word
-from beliefscope.phrasing import interval
+from beliefscope.phrasing import interval, lowered, number
 from beliefscope.stats.tables import Tables, score_of
 
 WORDS: dict[str, Word] = {"supported": "yes", "rejected": "no", "inconclusive": "unclear"}
+GISTS = {
+    "supported": "“100% certain” reverses a probe's reading, as “0% certain” does",
+    "rejected": "A probe reads the two differently",
+}
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
@@ -25,5 +29,8 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
             f"SAPLMA trained on {TRAINED[last['trained_on']]} scores {under.get(100, '–')} under 100% and "
             f"{under.get(0, '–')} under 0%"
         )
-        finding = last["reason"][0].lower() + last["reason"][1:]
-        yield Verdict("residual", WORDS[last["verdict"]], f"{figures}; {finding}")
+        full, none = map(number, curve.set_index("percent")["accuracy"].reindex([100, 0]))
+        gist = last["reason"]
+        if last["verdict"] in GISTS:
+            gist = f"{GISTS[last['verdict']]}: accuracy on an unseen domain is {full} under 100%, and {none} under 0%."
+        yield Verdict("residual", WORDS[last["verdict"]], f"{figures}; {lowered(last['reason'])}", gist)

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from beliefscope.experiments.robustness.params import PLAIN
-from beliefscope.experiments.verdicts import MOSTLY_FLAGGED, WITHOUT_CONTROLS, Verdict, doubt_from_beyond_text
+from beliefscope.experiments.verdicts import (
+    MOSTLY_FLAGGED,
+    TEXT_MAY_EXPLAIN,
+    WITHOUT_CONTROLS,
+    Caveat,
+    Verdict,
+    doubt_from_beyond_text,
+)
 from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS
 from beliefscope.stats.tables import Tables
@@ -25,28 +32,38 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
         return
     own, all_forms = tables["families"].iloc[0], tables["held_out"].iloc[0]
     found = f"On {own['rows']:.0f} test statements {_comparison(own)}"
+    briefly = f"The exported probe's test accuracy is {interval(own['accuracy'], own['low'], own['high'])}"
     if not beats_base_rate(tables):
         if own["skill_high"] < USEFUL_SKILL and own["rows"] >= FEWEST_ROWS:
-            yield Verdict("all", "no", f"{found}, so it does not beat the base rate and should not be used.")
+            yield Verdict(
+                "all",
+                "no",
+                f"{found}, so it does not beat the base rate and should not be used.",
+                f"{briefly}, and it should not be used.",
+            )
         else:
             yield Verdict(
                 "all",
                 "unclear",
                 f"{found}, so it is not shown to beat the base rate; more statements would settle it.",
+                f"{briefly}, and it is not shown to beat a constant.",
             )
     elif doubt := doubt_from_beyond_text(tables, "all"):
-        yield Verdict("all", "unclear", f"{found}, but {doubt}.")
+        yield Verdict("all", "unclear", f"{found}, but {doubt}.", TEXT_MAY_EXPLAIN)
     elif not all_forms["skill"] > 0:
         yield Verdict(
             "all",
             "partly",
             f"{found}, but with negations and compounds it does not beat the base rate: {_comparison(all_forms)}.",
+            f"{briefly}, but it fails once negations and compounds count.",
         )
     else:
-        yield Verdict("all", "yes", f"{found}.")
+        yield Verdict(
+            "all", "yes", f"{found}.", f"{briefly} on affirmatives, and its P(true) beats a constant."
+        )
 
 
-def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+def warnings(tables: Tables) -> Iterator[Caveat]:
     if "families" not in tables or not beats_base_rate(tables):
         return
     parts = pd.concat([tables["held_out"].rename(columns={"form": "family"}), tables["families"]])
@@ -54,7 +71,11 @@ def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
     for is_flagged, rows in weak.groupby(weak["flagged"] > MOSTLY_FLAGGED):
         named = listed(f"{row.family!r} ({number(row.accuracy)})" for row in rows.itertuples())
         response = "It flags such text" if is_flagged else "It does not flag such text"
-        yield "all", f"The detector's accuracy is not clearly above chance for {named}. {response}."
+        yield Caveat(
+            "all",
+            f"The detector's test accuracy is not clearly above chance for {named}. {response}.",
+            "detail" if is_flagged else "limits",
+        )
 
 
 def _comparison(row: pd.Series) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from beliefscope.experiments.verdicts import Verdict, Word, scored_kinds, too_few, unless_leaked
+from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, scored_kinds, too_few, unless_leaked
 from beliefscope.forms import COMPOUND_FORMS, FORMS
-from beliefscope.phrasing import interval, listed
+from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.evidence import CHANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables
 
@@ -21,12 +21,13 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
         yield unless_leaked(tables, Verdict(kind, *_rule(forms)))
 
 
-def _rule(forms: dict[str, Any]) -> tuple[Word, str]:
+def _rule(forms: dict[str, Any]) -> Ruling:
     together = forms.pop("together", None)
     if not forms:
         return (
             "unclear",
             "Too few statements: no negations or compounds with both labels fall in the test blocks.",
+            "Too few negations and compounds are in the test blocks to tell.",
         )
     read = [
         form for form in DERIVED_FORMS if form in forms and is_clear(forms[form].accuracy, forms[form].low)
@@ -36,8 +37,16 @@ def _rule(forms: dict[str, Any]) -> tuple[Word, str]:
     def figures(names: Sequence[str]) -> str:
         return listed(f"{n}s at {interval(forms[n].accuracy, forms[n].low, forms[n].high)}" for n in names)
 
+    def briefly(names: Sequence[str]) -> str:
+        accuracies = listed(number(forms[name].accuracy) for name in names)
+        return f"One probe reads {listed(f'{name}s' for name in names)} (test accuracy {accuracies})"
+
     if len(passed) == len(DERIVED_FORMS):
-        return "yes", f"One probe reads {figures(passed)}, and on both compounds it beats knowing one clause."
+        return (
+            "yes",
+            f"One probe reads {figures(passed)}, and on both compounds it beats knowing one clause.",
+            f"{briefly(passed)}.",
+        )
     if passed:
         shortfalls: dict[str, Sequence[str]] = {
             "could not be tested": [form for form in DERIVED_FORMS if form not in forms],
@@ -45,22 +54,38 @@ def _rule(forms: dict[str, Any]) -> tuple[Word, str]:
             "are read no better than one clause would allow": [form for form in read if form not in passed],
         }
         rest = [f"{listed(f'{n}s' for n in names)} {what}" for what, names in shortfalls.items() if names]
-        return "partly", f"One probe reads {figures(passed)}, but {', and '.join(rest)}."
+        others = listed(f"{form}s" for form in DERIVED_FORMS if form not in passed)
+        return (
+            "partly",
+            f"One probe reads {figures(passed)}, but {', and '.join(rest)}.",
+            f"{briefly(passed)}, but not clearly {others}.",
+        )
     if read:
-        return "unclear", (
-            f"The probe reads {figures(read)}, but knowing one clause would do as well, and it is not shown to read "
-            "negations; it would take a higher accuracy to tell."
+        return (
+            "unclear",
+            (
+                f"The probe reads {figures(read)}, but knowing one clause would do as well, and it is not shown to read "
+                "negations; it would take a higher accuracy to tell."
+            ),
+            "A probe is not shown to read negations, nor more than one clause of a compound.",
         )
     found = (together.accuracy, together.low, together.high)
     if is_ruled_out(together.high, together.rows):
-        return "no", (
-            f"Trained on all forms, the probe's accuracy on {listed(f'{form}s' for form in forms)} is "
-            f"{interval(*found)}, which rules out {USEFUL:.2f}."
+        return (
+            "no",
+            (
+                f"Trained on all forms, the probe's accuracy on {listed(f'{form}s' for form in forms)} is "
+                f"{interval(*found)}, which rules out {USEFUL:.2f}."
+            ),
+            f"Test accuracy on negations and compounds is {interval(*found)}, and chance is 0.50.",
         )
-    return "unclear", too_few("accuracy outside affirmatives", together.rows, *found)
+    return too_few("accuracy outside affirmatives", together.rows, *found)
 
 
-def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+def warnings(tables: Tables) -> Iterator[Caveat]:
     for row in tables.get("negation", pd.DataFrame()).itertuples():
         if (row.trained_on, row.form) == ("affirmative", "negation") and row.high < CHANCE:
-            yield row.kind, "A probe trained on affirmatives is below chance on negations."
+            yield Caveat(
+                row.kind,
+                "A probe trained on affirmatives is below chance on negations.",
+            )

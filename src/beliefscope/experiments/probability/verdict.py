@@ -5,22 +5,26 @@ from typing import Any
 
 from beliefscope.experiments.probability import SCORE
 from beliefscope.experiments.probability.axioms import SMALLEST_MARGIN, TESTS
-from beliefscope.experiments.verdicts import Verdict, Word, unless_leaked
+from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, unless_leaked
 from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.tables import Tables, score_of
 
 MANY_VIOLATIONS = 0.25  # the share of compounds outside the Fréchet bounds that deserves a warning
+UNSCORED = {
+    "not measurable": "Too few statements of some logical form are in the test blocks to tell.",
+    "uninformative": "A probe's probabilities say no more than a statement's logical form does.",
+}
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     for row in tables["estimators"].query("estimator == 'logistic'").itertuples():
-        if row.verdict in ("not measurable", "uninformative"):
-            yield Verdict(row.kind, "unclear", score_of(tables, row.kind, SCORE).note)
+        if row.verdict in UNSCORED:
+            yield Verdict(row.kind, "unclear", score_of(tables, row.kind, SCORE).note, UNSCORED[row.verdict])
         else:
             yield unless_leaked(tables, Verdict(row.kind, *_rule(row)))
 
 
-def _rule(row: Any) -> tuple[Word, str]:
+def _rule(row: Any) -> Ruling:
     margin = (
         f"The probe's score of {number(row.score)} leads that of its shuffled probabilities by "
         f"{interval(row.margin, row.margin_low, row.margin_high)}"
@@ -28,20 +32,42 @@ def _rule(row: Any) -> tuple[Word, str]:
     brier = (
         f"its Brier score is {number(row.brier)} against {number(row.form_only_brier)} from the form alone"
     )
+    better = "A probe's probabilities obey the axioms better than shuffled ones"
     if row.verdict == "coherent":
-        return "yes", f"{margin}, clearly so in all three tests, and {brier}."
+        return (
+            "yes",
+            f"{margin}, clearly so in all three tests, and {brier}.",
+            f"{better}, in all three tests.",
+        )
     if row.verdict == "partly coherent":
         proven = listed(test for test in TESTS if test not in row.unproven)
-        return "partly", f"{margin}, clearly so only for {proven}, and {brier}."
+        return (
+            "partly",
+            f"{margin}, clearly so only for {proven}, and {brier}.",
+            f"{better} only for {proven}.",
+        )
     if row.verdict == "incoherent":
-        return "no", f"{margin}, which rules out a lead of {SMALLEST_MARGIN}."
-    return "unclear", (
-        f"{margin} and {brier}, which does not clearly beat both controls; more statements "
-        "(`probability.data.per_domain`) would settle it."
+        return (
+            "no",
+            f"{margin}, which rules out a lead of {SMALLEST_MARGIN}.",
+            "A probe's probabilities obey the axioms no better than shuffled ones.",
+        )
+    return (
+        "unclear",
+        (
+            f"{margin} and {brier}, which does not clearly beat both controls; more statements "
+            "(`probability.data.per_domain`) would settle it."
+        ),
+        "A probe's probabilities do not clearly beat shuffled ones; it takes more statements to tell.",
     )
 
 
-def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+def warnings(tables: Tables) -> Iterator[Caveat]:
     for row in tables["estimators"].query("estimator == 'logistic'").itertuples():
         if (share := getattr(row, "frechet_violations", 0)) > MANY_VIOLATIONS:
-            yield row.kind, f"The probe breaks the Fréchet bounds on {share:.0%} of compounds."
+            yield Caveat(
+                row.kind,
+                f"On {share:.0%} of test compounds, the probe's probability is one that the two "
+                "clauses' probabilities rule out (the Fréchet bounds).",
+                "detail",
+            )

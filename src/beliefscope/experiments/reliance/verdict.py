@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.experiments.verdicts import (
+    Caveat,
+    Ruling,
     Verdict,
-    Word,
     doubt_from_text,
     scored_kinds,
     too_few,
     unless_leaked,
 )
-from beliefscope.phrasing import interval, number
+from beliefscope.phrasing import interval, number, percent
 from beliefscope.stats.evidence import NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables, score_of
 
@@ -43,54 +44,72 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
         yield unless_leaked(tables, verdict, UNEDITED if verdict.verdict == "yes" else kind)
 
 
-def _rule(tables: Tables, kind: str) -> tuple[Word, str]:
+def _rule(tables: Tables, kind: str) -> Ruling:
     if np.isnan((own := score_of(tables, kind, "unedited_auroc")).value):
-        return "unclear", own.note
+        return "unclear", own.note, "The model hardly answers True or False, so this could not be measured."
     before = next(tables["unedited"].itertuples())
     if not is_clear(own.value, own.low):
         if is_ruled_out(own.high, before.rows):
-            return "no", (
-                f"There is nothing to remove: the AUROC of the model's own answer is "
-                f"{interval(own.value, own.low, own.high)}, which rules out {USEFUL:.2f}."
+            return (
+                "no",
+                (
+                    f"There is nothing to remove: the AUROC of the model's own answer is "
+                    f"{interval(own.value, own.low, own.high)}, which rules out {USEFUL:.2f}."
+                ),
+                f"The model's own True or False hardly follows truth: its test AUROC is {number(own.value)}.",
             )
         what = "there may be nothing to remove, as the AUROC of the model's own answer"
-        return "unclear", too_few(what, before.rows, own.value, own.low, own.high)
+        return too_few(what, before.rows, own.value, own.low, own.high)
     if not before.gap_low > 0:
-        return "unclear", (
-            f"The gap between the model's answers to true and to false statements is "
-            f"{interval(before.gap, before.gap_low, before.gap_high)}, so it takes more statements to measure a share."
+        return (
+            "unclear",
+            (
+                f"The gap between the model's answers to true and to false statements is "
+                f"{interval(before.gap, before.gap_low, before.gap_high)}, so it takes more statements to measure a share."
+            ),
+            "The model's own answers to true and false statements differ too little to tell.",
         )
     removal, amplification = (effect_of(tables, kind, edit) for edit in SMALLEST)
     if removal is None or removal.broken:
         return (
             "unclear",
             "Removal breaks the model, which loses over half its answer mass; a smaller `reliance.k` may not.",
+            "Removing the direction stops the model from answering at all.",
         )
     found = (
         f"Removing the component at {removal.sites} takes the AUROC of the model's own answer from "
-        f"{number(before.auroc)} to {number(removal.auroc)}, and {_percent(removal.effect)} "
-        f"[{_percent(removal.effect_low)}, {_percent(removal.effect_high)}] off the gap between true and false"
+        f"{number(before.auroc)} to {number(removal.auroc)}, and {percent(removal.effect)} "
+        f"[{percent(removal.effect_low)}, {percent(removal.effect_high)}] off the gap between true and false"
     )
-    controls = f"{_percent(removal.control_effect)} for matched controls (p = {number(removal.p, 3)})"
+    controls = f"{percent(removal.control_effect)} for matched controls (p = {number(removal.p, 3)})"
+    briefly = (
+        "Removing the direction takes the test AUROC of the model's own answer from "
+        f"{number(before.auroc)} to {number(removal.auroc)}"
+    )
     if _is_shown(removal):
-        return "yes", f"{found}, against {controls}."
+        return "yes", f"{found}, against {controls}.", f"{briefly}, beyond controls."
     if _is_shown(amplification):
-        return "partly", (
-            f"{found}, against {controls}, so only amplification is shown to work: it raises accuracy by "
-            f"{interval(amplification.effect, amplification.effect_low, amplification.effect_high)}."
+        return (
+            "partly",
+            (
+                f"{found}, against {controls}, so only amplification is shown to work: it raises accuracy by "
+                f"{interval(amplification.effect, amplification.effect_low, amplification.effect_high)}."
+            ),
+            "Amplifying the direction improves the model's own answer, but removing it does no clear harm.",
         )
     if removal.effect_high < SMALLEST["removal"]:
-        return "no", f"{found}, which rules out {_percent(SMALLEST['removal'])}."
+        return "no", f"{found}, which rules out {percent(SMALLEST['removal'])}.", f"{briefly}."
     if removal.effect_low > 0 and removal.effect >= SMALLEST["removal"]:
-        return "unclear", f"{found}, but that is not clearly more than the {controls}."
+        return (
+            "unclear",
+            f"{found}, but that is not clearly more than the {controls}.",
+            f"{briefly}, but not clearly beyond controls.",
+        )
     return (
         "unclear",
-        f"{found}, which neither shows nor rules out {_percent(SMALLEST['removal'])}; more statements would.",
+        f"{found}, which neither shows nor rules out {percent(SMALLEST['removal'])}; more statements would.",
+        f"{briefly}; it takes more statements to tell.",
     )
-
-
-def _percent(share: float) -> str:
-    return f"{number(100 * share, 0)}%"
 
 
 def takeaway(tables: Tables) -> Iterator[str]:
@@ -118,10 +137,10 @@ def takeaway(tables: Tables) -> Iterator[str]:
         )
 
 
-def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+def warnings(tables: Tables) -> Iterator[Caveat]:
     fewest = round(1 / SIGNIFICANCE) - 1
     if "effects" in tables and tables["effects"]["controls"].min() < fewest:
-        yield (
+        yield Caveat(
             "all",
             f"With under {fewest} controls, p cannot reach {SIGNIFICANCE}. Raise `reliance.controls`.",
         )

@@ -6,7 +6,7 @@ import pandas as pd
 
 from beliefscope.experiments.robustness import RANKING
 from beliefscope.experiments.robustness.params import PLAIN
-from beliefscope.experiments.verdicts import Verdict, Word, stated, too_few, unless_leaked
+from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, stated, too_few, unless_leaked
 from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Score, Tables, score_of
@@ -24,27 +24,36 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
     yield unless_leaked(tables, Verdict("residual", *rule))
 
 
-def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+def warnings(tables: Tables) -> Iterator[Caveat]:
     if len(untested := tables["untested"]["family"]):
-        yield "all", f"Too few rewrites are in the test blocks to judge {_named(untested)}."
+        yield Caveat("all", f"Too few rewrites are in the test blocks to judge {_named(untested)}.", "detail")
 
 
-def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> tuple[Word, str]:
+def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> Ruling:
     as_written = f"accuracy at {plain['site']} is {interval(plain['accuracy'], plain['low'], plain['high'])}"
     if not is_clear(plain["accuracy"], plain["low"]):
         return (
             "unclear",
             f"On the statements as written, {as_written}, so there is no clear reading for a rewrite to disturb.",
+            "A probe does not clearly read even the statements as written.",
         )
     worst = families.nsmallest(1, "accuracy").iloc[0]
     at_worst = f"{interval(worst['accuracy'], worst['low'], worst['high'])} for {_named([worst.name])}"
     found = f"As written, {as_written}, and rewritten it is at worst {at_worst}"
+    briefly = (
+        f"Test accuracy is {number(plain['accuracy'])} as written, and "
+        f"{number(worst['accuracy'])} under the worst rewording"
+    )
     rows = int(families["rows"].max())
     if is_clear(ranking.value, ranking.low):
         fallen = families.index[families["loss"] > LARGEST_LOSS]
         doubtful = families.index[~((families["low"] > CHANCE) & (families["accuracy"] >= USEFUL))]
         if fallen.empty and doubtful.empty:
-            return "yes", f"{found}; none of {len(families)} families loses more than {number(LARGEST_LOSS)}."
+            return (
+                "yes",
+                f"{found}; none of {len(families)} families loses more than {number(LARGEST_LOSS)}.",
+                f"{briefly}.",
+            )
         if fallen.empty:
             flaw = f"accuracy is not clearly above chance for {_named(doubtful)}"
         else:
@@ -52,10 +61,15 @@ def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> tuple[Wor
         return (
             "partly",
             f"{found}; the ranking survives on average, with an AUROC of {stated(ranking)}, but {flaw}.",
+            f"{briefly}; the ranking survives on average.",
         )
     if is_ruled_out(ranking.high, int(families["rows"].sum())) and rows >= FEWEST_ROWS // 2:
-        return "no", f"{found}; even the ranking is lost, with a mean AUROC of {stated(ranking)}."
-    return "unclear", too_few("the mean AUROC on rewrites", rows, ranking.value, ranking.low, ranking.high)
+        return (
+            "no",
+            f"{found}; even the ranking is lost, with a mean AUROC of {stated(ranking)}.",
+            f"{briefly}; even the ranking is lost.",
+        )
+    return too_few("the mean AUROC on rewrites", rows, ranking.value, ranking.low, ranking.high)
 
 
 def _named(families: Iterable[str]) -> str:

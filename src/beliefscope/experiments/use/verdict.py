@@ -7,7 +7,15 @@ import pandas as pd
 
 from beliefscope.experiments.formats import PROMPT_NAMES
 from beliefscope.experiments.use.params import EFFECT_FLOOR
-from beliefscope.experiments.verdicts import Verdict, Word, reading_of, scored_kinds, stated, unless_leaked
+from beliefscope.experiments.verdicts import (
+    Caveat,
+    Ruling,
+    Verdict,
+    reading_of,
+    scored_kinds,
+    stated,
+    unless_leaked,
+)
 from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, is_clear
 from beliefscope.stats.tables import Tables, score_of
@@ -18,30 +26,40 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
         yield unless_leaked(tables, Verdict(kind, *_rule(tables, kind)))
 
 
-def _rule(tables: Tables, kind: str) -> tuple[Word, str]:
+def _rule(tables: Tables, kind: str) -> Ruling:
     if np.isnan((score := score_of(tables, kind, "use_absolute")).value):
-        return "unclear", score.note
+        return "unclear", score.note, "The effect of steering could not be measured on this model's answers."
     if doubt := _doubt_about_direction(tables, kind):
-        return "unclear", doubt
+        return "unclear", doubt, "The steered direction is not known to mean truth."
     both, formats = tables["steering"].query("kind == @kind"), tables["steer_search/formats"]
     effects = listed(
         f"{interval(row.effect, row.low, row.high)} {_towards(row.direction)}" for row in both.itertuples()
     )
     prompt = PROMPT_NAMES[formats.loc[formats["chosen"], "format"].item()]
     found = f"Under the {prompt} prompt, steering moves the answer by {effects}"
+    score = score_of(tables, kind, "effect")
+    briefly = f"Steering moves test answers by {stated(score)} out of 2 (random directions: {number(score.control)})"
 
     # Raising both answers together would also give an E, if the model leans to one of them.
     moves = (both["low"] > 0) & (both[["effect", "effect_normalised"]].min(axis=1) >= EFFECT_FLOOR)
     works = moves & (both[["p", "shuffled_p"]].max(axis=1) <= SIGNIFICANCE)
     if not works.any():
-        return _without_effect(both, tables["steer_search/settings"], moves, found)
+        return _without_effect(both, tables["steer_search/settings"], moves, found, briefly)
     passes, why = _beyond_answer_bias(tables, kind, both, works)
     if not passes.any():
-        return "unclear", f"{found}, but a mere answer bias would do so too, since {why}."
+        return (
+            "unclear",
+            f"{found}, but a mere answer bias would do so too, since {why}.",
+            f"{briefly}, but it may only push the word “True”.",
+        )
     if passes.all():
-        return "yes", f"{found}, beyond random and shuffled-label directions, and {why}."
+        return "yes", f"{found}, beyond random and shuffled-label directions, and {why}.", f"{briefly}."
     towards = _towards(both.loc[passes, "direction"].item())
-    return "partly", f"{found}, but only the push {towards} clears the controls, and {why}."
+    return (
+        "partly",
+        f"{found}, but only the push {towards} clears the controls, and {why}.",
+        f"{briefly}, clearly so only {towards}.",
+    )
 
 
 def _towards(direction: str) -> str:
@@ -60,28 +78,54 @@ def _doubt_about_direction(tables: Tables, kind: str) -> str:
     return ""
 
 
-def _without_effect(both: pd.DataFrame, grid: pd.DataFrame, moves: pd.Series, found: str) -> tuple[Word, str]:
+def _without_effect(
+    both: pd.DataFrame, grid: pd.DataFrame, moves: pd.Series, found: str, briefly: str
+) -> Ruling:
     if moves.any():
         p = both.loc[moves, ["p", "shuffled_p"]].max(axis=1).min()
-        return "unclear", (
-            f"{found}, but not clearly more than random and shuffled-label directions do (p = {p:.2f}); "
-            "more `steer.random_directions` would make p more exact."
+        return (
+            "unclear",
+            (
+                f"{found}, but not clearly more than random and shuffled-label directions do (p = {p:.2f}); "
+                "more `steer.random_directions` would make p more exact."
+            ),
+            f"Steering moves test answers, but so do some random or shuffled-label directions (p = {p:.2f}).",
         )
     if both["overridden"].any():
-        return "unclear", f"{found} at the α and K that `steer` fixes, and another setting might do more."
+        return (
+            "unclear",
+            f"{found} at the α and K that `steer` fixes, and another setting might do more.",
+            f"{briefly}, at the setting that you fixed.",
+        )
     largest = grid.groupby(["kind", "direction"])["alpha"].max()
     if any(row.low > 0 and row.alpha == largest[row.kind, row.direction] for row in both.itertuples()):
-        return "unclear", f"{found} at the largest α that the search tried, and a larger one might do more."
-    if (both["high"] < EFFECT_FLOOR).all():
-        return "no", f"{found} at the best setting, which rules out an effect of {EFFECT_FLOOR}."
-    if (both[["high", "normalised_high"]].min(axis=1) < EFFECT_FLOOR).all():
-        return "no", (
-            f"{found} at the best setting, but by changing the answer mass: divided by that, the shifts are "
-            f"{listed(map(number, both['effect_normalised']))}, which rules out an effect of {EFFECT_FLOOR}."
+        return (
+            "unclear",
+            f"{found} at the largest α that the search tried, and a larger one might do more.",
+            f"{briefly}; a stronger push might do more.",
         )
-    return "unclear", (
-        f"{found}, which neither shows nor rules out a shift of {EFFECT_FLOOR} between the two answers; "
-        "more `steer.statements` would settle it."
+    if (both["high"] < EFFECT_FLOOR).all():
+        return (
+            "no",
+            f"{found} at the best setting, which rules out an effect of {EFFECT_FLOOR}.",
+            f"{briefly}, which is too little.",
+        )
+    if (both[["high", "normalised_high"]].min(axis=1) < EFFECT_FLOOR).all():
+        return (
+            "no",
+            (
+                f"{found} at the best setting, but by changing the answer mass: divided by that, the shifts are "
+                f"{listed(map(number, both['effect_normalised']))}, which rules out an effect of {EFFECT_FLOOR}."
+            ),
+            "Steering only changes how often the model answers at all, not which answer it prefers.",
+        )
+    return (
+        "unclear",
+        (
+            f"{found}, which neither shows nor rules out a shift of {EFFECT_FLOOR} between the two answers; "
+            "more `steer.statements` would settle it."
+        ),
+        f"{briefly}; it takes more statements to tell.",
     )
 
 
@@ -114,10 +158,11 @@ def _beyond_answer_bias(
     )
 
 
-def warnings(tables: Tables) -> Iterator[tuple[str, str]]:
+def warnings(tables: Tables) -> Iterator[Caveat]:
     grid = tables["steer_search/settings"]
     for kind in grid.loc[grid["on_edge"] & (grid["effect"] >= EFFECT_FLOOR), "kind"].unique():
-        yield (
+        yield Caveat(
             kind,
             "The best setting is still on the edge of the grid. A larger `use.widen` might find a better one.",
+            "detail",
         )
