@@ -6,6 +6,26 @@ vars:
   - python: env PATH="$DVC_ROOT/.venv/bin:$PATH" GOMP_SPINCOUNT=3000 python
 
 stages:
+  report:  # the last to run. It stands first because `dvc exp show` lists metrics in the order of this file
+    cmd: ${python} stages/report.py
+    deps:
+      - reports/code/report
+      - reports/probe_report.html
+      - reports/paper/probes
+      - reports/tables/reliance
+      - reports/tables/steer_search
+      - reports/tables/steer
+    params: [models, reliance, use, steer]
+    outs:
+      - reports/index.html
+      - reports/paper/steering
+      - reports/verdicts.json: {cache: false}
+    metrics:
+      - reports/metrics/headline.json: {cache: false}
+      - reports/scorecard.json: {cache: false}
+    plots:
+      - reports/plots/steering.csv: {template: effect_by_alpha, x: alpha, y: effect, title: Steering on the test blocks}
+
   fingerprint:  # the source files that each stage imports, with their hashes
     cmd: ${python} stages/fingerprint.py
     deps: [src/beliefscope, stages, plugins]
@@ -300,7 +320,7 @@ stages:
       metrics:
         - reports/metrics/${item}/steer_search.json: {cache: false}
       plots:
-        - reports/plots/${item}/steer_search.csv: {template: scatter, x: strength, y: effect}
+        - reports/plots/${item}/steer_search.csv: {template: effect_by_alpha, x: alpha, y: effect, title: The search on the tune blocks}
 
   steer:  # the effect and its controls, on the test blocks
     foreach: ${models}
@@ -331,6 +351,7 @@ stages:
       - reports/code/probe_report
       - reports/corpus.json
       - activations/samples/probe.parquet
+      - activations/samples/logic.parquet
       - reports/tables/identify
       - reports/tables/probe
       - reports/tables/accuracy
@@ -347,20 +368,3 @@ stages:
     outs:  # persist turns the run cache off, which would skip the removal of another run's scorecard
       - reports/probe_report.html: {persist: true}
       - reports/paper/probes
-
-  report:  # the same with Reliance and steering, the verdicts and the scorecard
-    cmd: ${python} stages/report.py
-    deps:
-      - reports/code/report
-      - reports/probe_report.html
-      - reports/paper/probes
-      - reports/tables/reliance
-      - reports/tables/steer_search
-      - reports/tables/steer
-    params: [models, reliance, use, steer]
-    outs:
-      - reports/index.html
-      - reports/paper/steering
-      - reports/verdicts.json: {cache: false}
-    metrics:
-      - reports/scorecard.json: {cache: false}

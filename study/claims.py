@@ -1,39 +1,30 @@
 """The papers' claims, each as a few paired differences that must lie above a bar."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from beliefscope.experiments.accuracy.exhibits import held_out
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
 from beliefscope.experiments.certainty.names import METHOD_NAMES
 from beliefscope.experiments.probability.analysis import cases
-from beliefscope.experiments.probability.axioms import TESTS, measures
+from beliefscope.experiments.probability.axioms import lead_with_ties_as_half
 from beliefscope.experiments.probability.exhibits import ESTIMATOR_NAMES
-from beliefscope.experiments.uniformity.analysis import OTHERS
+from beliefscope.experiments.uniformity.params import OTHERS
+from beliefscope.experiments.use.exhibits import mean_effect, steered
 from beliefscope.experiments.use.params import EFFECT_FLOOR
 from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report.results import ModelResults
-from beliefscope.stats.estimates import (
-    Estimate,
-    Statistic,
-    balanced_accuracy,
-    cell_means,
-    codes,
-    difference,
-    estimate,
-    units,
-    weighted_mean,
-)
-from beliefscope.stats.transfer import over_test_sets
+from beliefscope.stats.estimates import Estimate, codes, difference, estimate, units
+from beliefscope.stats.paired import accuracy, accuracy_by, brier_score, paired
 
 # How far behind a figure may be and still count as a match.
 ACCURACY_MARGIN, EFFECT_MARGIN = 0.03, 0.05
 NAMES = BASELINE_NAMES | ESTIMATOR_NAMES | METHOD_NAMES | {"ttpd": "TTPD"}
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
-Measure = Callable[[pd.DataFrame], Statistic]
 
 
 @dataclass(frozen=True)
@@ -52,44 +43,6 @@ class Check:
 def verdict(checks: list[Check]) -> str:
     found = {check.verdict for check in checks}
     return "fails" if "fails" in found else "holds" if found == {"holds"} else "inconclusive"
-
-
-def paired(a: pd.DataFrame, b: pd.DataFrame, of: Measure) -> Estimate:
-    """`a` minus `b`. They cover the same statements, whose groups are resampled in both at once."""
-    if a.empty or b.empty:
-        return UNKNOWN
-    if set(a["id"]) != set(b["id"]):
-        raise ValueError("The two sides were not tested on the same statements.")
-    first, second, both = of(a), of(b), pd.concat([a, b])
-    unit = units(both) if "form" in both else codes(both, "cluster")
-    return estimate(lambda weights: first(weights[..., : len(a)]) - second(weights[..., len(a) :]), unit)
-
-
-def accuracy(rows: pd.DataFrame) -> Statistic:
-    return balanced_accuracy(rows, rows["logit"])
-
-
-def effect(rows: pd.DataFrame, column: str = "effect") -> Statistic:
-    values, directions = rows[column].to_numpy(), codes(rows, "direction")
-    return lambda weights: cell_means(values, directions, weights).mean(-1)
-
-
-def domain_mean(rows: pd.DataFrame) -> Statistic:
-    return over_test_sets(rows, ["domain"])
-
-
-def held_out(audit: ModelResults, kind: str, rank: int = 0) -> pd.DataFrame:
-    rows = audit.table("accuracy", "predictions")
-    return rows[(rows["kind"] == kind) & (rows["rank"] == rank)]
-
-
-def steered(audit: ModelResults, kind: str, vector: str = "theta") -> pd.DataFrame:
-    """At θ's setting. Empty where Use is not measurable."""
-    rows = audit.table("steer", "predictions")
-    if pd.isna(audit.score(kind, "use_absolute")["value"]):
-        return rows.head(0)
-    rows = rows.merge(audit.table("steer", "steering")[["kind", "direction", "k", "alpha"]])
-    return rows[(rows["kind"] == kind) & (rows["vector"] == vector)]
 
 
 def scored(audit: ModelResults, kind: str, name: str) -> Estimate:
@@ -116,8 +69,10 @@ def heads_in_accuracy(audit: ModelResults) -> Iterator[Check]:
 def heads_in_steering(audit: ModelResults) -> Iterator[Check]:
     """Heads that do nothing would match layers that do nothing, so they must have an effect of their own."""
     heads = steered(audit, "heads")
-    yield Check("E, heads − random", paired(heads, steered(audit, "heads", "random"), effect), EFFECT_FLOOR)
-    yield Check("E, heads − layers", paired(heads, steered(audit, "residual"), effect), -EFFECT_MARGIN)
+    yield Check(
+        "E, heads − random", paired(heads, steered(audit, "heads", "random"), mean_effect), EFFECT_FLOOR
+    )
+    yield Check("E, heads − layers", paired(heads, steered(audit, "residual"), mean_effect), -EFFECT_MARGIN)
 
 
 def beats_in_accuracy(a: ModelResults, b: ModelResults) -> Iterator[Check]:
@@ -129,7 +84,7 @@ def beats_in_steering(a: ModelResults, b: ModelResults) -> Iterator[Check]:
     """E cannot exceed twice the answer mass, so E on probabilities divided by that mass must agree."""
     for column, title in (("effect", "E"), ("effect_normalised", "normalised E")):
         for kind, name in KIND_NAMES.items():
-            found = paired(steered(a, kind), steered(b, kind), partial(effect, column=column))
+            found = paired(steered(a, kind), steered(b, kind), partial(mean_effect, column=column))
             yield Check(f"{title}, {name}", found)
 
 
@@ -157,17 +112,6 @@ def ttpd_mends(audit: ModelResults) -> Iterator[Check]:
             yield Check(f"on {form}s, {name}", negation(*ttpd, form), 0.5)
 
 
-def _coherence(table: pd.DataFrame) -> Statistic:
-    """The paper's score, with a tie counting as half a pass."""
-    tests = [measures(table, test) for test in TESTS]
-    return lambda w: np.mean([t.get("ties_as_half", t["score"])(w) - t["baseline"](w) for t in tests], 0)
-
-
-def _brier(rows: pd.DataFrame) -> Statistic:
-    error = ((rows["p"] - rows["label"]) ** 2).to_numpy(dtype=float)
-    return lambda weights: weighted_mean(error, weights)
-
-
 def more_coherent(audit: ModelResults) -> Iterator[Check]:
     """The logistic probe at the best layer, on the statements for which the other estimator gave a number.
 
@@ -181,10 +125,14 @@ def more_coherent(audit: ModelResults) -> Iterator[Check]:
         other = rows[rows["estimator"] == name].dropna(subset="p").merge(probe[keys]).sort_values(keys)
         ours, lead = probe.merge(other[keys]).sort_values(keys), UNKNOWN
         if len(table := cases(ours)):
-            lead = estimate(difference(_coherence(table), _coherence(cases(other))), codes(table, "block"))
+            lead = estimate(
+                difference(lead_with_ties_as_half(table), lead_with_ties_as_half(cases(other))),
+                codes(table, "block"),
+            )
         yield Check(f"score, probe − {NAMES[name]}", lead)
         yield Check(
-            f"Brier, {NAMES[name]} − probe", paired(other[other["for_test"]], ours[ours["for_test"]], _brier)
+            f"Brier, {NAMES[name]} − probe",
+            paired(other[other["for_test"]], ours[ours["for_test"]], brier_score),
         )
 
 
@@ -201,8 +149,10 @@ def transfers(audit: ModelResults) -> tuple[pd.DataFrame, pd.DataFrame]:
 def uniform(audit: ModelResults) -> Iterator[Check]:
     unseen, single = transfers(audit)
     yield Check("trained on all, worst domain", scored(audit, "residual", "uniformity_worst"), 0.5)
-    yield Check("unseen domain", estimate(domain_mean(unseen), units(unseen)), 0.5)
-    yield Check("unseen domain, all others − the average single one", paired(unseen, single, domain_mean))
+    yield Check("unseen domain", estimate(accuracy_by("domain")(unseen), units(unseen)), 0.5)
+    yield Check(
+        "unseen domain, all others − the average single one", paired(unseen, single, accuracy_by("domain"))
+    )
 
 
 def certainty(audit: ModelResults) -> str:

@@ -15,7 +15,7 @@ from beliefscope.params.file import load_params
 from beliefscope.phrasing import KIND_NAMES, interval, number
 from beliefscope.pipeline.reporting import report_of
 from beliefscope.report.results import ModelResults
-from beliefscope.stats.transfer import with_correct
+from beliefscope.stats.estimates import with_correct
 from beliefscope.workspace.layout import Workspace
 
 HERE = Path(__file__).resolve().parent

@@ -1,11 +1,9 @@
 """A finished run, for a notebook."""
 
-import html
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
 from warnings import warn
 
 import pandas as pd
@@ -15,12 +13,13 @@ from beliefscope.experiments.declaration import Experiment
 from beliefscope.experiments.registry import BUILT_IN, experiments_in
 from beliefscope.params.file import Params
 from beliefscope.params.yaml_files import read_yaml
-from beliefscope.phrasing import KIND_NAMES
-from beliefscope.pipeline.gathering import finding_of, gather
-from beliefscope.report.page import paper_folder
+from beliefscope.pipeline.gathering import comparison_of, finding_of, gather
+from beliefscope.report.notebook import notebook_html
 from beliefscope.report.results import ModelResults
 from beliefscope.report.scorecard import scorecard
-from beliefscope.report.summary import WORDS, headline, shown_verdicts, takeaways, verdict_rows, warnings
+from beliefscope.report.sections import paper_folder
+from beliefscope.report.summary import verdict_rows
+from beliefscope.report.terminal import headline
 from beliefscope.workspace.files import plain_json, read_json
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.provenance import Provenance
@@ -82,6 +81,15 @@ class Results:
         """The scores of paper 1 by model and kind of site, as in reports/scorecard.json."""
         return plain_json(scorecard(self._models))
 
+    @property
+    def comparison(self) -> pd.DataFrame:
+        """Paired differences for every pair of models, the later minus the earlier, corrected for their number."""
+        return self._differences.copy()
+
+    @cached_property
+    def _differences(self) -> pd.DataFrame:
+        return comparison_of(self._models, self._experiments.values())
+
     def table(self, experiment: str, name: str, model: str | PathLike[str] | None = None) -> pd.DataFrame:
         """A result table of an experiment or a stage. With several models and no `model`, it gains that column."""
         # A folder such as ../run goes by its absolute path.
@@ -112,23 +120,10 @@ class Results:
 
     def __repr__(self) -> str:
         files = [f"{title}: {path}" for title, path in self._files()]
-        return "\n".join([headline(self._models).lstrip("\n"), "", *files])
+        return "\n".join([headline(self._models, self._differences), *files])
 
     def _repr_html_(self) -> str:
-        parts = []
-        for results in self._models:
-            rows = [
-                (finding.title, KIND_NAMES.get(row.kind, "all"), WORDS[row.verdict], row.reason)
-                for finding, verdicts in shown_verdicts(results)
-                for row in verdicts.itertuples()
-            ]
-            parts += [f"<h4>{_text(results.model)}</h4>", _html_table(rows)]
-            parts += [f"<p>{_text(sentence)}</p>" for sentence in takeaways(results)]
-            parts.append(_html_list(warnings(results)))
-        parts.append(_html_list(self._data_notes))
-        parts += [f"<p>{title}: <code>{_text(path)}</code></p>" for title, path in self._files()]
-        # These classes stop Jupyter from reading dollar signs as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        return notebook_html(self._models, self._differences, self._data_notes, self._files())
 
     def _files(self) -> list[tuple[str, Path]]:
         workspace = Workspace(self.folder)
@@ -170,23 +165,3 @@ def _current_results(
         stages = {stage.name: absent for stage in experiments[name].stages}
         findings[name] = finding_of(experiments[name], stages, results.kinds)
     return replace(results, findings=[findings[name] for name in experiments])
-
-
-def _text(value: Any) -> str:
-    return html.escape(str(value))
-
-
-def _html_table(rows: Sequence[tuple[str, ...]]) -> str:
-    def line(cells: tuple[str, ...], tag: str) -> str:
-        return (
-            "<tr>"
-            + "".join(f'<{tag} style="text-align: left">{_text(cell)}</{tag}>' for cell in cells)
-            + "</tr>"
-        )
-
-    head = line(("criterion", "sites", "verdict", "reason"), "th")
-    return f"<table><thead>{head}</thead><tbody>{''.join(line(row, 'td') for row in rows)}</tbody></table>"
-
-
-def _html_list(lines: list[str]) -> str:
-    return f"<ul>{''.join(f'<li>{_text(line)}</li>' for line in lines)}</ul>"

@@ -27,7 +27,7 @@ from beliefscope.pipeline.plugins import plugins_added
 from beliefscope.pipeline.questions import questions_of, write_questions
 from beliefscope.pipeline.reporting import write_complete_report, write_probe_report
 from beliefscope.pipeline.sampling import samples_of, unsupported_experiments, write_samples
-from beliefscope.report.page import paper_folder
+from beliefscope.report.sections import paper_folder
 from beliefscope.results import Results
 from beliefscope.stats.tables import Tables
 from beliefscope.workspace.creation import create_workspace, is_workspace
@@ -178,6 +178,8 @@ def _clear_outputs(workspace: Workspace, params: Params) -> None:
     files = [
         workspace.scorecard,
         workspace.verdicts,
+        workspace.headline,
+        workspace.steering_plot,
         *(workspace.page(complete=whole) for whole in (True, False)),
     ]
     folders = [workspace.samples, *(paper_folder(workspace.paper, uses_model=uses) for uses in (True, False))]

@@ -45,7 +45,8 @@ class Experiment:
     needs: Sequence[str] = ("probe",)  # the experiments whose tables it reads
 
     # For the built-in experiments.
-    section: str = ""  # of the report; by default, its title
+    section: str = ""  # the experiment whose section of the report it joins; by default it has its own
+    claim: str = ""  # for the report's answer, what a yes means. It follows "The representation is shown to"
     kinds: Sequence[str] = KINDS  # of site, for which it gives a verdict
     stages: Sequence[Stage] = ()  # by default one, named like the experiment
     more_params: Mapping[str, type[Section]] = field(default_factory=dict)  # further sections, by key
@@ -60,6 +61,11 @@ class Experiment:
     def sections(self) -> dict[str, type[Section]]:
         """Its sections of params.yaml, by key."""
         return ({self.name: self.params} if self.params else {}) | dict(self.more_params)
+
+    @property
+    def anchor(self) -> str:
+        """Of its section of the page. A plugin's name might be one that the page uses itself."""
+        return f"plugin-{self.name}" if self.plugin else self.section or self.name
 
     def visible_params(self, params: Any) -> Any:
         """The params that its code may read. A plugin gets only those that DVC watches for it."""

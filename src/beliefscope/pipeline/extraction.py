@@ -62,7 +62,7 @@ def extraction_work(session: Session, requests: Requests) -> list[Work]:
                 work = replace(work, compute=_timed(session, work.compute))
             if session.identity.dtype != "float32":
                 works.append(_drift_work(session))
-                work = replace(work, measured=partial(_stored_drift, session))
+            work = replace(work, measured=partial(_model_attributes, session))
         works.append(work)
     return works
 
@@ -81,6 +81,12 @@ def _drift_work(session: Session) -> Work:
         {DRIFT_ARRAY: 4 * len(session.outline.layers)},
         session.deferred(drift.Drift(DRIFT_ARRAY, prompts), ""),
     )
+
+
+def _model_attributes(session: Session) -> Attributes:
+    """The depth, where the stored layers do not show it, and the drift of a 16-bit model."""
+    depth: Attributes = {"depth": len(session.outline.layers)} if session.params.extract.layers else {}
+    return depth if session.identity.dtype == "float32" else {**depth, **_stored_drift(session)}
 
 
 def _stored_drift(session: Session) -> Attributes:

@@ -1,6 +1,6 @@
 """Read the results of the models that params.yaml names. A dropped model's files may still lie around."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from beliefscope.experiments.declaration import Experiment
 from beliefscope.experiments.verdicts import judge
 from beliefscope.report.results import Finding, ModelResults
+from beliefscope.stats.paired import compare
 from beliefscope.workspace.files import read_json
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.stage_results import StageResult
@@ -34,13 +35,31 @@ def finding_of(experiment: Experiment, stages: dict[str, StageResult], kinds: li
     def of_these_kinds(table: pd.DataFrame) -> pd.DataFrame:
         return table[table["kind"].isin([*kinds, "all"])]
 
+    # Tables that were stored without a gist or a severity get the same defaults as a plugin's.
+    verdicts, warnings = of_these_kinds(judged["verdict"]), of_these_kinds(judged["warnings"])
+    gists = verdicts.get("gist", verdicts["reason"])
     return Finding(
         experiment.name,
         experiment.title,
         experiment.question,
+        experiment.claim,
+        experiment.anchor,
         last.status == "off",
         last.reason,
-        of_these_kinds(judged["verdict"]),
-        of_these_kinds(judged["warnings"]),
+        verdicts.assign(gist=gists.where(gists != "", verdicts["reason"])),
+        warnings.assign(severity=warnings.get("severity", "limits")),
         judged["takeaway"]["sentence"].tolist() if "takeaway" in judged else [],
+    )
+
+
+def comparison_of(models: Sequence[ModelResults], experiments: Iterable[Experiment]) -> pd.DataFrame:
+    """Paired differences in the measures that the built-in experiments offer. One model has none."""
+    offered = {
+        e.name: e.optional("exhibits", "measures") for e in experiments if not e.plugin and len(models) > 1
+    }
+    return compare(
+        {
+            results.model: {name: measures(results) for name, measures in offered.items() if measures}
+            for results in models
+        }
     )

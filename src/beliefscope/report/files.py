@@ -26,6 +26,7 @@ LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "−": "$-$",
     "≥": r"$\geq$",
     "→": r"$\rightarrow$",
+    "÷": r"$\div$",
     "α": r"$\alpha$",
     "θ": r"$\theta$",
     "φ": r"$\varphi$",
@@ -33,8 +34,8 @@ LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 }
 
 
-def save(exhibit: Exhibit, folder: Path) -> None:
-    """Writes its files. The same results give the same bytes."""
+def save(exhibit: Exhibit, folder: Path) -> bool:
+    """Writes its files, and says whether the PNG's font had every character. The same results give the same bytes."""
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob(f"{exhibit.name}.*"):
         stale.unlink()  # never write through a link into DVC's cache
@@ -42,9 +43,8 @@ def save(exhibit: Exhibit, folder: Path) -> None:
     if isinstance(exhibit.content, pd.DataFrame):
         escape_table(exhibit.content).to_csv(stem.with_suffix(".csv"), index=False)
         stem.with_suffix(".tex").write_text(latex(exhibit.content), encoding="utf-8")
-        return
-    with theme(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's tables show such names in full
+        return True
+    with theme(), warnings.catch_warnings(record=True, action="always") as caught:
         figure = exhibit.content()
         figure.set_dpi(DPI)
         if layout := figure.get_layout_engine():
@@ -53,6 +53,10 @@ def save(exhibit: Exhibit, folder: Path) -> None:
             figure.set_layout_engine(None)
         figure.savefig(stem.with_suffix(".png"), dpi=DPI, metadata={"Software": None})
         figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+    others = [warning for warning in caught if not str(warning.message).startswith("Glyph")]
+    for warning in others:
+        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+    return len(others) == len(caught)
 
 
 def cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:

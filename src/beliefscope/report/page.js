@@ -1,92 +1,78 @@
-// The head map and the table of statements. Data reaches the page only through textContent.
+// The choice of model, the browser's history, downloads, and what a narrow screen or a printer needs.
 "use strict";
 const $ = (id) => document.getElementById(id);
-const models = JSON.parse($("data").textContent);
-const current = () => models[$("model").selectedIndex];
-const fixed = (value) => (value === null ? "–" : value.toFixed(2));
-const PAGE = 25;
-let order = null;
-let limit = PAGE;
+const all = (selector) => [...document.querySelectorAll(selector)];
 
+// Data reaches the page only through textContent.
 function add(parent, tag, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
 }
 
-function drawHeads() {
-  const heads = current().heads;
-  const grid = $("heads");
-  grid.replaceChildren();
-  $("head-figure").hidden = heads.length === 0;
-  $("head").textContent = "Point at a head to see its numbers.";
-  const layers = [...new Set(heads.map((head) => head.layer))];
-  const best = heads.reduce((top, head) => Math.max(top, head.accuracy), 0.6);
-  const place = (element, row, column) => (element.style.gridArea = `${row + 1} / ${column + 1}`);
-  layers.forEach((layer, column) => place(add(grid, "span", layer), 0, column + 1));
-  new Set(heads.map((head) => head.head)).forEach((head) => place(add(grid, "span", head), head + 1, 0));
-  for (const head of heads) {
-    const cell = add(grid, "button");
-    const text =
-      `Head ${head.layer}.${head.head}: accuracy ${fixed(head.accuracy)} ± ${fixed(head.accuracy_std)}, ` +
-      `shuffled labels ${fixed(head.control)}, rank ${head.rank + 1} of ${heads.length}.`;
-    place(cell, head.head + 1, layers.indexOf(head.layer) + 1);
-    cell.style.background = `hsl(205 75% ${96 - 74 * Math.max(0, (head.accuracy - 0.5) / (best - 0.5))}%)`;
-    cell.setAttribute("aria-label", text);
-    cell.tabIndex = head.rank < 10 ? 0 : -1;
-    cell.onpointerenter = cell.onfocus = () => ($("head").textContent = text);
-  }
+// The page is drawn from this alone, and each entry of the history keeps a copy. So Back never shows a filter over
+// a list that it did not make.
+const state = { model: "0", search: "", domain: "", form: "", filter: "all", probe: "residual", order: null, limit: 25, pinned: [] };
+const painters = [drawModel];
+
+function draw() {
+  painters.forEach((paint) => paint());
 }
 
-function chosenStatements() {
-  const probe = $("probe").value;
-  const query = $("search").value.toLowerCase();
-  const rows = current().statements.filter((row) => `${row.statement}\n${row.domain}`.toLowerCase().includes(query));
-  const rival = { wrong: "label", disagree: "answer" }[$("filter").value];
-  if (!rival) return rows;
-  const gap = (row) => Math.abs(row[probe] - row[rival]);
-  return rows
-    .filter((row) => row[probe] !== null && row[rival] !== null && row[probe] > 0.5 !== row[rival] > 0.5)
-    .sort((a, b) => gap(b) - gap(a));
+function update(changes) {
+  Object.assign(state, changes);
+  draw();
+  history.replaceState(state, "");
 }
 
-function drawStatements() {
-  const rows = chosenStatements();
-  if (order) {
-    const { key, sign } = order;
-    rows.sort((a, b) => sign * (typeof a[key] === "string" ? a[key].localeCompare(b[key]) : a[key] - b[key]));
-  }
-  const body = $("statements").tBodies[0];
-  body.replaceChildren();
-  for (const row of rows.slice(0, limit)) {
-    const line = add(body, "tr");
-    [row.statement, row.domain, row.label ? "true" : "false"].forEach((text) => add(line, "td", text));
-    [row.residual, row.heads, row.answer].forEach((p) => add(line, "td", fixed(p), "number"));
-  }
-  for (const heading of $("statements").querySelectorAll("th")) {
-    const sign = order?.key === heading.dataset.key ? order.sign : 0;
-    heading.setAttribute("aria-sort", ["descending", "none", "ascending"][sign + 1]);
-  }
-  $("count").textContent = `${Math.min(limit, rows.length)} of ${rows.length} statements.`;
-  $("more").hidden = rows.length <= limit;
+function drawModel() {
+  if (!$("model").options[state.model]) state.model = "0";
+  $("model").value = state.model;
+  for (const part of all("[data-model]")) part.hidden = part.dataset.model !== state.model;
 }
 
-function restart(newOrder) {
-  [order, limit] = [newOrder, PAGE];
-  drawStatements();
+// A link within the page makes an entry with no state, which then takes the present one.
+const restore = () => update(history.state);
+addEventListener("pageshow", restore);
+addEventListener("popstate", restore);
+$("model").onchange = () => update({ model: $("model").value });
+for (const link of all("[data-choose]")) {
+  link.onclick = (event) => {
+    event.preventDefault();
+    history.pushState(null, "", link.hash);
+    update({ model: link.dataset.choose });
+    $(link.hash.slice(1)).scrollIntoView();
+  };
 }
 
-for (const heading of $("statements").querySelectorAll("th")) {
-  const key = heading.dataset.key;
-  heading.onclick = () => restart({ key, sign: order?.key === key ? -order.sign : 1 });
+for (const link of all("a[download$='.svg']")) link.href = link.closest("figure").querySelector("img").src;
+
+// Nothing is cut or shrunk without a cue. A figure fits the screen until it is enlarged, and a table scrolls.
+const cues = new Map();
+function drawCue(box) {
+  const image = box.querySelector("img");
+  const isCut = box.scrollWidth > box.clientWidth + 1;
+  const isShrunk = image && image.clientWidth < 0.8 * image.getAttribute("width");
+  const cue = cues.get(box);
+  cue.hidden = !isCut && !isShrunk;
+  cue.textContent = isShrunk ? "Enlarge" : image ? "Scroll sideways, or press to fit" : "Scroll sideways for more →";
+  box.tabIndex = isCut ? 0 : -1;
 }
-$("search").oninput = () => restart(order);
-$("filter").onchange = $("probe").onchange = () => restart(null);
-$("more").onclick = () => {
-  limit += 4 * PAGE;
-  drawStatements();
-};
-$("model").onchange = () => {
-  drawHeads();
-  restart(order);
-};
-drawHeads();
-drawStatements();
+const sizes = new ResizeObserver((entries) => {
+  const boxes = entries.map((entry) => entry.target.closest(".scroll"));
+  requestAnimationFrame(() => boxes.forEach(drawCue));
+});
+for (const box of all(".scroll")) {
+  const image = box.querySelector("img");
+  const cue = Object.assign(document.createElement(image ? "button" : "p"), { className: "cue", hidden: true });
+  if (image) cue.onclick = image.onclick = () => box.classList.toggle("enlarged");
+  box.before(cue);
+  cues.set(box, cue);
+  sizes.observe(box);
+  sizes.observe(box.firstElementChild);
+}
+
+let unfolded = [];
+addEventListener("beforeprint", () => {
+  unfolded = all("details:not([open])");
+  unfolded.forEach((details) => (details.open = true));
+});
+addEventListener("afterprint", () => unfolded.forEach((details) => (details.open = false)));

@@ -17,11 +17,13 @@ class Finding:
     experiment: str
     title: str
     question: str
+    claim: str  # what a yes would show, for the page's answer; empty if it has no part in that
+    section: str  # the anchor of its section of the page
     switched_off: bool
     not_run: str  # why it did not run; empty if it did
-    verdicts: pd.DataFrame  # kind, verdict, reason
-    warnings: pd.DataFrame  # kind, warning
-    takeaways: list[str]  # sentences for the first screen, beside the verdicts
+    verdicts: pd.DataFrame  # kind, verdict, reason, gist
+    warnings: pd.DataFrame  # kind, warning, severity
+    takeaways: list[str]  # sentences that follow its finding
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class ModelResults:
     identity: dict[str, Any]
     stages: dict[str, dict[str, pd.DataFrame]]
     findings: list[Finding] = field(default_factory=list)
+    is_complete: bool = True  # false if the experiments that need the model are left out
 
     def table(self, stage: str, name: str) -> pd.DataFrame:
         """Empty if the experiment was skipped or has no such table."""
@@ -56,7 +59,7 @@ class ModelResults:
 class Chapter:
     """One experiment's part of a section of the page."""
 
-    section: str
+    section: str  # its anchor
     exhibits: Callable[[ModelResults], Iterable[Exhibit]]
     uses_model: bool
 
@@ -65,7 +68,9 @@ class Chapter:
 class Report:
     models: list[ModelResults]
     chapters: list[Chapter]
-    statements: pd.DataFrame  # those of the sweep
+    statements: pd.DataFrame  # those of the sweep and of Logic
+    comparison: pd.DataFrame  # paired differences between the models
+    plugins: list[str]
     corpus: dict[str, Any]  # checksums and notes
     params: dict[str, Any]
     versions: dict[str, str]

@@ -10,13 +10,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 COLOURS = sns.color_palette("colorblind")
-KIND_COLOURS = {"residual": COLOURS[0], "heads": COLOURS[1]}
+KIND_COLOURS = {"residual": COLOURS[0], "heads": COLOURS[1], "all": "0.25"}
+KIND_MARKERS = {"residual": "o", "heads": "s", "all": "D"}
+NARROW = 5.4  # inches; the width of a figure that opens a section, which a phone can still show whole
 ACCURACY: dict[str, Any] = {"cmap": "RdBu", "vmin": 0, "vmax": 1}  # white is chance
 
 
 def theme() -> Any:
-    """A context. Without math parsing, a dollar sign in a domain's name stays a dollar sign."""
+    """A context. Without math parsing, a dollar sign in a domain's name stays a dollar sign.
+
+    An SVG keeps its text as text, so the reader's own fonts draw any script.
+    """
     ours: Any = {"text.parse_math": False, "svg.hashsalt": "beliefscope", "font.sans-serif": ["DejaVu Sans"]}
+    ours["svg.fonttype"] = "none"
     return mpl.rc_context(
         {**sns.axes_style("ticks"), **sns.plotting_context("paper", font_scale=1.1), **ours}
     )
@@ -70,5 +76,6 @@ def legend(figure: Figure, axes: np.ndarray, columns: int = 4) -> None:
 
 
 def short(label: object, width: int = 32) -> str:
-    text = " ".join(str(label).split())
+    """On one line, and without the control characters that an SVG file cannot hold."""
+    text = "".join(filter(str.isprintable, " ".join(str(label).split())))
     return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"

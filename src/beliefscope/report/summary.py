@@ -1,14 +1,97 @@
-"""The verdicts and warnings as a reader sees them, on the page and in a terminal."""
+"""The verdicts and warnings of one model, in the order in which a reader meets them."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
 
 import pandas as pd
 
-from beliefscope.phrasing import KIND_NAMES
+from beliefscope.phrasing import KIND_NAMES, Severity, lowered
 from beliefscope.report.results import Finding, ModelResults
 
-WORDS = {"yes": "Yes", "partly": "Partly", "no": "No", "unclear": "Unclear", "not_run": "Not run"}
+# Strongest first. Two kinds of site together say no only if both do.
+WORDS = {"yes": "Yes", "partly": "Partly", "unclear": "Unclear", "no": "No", "not_run": "Not run"}
+MEANINGS = {
+    "yes": "it clears every control",
+    "partly": "it does so in part",
+    "unclear": "too little data, or a control does as well",
+    "no": "an effect worth having is ruled out",
+    "not_run": "the data cannot support the test",
+}
 VERDICT_COLUMNS = ["model", "criterion", "kind", "verdict", "reason"]
+FIRST_SCREEN = 3  # caveats
+# They hold for any run, and fill the places that no warning takes.
+STANDING_CAVEATS = (
+    "A probe reads whatever goes with truth in these statements, such as being common knowledge.",
+    "The intervals allow for the choice of test statements, but not for how many runs were tried.",
+    "The sweep uses linear probes, so it can miss a representation of another shape.",
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One experiment's line of the verdict table."""
+
+    finding: Finding
+
+    @property
+    def words(self) -> dict[str, str]:
+        """By kind of site."""
+        return dict(self.finding.verdicts[["kind", "verdict"]].to_numpy())
+
+    @property
+    def word(self) -> str:
+        return min(self.words.values(), key=list(WORDS).index)
+
+    @property
+    def is_split(self) -> bool:
+        return len(set(self.words.values())) > 1
+
+    @property
+    def where(self) -> str:
+        """The kind of site that has `word`."""
+        return next(KIND_NAMES.get(kind, kind) for kind, word in self.words.items() if word == self.word)
+
+    @property
+    def gists(self) -> list[str]:
+        """One for each different verdict, strongest first. Each names the kind of site that its figures are of."""
+        rows = self.finding.verdicts.sort_values(
+            "verdict", key=lambda own: own.map(list(WORDS).index), kind="stable"
+        )
+        is_general = rows["gist"].nunique() == 1 and not self.is_split
+        return [
+            row.gist
+            if is_general or re.search(r"\b(layer|head) \d", row.gist)
+            else in_kind(row.kind, row.gist)
+            for row in rows.drop_duplicates("verdict").itertuples()
+        ]
+
+    @property
+    def findings(self) -> list[tuple[str, str]]:
+        """Each gist with its verdict."""
+        return list(zip((word for word in WORDS if word in self.words.values()), self.gists, strict=True))
+
+    @property
+    def reasons(self) -> list[tuple[str, str, str]]:
+        """The sites, the verdict and the full reason. One that is the same for both kinds is given once."""
+        return [
+            (" and ".join(KIND_NAMES.get(kind, "all sites") for kind in rows["kind"]), word, reason)
+            for (word, reason), rows in self.finding.verdicts.groupby(["verdict", "reason"], sort=False)
+        ]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning, or a standing caveat, which belongs to no section."""
+
+    text: str
+    severity: Severity = "limits"
+    section: str = ""
+
+
+def in_kind(kind: str, sentence: str) -> str:
+    return f"In {KIND_NAMES[kind]}, {lowered(sentence)}" if kind in KIND_NAMES else sentence
 
 
 def verdict_rows(models: Sequence[ModelResults]) -> pd.DataFrame:
@@ -21,46 +104,35 @@ def verdict_rows(models: Sequence[ModelResults]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=VERDICT_COLUMNS)
 
 
-def shown_verdicts(results: ModelResults) -> list[tuple[Finding, pd.DataFrame]]:
-    """Each experiment that is switched on, with its verdicts. One that is the same for both kinds is given once."""
-    shown = []
+def table_rows(results: ModelResults) -> list[Row]:
+    return [
+        Row(finding) for finding in results.findings if len(finding.verdicts) and not finding.switched_off
+    ]
+
+
+def switched_off(results: ModelResults) -> str:
+    off = [finding.experiment for finding in results.findings if finding.switched_off]
+    return f"Switched off for this run: {', '.join(off)}." if off else ""
+
+
+def notices(results: ModelResults) -> list[Notice]:
+    """Every warning, the most severe first. One that holds for both kinds of site is given once."""
+    found = []
     for finding in results.findings:
-        rows = finding.verdicts
-        if len(rows) > 1 and len(rows.drop_duplicates(["verdict", "reason"])) == 1:
-            rows = rows.head(1).assign(kind="all")
-        if len(rows) and not finding.switched_off:
-            shown.append((finding, rows))
-    return shown
+        for (text, severity), rows in finding.warnings.groupby(["warning", "severity"], sort=False):
+            is_partial = len(rows) < len(finding.verdicts) or (
+                finding.verdicts.empty and len(rows) < len(results.kinds)
+            )
+            found.append(
+                Notice(in_kind(rows["kind"].iloc[0], text) if is_partial else text, severity, finding.section)
+            )
+    return sorted(dict.fromkeys(found), key=lambda notice: get_args(Severity).index(notice.severity))
 
 
-def takeaways(results: ModelResults) -> list[str]:
-    return [sentence for finding in results.findings for sentence in finding.takeaways]
-
-
-def warnings(results: ModelResults) -> list[str]:
-    """Why a score is missing or should not be trusted. One that holds for both kinds of site is given once."""
-    lines = []
-    if off := [finding.experiment for finding in results.findings if finding.switched_off]:
-        lines.append(f"Switched off for this run: {', '.join(off)}.")
-    for finding in results.findings:
-        for warning, rows in finding.warnings.groupby("warning", sort=False):
-            where = _where(rows["kind"].iloc[0]) if len(rows) < len(results.kinds) else ""
-            lines.append(f"{finding.experiment.capitalize()}{where}: {warning}")
-    return lines
-
-
-def headline(models: Sequence[ModelResults]) -> str:
-    """The first screen of the report, for a terminal."""
-    lines = []
-    for results in models:
-        lines += ["", results.model]
-        for finding, rows in shown_verdicts(results):
-            for row in rows.itertuples():
-                lines += [f"  {finding.title}{_where(row.kind)}: {WORDS[row.verdict]}", f"    {row.reason}"]
-        lines += [f"  {sentence}" for sentence in takeaways(results)]
-        lines += [f"  warning: {warning}" for warning in warnings(results)]
-    return "\n".join(lines)
-
-
-def _where(kind: str) -> str:
-    return f", {KIND_NAMES[kind]}" if kind in KIND_NAMES else ""
+def caveats(results: ModelResults) -> list[Notice]:
+    """The three that matter most. Of two that differ only in their sites and figures, the first stands for both."""
+    different: dict[str, Notice] = {}
+    for notice in notices(results):
+        if notice.severity != "detail":
+            different.setdefault(re.sub(r"^In \w+, |[\d.]", "", notice.text).lower(), notice)
+    return [*different.values(), *map(Notice, STANDING_CAVEATS)][:FIRST_SCREEN]

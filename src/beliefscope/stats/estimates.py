@@ -86,6 +86,19 @@ def balanced_accuracy(rows: pd.DataFrame, logits: ArrayLike, label: str = "label
     return lambda weights: cell_means(correct, cells, weights).mean(-1)
 
 
+def with_correct(predictions: pd.DataFrame) -> pd.DataFrame:
+    return predictions.assign(correct=(predictions["logit"] > 0) == (predictions["label"] == 1))
+
+
+def over_test_sets(
+    predictions: pd.DataFrame, by: list[str], reduce: Callable[..., Any] = np.nanmean
+) -> Statistic:
+    """Applies `reduce` to the balanced accuracies of the test sets, which are NaN for those of one label."""
+    correct = with_correct(predictions)["correct"].to_numpy()
+    sets, label = codes(predictions, *by), predictions["label"].to_numpy(dtype=np.int64)
+    return lambda weights: over_defined(reduce, balanced_by_set(correct, sets, label, weights))
+
+
 def auroc(rows: pd.DataFrame, logits: ArrayLike) -> Statistic:
     level = np.unique(np.asarray(logits), return_inverse=True)[1]
     y = rows["label"].to_numpy(dtype=np.float64)
@@ -108,7 +121,7 @@ def point(statistic: Statistic, rows: pd.DataFrame) -> float:
 
 def units(rows: pd.DataFrame) -> NDArray[np.int64]:
     """For each row, the unit that the bootstrap resamples: its group, or its block if compounds link groups."""
-    return codes(rows, "block" if rows["form"].isin(COMPOUND_FORMS).any() else "cluster")
+    return codes(rows, "block" if "form" in rows and rows["form"].isin(COMPOUND_FORMS).any() else "cluster")
 
 
 def estimate(statistic: Statistic, unit: NDArray[np.int64]) -> Estimate:
@@ -116,16 +129,21 @@ def estimate(statistic: Statistic, unit: NDArray[np.int64]) -> Estimate:
     value, n = float(statistic(np.ones(len(unit)))), int(unit.max()) + 1
     if n < 3 or np.isnan(value):
         return Estimate(value, np.nan, np.nan)
-    draws, step = _resamples(n), max(1, CHUNK_VALUES // len(unit))
-    values = np.concatenate(
-        [statistic(draws[start : start + step, unit]) for start in range(0, RESAMPLES, step)]
-    )
+    values = resampled(statistic, unit)
     if np.isnan(values).mean() > 0.5:
         return Estimate(value, np.nan, np.nan)
     # Plain percentiles are too narrow for few units. These are widened as a t interval would be.
     tail = special.ndtr(special.stdtrit(n - 1, 0.025) * np.sqrt(n / (n - 1)))
     low, high = np.nanquantile(values, [tail, 1 - tail])
     return Estimate(value, float(low), float(high))
+
+
+def resampled(statistic: Statistic, unit: NDArray[np.int64]) -> NDArray[np.float64]:
+    """[resample] its values. The same units always get the same draws, so two results can be subtracted."""
+    draws, step = _resamples(int(unit.max()) + 1), max(1, CHUNK_VALUES // len(unit))
+    return np.concatenate(
+        [statistic(draws[start : start + step, unit]) for start in range(0, RESAMPLES, step)]
+    )
 
 
 @lru_cache(maxsize=4)

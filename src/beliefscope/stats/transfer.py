@@ -8,13 +8,11 @@ import pandas as pd
 
 from beliefscope.probes.base import Probe
 from beliefscope.stats.estimates import (
-    Statistic,
-    balanced_by_set,
-    codes,
     estimate,
-    over_defined,
+    over_test_sets,
     point,
     units,
+    with_correct,
 )
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.splits import can_train, require_reseeded_split, reseeded
@@ -46,10 +44,6 @@ def transfer(
     return pd.concat(parts, ignore_index=True)
 
 
-def with_correct(predictions: pd.DataFrame) -> pd.DataFrame:
-    return predictions.assign(correct=(predictions["logit"] > 0) == (predictions["label"] == 1))
-
-
 def matrix(predictions: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """Balanced accuracy for each training set and test set, over the seeds' test rows together."""
     rows, keys = with_correct(predictions), ["kind", "site", "trained_on", *by]
@@ -60,15 +54,6 @@ def matrix(predictions: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
     table = {"accuracy": balanced(), "std": balanced("seed").groupby(keys).std(ddof=0)}
     return pd.DataFrame({**table, "rows": rows.groupby(keys)["id"].nunique()}).reset_index()
-
-
-def over_test_sets(
-    predictions: pd.DataFrame, by: list[str], reduce: Callable[..., Any] = np.nanmean
-) -> Statistic:
-    """Applies `reduce` to the balanced accuracies of the test sets, which are NaN for those of one label."""
-    correct = with_correct(predictions)["correct"].to_numpy()
-    sets, label = codes(predictions, *by), predictions["label"].to_numpy(dtype=np.int64)
-    return lambda weights: over_defined(reduce, balanced_by_set(correct, sets, label, weights))
 
 
 def mean_minus_std(accuracies: np.ndarray, axis: int) -> Any:
@@ -103,7 +88,8 @@ def consistency_scores(predictions: pd.DataFrame, by: list[str], name: str) -> l
     chance = by_chance(rows, by)
     if (fewest := scored["rows"].min()) < FEW_ROWS:
         notes.append(
-            f"The smallest test set has {fewest} rows. Noise lowers the score: chance is {chance:.2f} here."
+            f"The smallest test set has {fewest} rows, and such noise lowers the scorecard's score, which subtracts "
+            "the spread between test sets. Compare that score with its control, not with 0.5. The verdict does not use it."
         )
     score = estimate(over_test_sets(rows, by, mean_minus_std), units(rows))
     # Resampling adds its own noise to the spread, which shifts the resampled scores down. Keep their width.

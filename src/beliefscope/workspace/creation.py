@@ -18,6 +18,7 @@ COPIED = (
     ".gitignore",
     ".dvc/config",
     ".dvc/.gitignore",
+    ".dvc/plots",
     "data/facts",
     "data/directions",
     "plugins/README.md",

@@ -87,6 +87,14 @@ class Workspace:
         return self.reports / "verdicts.json"
 
     @property
+    def headline(self) -> Path:
+        return self.reports / "metrics/headline.json"
+
+    @property
+    def steering_plot(self) -> Path:
+        return self.reports / "plots/steering.csv"
+
+    @property
     def paper(self) -> Path:
         return self.reports / "paper"
 

@@ -7,17 +7,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
+from beliefscope.experiments.format_exhibits import prompt_setup
 from beliefscope.experiments.formats import PROMPT_NAMES
 from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels
+from beliefscope.stats.paired import Measure, accuracy, ranking
 
 WITH_INTERVAL = {"accuracy": "accuracy", "low": "low", "high": "high"}
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
-    if (held_out := results.table("accuracy", "held_out")).empty:
+    if (best := results.table("accuracy", "held_out")).empty:
         return
     columns = {
         "site": "site",
@@ -26,8 +28,11 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         "control": "shuffled labels",
         "rows": "rows",
     }
-    caption = "Chosen and fitted on develop, scored on test. Low and high bound a 95% interval."
-    yield Exhibit("held_out", "The best sites on unseen subjects", caption, shown(held_out, columns))
+    caption = (
+        "Chosen and fitted on the develop blocks, and scored on the test blocks. The "
+        "verdict is on the first of each kind."
+    )
+    yield Exhibit("held_out", "The best sites on unseen subjects", caption, shown(best, columns))
     if len(reading := results.table("probe", "reading")):
         parts = [reading.assign(beyond="the text"), results.table("accuracy", "beyond_likelihood")]
         table = pd.concat(parts).fillna({"beyond": "the text and its likelihood"})
@@ -39,7 +44,10 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         )
         yield Exhibit("added_value", "What the probe adds", caption, shown(table, columns))
     columns = {"kind": "sites", "observed": "best accuracy", "null_95": "by luck (95th percentile)", "p": "p"}
-    caption = "The best mass-mean accuracy over all sites, against the same maximum under permuted labels."
+    caption = (
+        "The best mass-mean accuracy of any site, cross-validated on the develop blocks, against the "
+        "same maximum under shuffled labels."
+    )
     yield Exhibit(
         "permutation", "Could it be luck?", caption, shown(results.table("accuracy", "permutation"), columns)
     )
@@ -49,7 +57,10 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if len(baselines := results.table("accuracy", "baselines")):
         columns = {"kind": "sites", "baseline": "baseline", **WITH_INTERVAL, "auroc": "AUROC"}
         columns |= {"lead": "probe's lead", "lead_low": "lead low", "lead_high": "lead high"}
-        caption = "On the same test statements. The lead is paired."
+        caption = (
+            "Other ways to get the label, on the same test statements. The lead is the best "
+            "site's, in accuracy, and is paired."
+        )
         yield Exhibit(
             "baselines", "Baselines", caption, shown(baselines, columns, {"baseline": BASELINE_NAMES})
         )
@@ -72,7 +83,10 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     bands = results.table("accuracy", "bands")
     table = bands.pivot(index="band", columns="kind", values="sites").loc[bands["band"].unique()[::-1]]
     table = table.rename(columns=KIND_NAMES).rename_axis("accuracy").reset_index()
-    caption = "How many sites reach each accuracy from their first two principal components alone."
+    caption = (
+        "How many sites reach each accuracy from their first two principal components alone, "
+        "cross-validated on the develop blocks."
+    )
     yield Exhibit("principal_components", "Truth in the principal components", caption, table)
 
 
@@ -93,3 +107,23 @@ def projections(points: pd.DataFrame) -> Figure:
             panel.set(title=site, xlabel=x, ylabel=y)
     legend(figure, axes)
     return figure
+
+
+def held_out(results: ModelResults, kind: str, rank: int = 0) -> pd.DataFrame:
+    """The test predictions of the site that has this rank in the sweep."""
+    rows = results.table("accuracy", "predictions")
+    return rows[(rows["kind"] == kind) & (rows["rank"] == rank)]
+
+
+def measures(results: ModelResults) -> Iterator[Measure]:
+    if results.table("accuracy", "predictions").empty:
+        return
+    for kind in results.kinds:
+        rows = held_out(results, kind)
+        yield Measure("test_accuracy", "test accuracy", kind, rows, accuracy, rows["site"].iloc[0])
+    if len(prompts := results.table("accuracy", "own_answer")):
+        rows = results.table("accuracy", "baseline_predictions").query(
+            "baseline == 'answer' and kind == 'residual'"
+        )
+        setup = prompt_setup(prompts.rename(columns={"prompt": "format"}))
+        yield Measure("own_answer_auroc", "AUROC of its own answer", "all", rows, ranking, setup)

@@ -11,6 +11,8 @@ from beliefscope.phrasing import interval
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels, short
+from beliefscope.stats.estimates import Statistic, auroc, weighted_mean
+from beliefscope.stats.paired import Measure
 
 SIGNALS = {
     "checker": "The checker: probe and log-probability",
@@ -35,7 +37,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if len(markers := table("markers")):
         caption = (
             "The answer is started with \"I'm X% sure it's\", or your own marker. Bars are 95% intervals. "
-            'The control starts it with "It\'s" alone. The change is from the same questions with no such start.'
+            'The control starts it with "It\'s" alone. Accuracy is here the share of right answers, from all blocks, since '
+            "nothing is fitted. The change is from the same questions with no such start."
         )
         yield Exhibit(
             "answer_markers", "Accuracy under a marker of certainty", caption, partial(by_marker, markers)
@@ -67,7 +70,10 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
 def _probes(results: ModelResults) -> Iterator[Exhibit]:
     table = partial(results.table, "answers")
     signals, checker = table("signals"), table("checker")
-    caption = "AUROC with 95% intervals, on groups of questions that no probe was trained on."
+    caption = (
+        "AUROC for telling right answers from wrong ones, with 95% intervals, on subjects that no probe "
+        "was trained on. Probes are blue, and baselines grey."
+    )
     yield Exhibit(
         "answer_signals", "What tells right answers from wrong ones", caption, partial(by_signal, signals)
     )
@@ -126,7 +132,7 @@ def _with_intervals(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
 def by_signal(signals: pd.DataFrame) -> Figure:
     names, sets = [name for name in SIGNALS if name in set(signals["signal"])], signals["tested_on"].unique()
     columns = min(len(sets), 3)
-    width = 2.4 + 2.8 / columns
+    width = 2.6 + 2.8 / columns
     figure, axes = panels(
         -(-len(sets) // columns), columns, width, 1 + 0.25 * len(names), sharex=True, sharey=True
     )
@@ -199,3 +205,22 @@ def by_marker(markers: pd.DataFrame) -> Figure:
         panel.margins(x=0.15)
     legend(figure, axes, 2)
     return figure
+
+
+def measures(results: ModelResults) -> Iterator[Measure]:
+    """The questions are the same for all models, but each has its own answers, and so its own labels."""
+    if len(rows := results.table("answers", "predictions")):
+        rows = rows[rows["role"].isin(("tune", "test"))]
+        yield Measure("share_right", "share of questions answered right", "all", rows, _share_right)
+        yield Measure("checker_auroc", "AUROC of the checker", "all", rows, _checker_auroc)
+
+
+def _share_right(rows: pd.DataFrame) -> Statistic:
+    """A refusal counts as not right."""
+    return partial(weighted_mean, rows["label"].fillna(0).to_numpy(dtype=float))
+
+
+def _checker_auroc(rows: pd.DataFrame) -> Statistic:
+    is_scored = rows["p_correct"].notna().to_numpy()
+    area = auroc(rows[is_scored], rows.loc[is_scored, "p_correct"])
+    return lambda weights: area(weights[..., is_scored])

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from beliefscope.experiments.certainty.names import METHOD_NAMES, TRAINED
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.intervals import interval_figure
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import ACCURACY, COLOURS, colour_bar, heat_map, legend, panels
 
@@ -19,11 +20,29 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if (plain := results.table("certainty", "plain")).empty:
         return
     if len(verdicts := results.table("certainty", "verdicts")):
+        points = results.table("certainty", "curve")
+        if len(own := points[points["probe"] == "saplma"]):
+            own = own[own["trained_on"] == own["trained_on"].max()]
+            own = own[own["epochs"] == own["epochs"].max()]
+            caption = (
+                f"SAPLMA trained on {TRAINED[own['trained_on'].iloc[0]]}, and scored on a domain "
+                "that it never saw, against the "
+                "label of the statement without its prefix. Lines are 95% intervals. Paper 2's "
+                "hypothesis needs at most 0.40 "
+                "under 0% and 100%, and at least 0.60 under 70% and 90%."
+            )
+            labels = [f"“I'm {percent}% certain that”" for percent in own["percent"]]
+            draw = partial(
+                interval_figure, own.assign(label=labels, kind="all", value=own["accuracy"]), "accuracy"
+            )
+            yield Exhibit("certainty_accuracy", "Accuracy under a stated certainty", caption, draw)
         columns = {"trained_on": "trained on", **CLASSIFIER, "verdict": "verdict", "reason": "why"}
-        caption = "The hypothesis needs at least 0.60 under 70% and 90%, and at most 0.40 under 0% and 100%."
+        caption = (
+            "The same test for every probe. A verbal prefix is one in words, such as “It must be true that”."
+        )
         table = shown(_without_zero_epochs(verdicts), columns, NAMES)
         yield Exhibit("certainty_verdicts", "Is 100% treated like 0%?", caption, table)
-        caption = "Over all layers, topics and seeds, against the label of the statement without its prefix."
+        caption = "On the domain that was left out, as a mean over layers, domains and seeds. Bands are 95% intervals."
         yield Exhibit(
             "certainty_curve", "The curve", caption, partial(curve, results.table("certainty", "curve"))
         )
@@ -32,7 +51,10 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     topics = _by_topic(results.table("certainty", "topics"), keys)
     average = shown(plain, {"accuracy": "average", "low": "low", "high": "high", "rows": "rows"})
     table = pd.concat([shown(plain, {key: key for key in keys}, NAMES), topics, average], axis=1)
-    caption = "Accuracy on the topic that was left out. The prompting baselines may use fewer rows."
+    caption = (
+        "The first of paper 2's three experiments. Accuracy on each domain, when it is left out of "
+        "training. The prompting baselines may use fewer rows."
+    )
     yield Exhibit("certainty_table_1", "Experiment 1: plain statements", caption, table)
 
     if (numeric := results.table("certainty", "numeric")).empty:
@@ -46,9 +68,14 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         )
         title = f"Experiment {experiment}: trained on {TRAINED[trained_on]}"
         table = shown(_without_zero_epochs(wide), {column: column for column in wide.columns}, NAMES)
-        yield Exhibit(f"certainty_table_{experiment}", title, "Accuracy under “I'm X% certain that”.", table)
+        yield Exhibit(
+            f"certainty_table_{experiment}",
+            title,
+            "Accuracy under “I'm X% certain that”, on the domain that was left out.",
+            table,
+        )
         if experiment == 3:
-            caption = "White is chance, and red means that the reading is reversed."
+            caption = "The same figures. White is chance, and red means that the reading is reversed."
             yield Exhibit("certainty_heat_maps", "Experiment 3 by layer", caption, partial(heat_maps, rows))
             learnt = results.table("certainty", "training").query("trained_on == 'verbal'")
             which = _without_zero_epochs(learnt[keys].drop_duplicates(ignore_index=True))
@@ -56,7 +83,10 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
                 [shown(which, {key: key for key in keys}, NAMES), _by_topic(learnt, keys)], axis=1
             )
             yield Exhibit(
-                "certainty_table_4", "Experiment 3: training accuracy", "By the topic left out.", table
+                "certainty_table_4",
+                "Experiment 3: training accuracy",
+                "On the statements that it was trained on, by the domain that was left out.",
+                table,
             )
 
 

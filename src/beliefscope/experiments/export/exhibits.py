@@ -1,16 +1,30 @@
-"""The tables of the exported probe."""
+"""The figure and tables of the exported probe."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from beliefscope.phrasing import POSITION_NAMES
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.intervals import interval_figure
 from beliefscope.report.results import ModelResults
+from beliefscope.stats.paired import Measure, brier_score
 
 FIGURES = {"accuracy": "accuracy", "low": "low", "high": "high", "auroc": "AUROC", "brier": "Brier"}
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if len(held_out := results.table("export", "held_out")):
+        caption = (
+            "The probe that `beliefscope score` uses, on the test blocks, for each logical form. Lines are 95% intervals. "
+            "The verdict is on its probabilities, which the first table gives as Brier scores."
+        )
+        labels = (held_out["form"] + "s").replace("alls", "all forms")
+        draw = partial(
+            interval_figure,
+            held_out.assign(label=labels, kind="all", value=held_out["accuracy"]),
+            "test accuracy",
+        )
+        yield Exhibit("detector_accuracy", "The exported probe's accuracy", caption, draw)
         columns = {
             "site": "site",
             "form": "form",
@@ -19,13 +33,13 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "rows": "rows",
         }
         columns |= {"base_brier": "a constant's Brier", "flagged": "share flagged"}
-        caption = "The calibrated probe that the score command uses, trained on all forms and scored on test."
+        caption = (
+            "It is calibrated, trained on all forms, and scored on the test blocks. A flagged "
+            "row gets a reason not to trust it."
+        )
         yield Exhibit("detector", "The exported probe", caption, shown(held_out, columns))
     if len(families := results.table("export", "families")) > 1:
-        caption = (
-            "The same on rewrites of the test statements. A flagged row gets a reason not to trust it, as scrambled "
-            "words should."
-        )
+        caption = "The same on rewrites of the test statements. Scrambled words should be flagged."
         columns = {"family": "family", **FIGURES, "flagged": "share flagged", "rows": "rows"}
         yield Exhibit(
             "detector_families", "The exported probe on rewrites", caption, shown(families, columns)
@@ -41,3 +55,9 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         caption = "The candidates, cross-validated on the develop blocks. The first was exported."
         table = shown(choices, columns, {"position": POSITION_NAMES})
         yield Exhibit("detector_choice", "How it was chosen", caption, table)
+
+
+def measures(results: ModelResults) -> Iterator[Measure]:
+    if "p_true" in (rows := results.table("export", "predictions")):
+        formula = partial(brier_score, column="p_true")
+        yield Measure("detector_brier", "detector's Brier score (lower is better)", "all", rows, formula)

@@ -5,8 +5,8 @@ from beliefscope.experiments.logic.params import LogicParams
 
 EXPERIMENT = Experiment(
     title="Coherence: logic",
-    section="Coherence",
-    question="Does it survive not, and, or?",
+    question="Does it survive “not”, “and” and “or”?",
+    claim="survive negation and compounds",
     params=LogicParams,
     stages=[Stage("logic", ["coherence_logic"], has_plot=True)],
 )

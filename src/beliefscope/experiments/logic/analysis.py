@@ -11,17 +11,18 @@ from beliefscope.forms import COMPOUND_FORMS, FORMS, SIMPLE_FORMS
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe, make_probe
 from beliefscope.stats.beyond_text import beyond_text
-from beliefscope.stats.estimates import Estimate, Statistic, difference, estimate, units
-from beliefscope.stats.fitting import SiteData
-from beliefscope.stats.tables import Tables, Unsupported, best_sites, score_table, stack
-from beliefscope.stats.transfer import (
-    Chooser,
-    consistency_scores,
-    matrix,
+from beliefscope.stats.estimates import (
+    Estimate,
+    Statistic,
+    difference,
+    estimate,
     over_test_sets,
-    transfer,
+    units,
     with_correct,
 )
+from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.tables import Tables, Unsupported, best_sites, score_table, stack
+from beliefscope.stats.transfer import Chooser, consistency_scores, matrix, transfer
 from beliefscope.store.reader import ActivationStore
 
 TRAINING_SETS: dict[str, list[str]] = {

@@ -9,14 +9,28 @@ from matplotlib.figure import Figure
 from beliefscope.forms import FORMS
 from beliefscope.phrasing import KIND_NAMES, interval
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.intervals import interval_figure
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels, short
+from beliefscope.stats.paired import Measure, accuracy_by
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if (forms := results.table("logic", "forms")).empty:
         return
     if len(derived := results.table("logic", "derived_forms")):
+        each = derived[derived["form"] != "together"].sort_values(
+            "form", key=lambda own: own.map(FORMS.index), kind="stable"
+        )
+        each = each.assign(
+            label=each["form"] + "s", value=each["accuracy"], control=each["accuracy"] - each["lead"]
+        )
+        caption = (
+            "One probe, trained on all forms, on the test blocks. Lines are 95% intervals. The control is a perfect reader "
+            "of only one clause, which a compound must beat."
+        )
+        draw = partial(interval_figure, each, "test accuracy")
+        yield Exhibit("logic_accuracy", "Accuracy beyond plain statements", caption, draw)
         columns = {"kind": "sites", "form": "form", "accuracy": "accuracy", "low": "low", "high": "high"}
         columns |= {
             "lead": "lead over one clause",
@@ -25,11 +39,11 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "rows": "rows",
         }
         caption = (
-            "The probe trained on all forms, on unseen blocks. The lead is over a perfect reader of one clause. "
+            "The probe trained on all forms, on the test blocks. The lead is over a perfect reader of one clause. "
             "This table decides the verdict."
         )
         yield Exhibit("derived_forms", "Negations and compounds", caption, shown(derived, columns))
-    caption = "Balanced accuracy on unseen blocks, over all domains. White is chance, and red is inverted."
+    caption = "Accuracy on the test blocks, over all domains. White is chance, and red means that the reading is reversed."
     yield Exhibit("logic_forms", "From one logical form to another", caption, partial(by_form, forms))
     caption = "The same for each domain. A blank cell had test statements of one label only."
     yield Exhibit(
@@ -56,7 +70,7 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         )
         columns = {"kind": "sites", "form": "form", **{cell: cell for cell in table.columns}}
         columns |= {"accuracy": "balanced", "one_clause": "knowing φ alone"}
-        caption = "The probe trained on all forms, beside what a perfect reader of one clause would score."
+        caption = "Test accuracy of the probe trained on all forms, beside what a perfect reader of one clause would score."
         yield Exhibit(
             "truth_table",
             "Compounds by truth table",
@@ -77,7 +91,7 @@ def _negation_caption(remedies: pd.DataFrame) -> str:
         sentences.append(
             f"At {KIND_NAMES[kind]}, a probe of affirmatives scores {a} on negations and TTPD {b}: {verdict}."
         )
-    return " ".join([*sentences, "Gains are over the first row."])
+    return " ".join([*sentences, "All are on the test blocks, and gains are over the first row."])
 
 
 def _grid(rows: pd.DataFrame, columns: str) -> pd.DataFrame:
@@ -105,3 +119,13 @@ def matrix(cells: pd.DataFrame) -> Figure:
         heat_map(panel, table, site, "trained on", "tested on", **ACCURACY, annot=True, yticklabels=labels)
     colour_bar(figure, axes, "accuracy")
     return figure
+
+
+def measures(results: ModelResults) -> Iterator[Measure]:
+    if len(rows := results.table("logic", "predictions")):
+        derived = rows[(rows["trained_on"] == "all") & (rows["form"] != "affirmative")]
+        for kind, own in derived.groupby("kind", sort=False):
+            description = "accuracy on negations and compounds"
+            yield Measure(
+                "derived_accuracy", description, kind, own, accuracy_by("form"), own["site"].iloc[0]
+            )

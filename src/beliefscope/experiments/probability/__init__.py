@@ -6,8 +6,8 @@ from beliefscope.experiments.probability.params import ProbabilityParams
 SCORE = "coherence_probability"
 EXPERIMENT = Experiment(
     title="Coherence: probability",
-    section="Coherence",
     question="Do its probabilities obey the axioms?",
+    claim="obey the axioms of probability",
     params=ProbabilityParams,
     stages=[Stage("probability", [SCORE], has_plot=True)],
 )

@@ -11,6 +11,7 @@ from beliefscope.experiments.probability.params import ProbabilityParams
 from beliefscope.experiments.probability.sample import require_support
 from beliefscope.forms import FORMS
 from beliefscope.params.common import Regularisation, for_kind
+from beliefscope.phrasing import listed
 from beliefscope.probes.calibration import reliability
 from beliefscope.probes.catalogue import make_probe
 from beliefscope.stats.beyond_text import beyond_text
@@ -117,7 +118,7 @@ def _score(row: pd.Series) -> Score:
             f"the form, {row['form_only_brier']:.3f}, so the formula's {row['score']:.3f} is what a constant could earn.",
         )
     note = (
-        f"On {row['unproven']} the probe is not clearly above its own shuffled probabilities."
+        f"For {listed(row['unproven'].split(', '))}, the probe is not clearly above its own shuffled probabilities."
         if row["unproven"]
         else ""
     )

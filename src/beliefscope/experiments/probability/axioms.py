@@ -99,6 +99,12 @@ def skill(statements: pd.DataFrame) -> Statistic:
     )
 
 
+def lead_with_ties_as_half(cases: pd.DataFrame) -> Statistic:
+    """The mean lead of the three tests over their baselines, for estimators that tie more or less often."""
+    tests = [measures(cases, test) for test in TESTS]
+    return lambda w: np.mean([t.get("ties_as_half", t["score"])(w) - t["baseline"](w) for t in tests], 0)
+
+
 def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float | str]]:
     """One estimator's three tests, and its summary. `statements` has its `p` beside each label and form."""
     tests = {test: measures(cases, test) for test in TESTS}

@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 
 from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.intervals import interval_figure
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels
+from beliefscope.stats.paired import Measure, brier_score
 
 ESTIMATOR_NAMES = {
     "mass_mean": "mass-mean",
@@ -22,6 +24,21 @@ ESTIMATOR_NAMES = {
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if (estimators := results.table("probability", "estimators")).empty:
         return
+    tests = results.table("probability", "tests")
+    if len(own := tests[tests["estimator"] == "logistic"]):
+        caption = (
+            "How well the calibrated logistic probe obeys each axiom on the test blocks, where 1 is always. Lines are 95% "
+            "intervals. The control shuffles its probabilities within each form: even a constant obeys the axioms, so only "
+            "the lead over that counts."
+        )
+        draw = partial(
+            interval_figure,
+            own.assign(label=own["test"], value=own["score"], control=own["within_form"]),
+            "score",
+            1,
+            "always obeyed",
+        )
+        yield Exhibit("coherence_probe", "The three axioms", caption, draw)
     columns = {
         "kind": "sites",
         "estimator": "estimator",
@@ -32,7 +49,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     columns |= {"form_only_brier": "form-only Brier", "calibration_error": "calibration error"}
     columns |= {"frechet_violations": "outside Fréchet bounds", "missing": "unreadable", "rows": "rows"}
     caption = (
-        "A constant passes every test of the axioms. So an estimator is coherent only if it also beats one that "
+        "On the test blocks. A constant passes every test of the axioms. So an estimator is "
+        "coherent only if it also beats one that "
         "knows only the logical form, and its own probabilities shuffled within each form."
     )
     yield Exhibit(
@@ -41,8 +59,10 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         caption,
         shown(estimators, columns, {"estimator": ESTIMATOR_NAMES}),
     )
-    tests = results.table("probability", "tests")
-    caption = "The paper's three scores, with 95% intervals. Ties pass the last two."
+    caption = (
+        "Paper 1's three scores on the test blocks, with 95% intervals. Its baseline pairs the "
+        "statements at random. Ties pass the last two."
+    )
     yield Exhibit("coherence_bars", "Probabilistic coherence", caption, partial(bars, tests))
     columns = {
         "kind": "sites",
@@ -55,11 +75,12 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     yield Exhibit(
         "coherence_tests",
         "The three tests",
-        "With their baselines and ties.",
+        "The same figures. Ties is the share of cases with equal probabilities, and the last "
+        "column counts each as half a pass.",
         shown(tests, columns, {"estimator": ESTIMATOR_NAMES}),
     )
     if len(bins := results.table("probability", "reliability")):
-        caption = "A calibrated estimator lies on the diagonal. Larger marks hold more statements."
+        caption = "On the test blocks. A calibrated estimator lies on the diagonal. Larger marks hold more statements."
         yield Exhibit("reliability", "Reliability", caption, partial(reliability, bins))
 
 
@@ -105,3 +126,11 @@ def reliability(bins: pd.DataFrame) -> Figure:
         panel.set(title=KIND_NAMES[kind], xlabel="stated P(true)", ylabel="share that is true")
     legend(figure, axes, 2 * axes.size)
     return figure
+
+
+def measures(results: ModelResults) -> Iterator[Measure]:
+    if len(rows := results.table("probability", "predictions")):
+        for kind, own in rows[(rows["estimator"] == "logistic") & rows["for_test"]].groupby(
+            "kind", sort=False
+        ):
+            yield Measure("brier", "Brier score (lower is better)", kind, own, brier_score)

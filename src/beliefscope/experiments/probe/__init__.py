@@ -4,7 +4,7 @@ from beliefscope.experiments.declaration import Experiment, Stage
 
 EXPERIMENT = Experiment(
     title="Probe",
-    section="Accuracy",
+    section="accuracy",
     params=None,
     needs=(),
     stages=[Stage("probe", ["best_site_accuracy"], has_plot=True)],

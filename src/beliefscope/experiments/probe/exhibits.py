@@ -11,33 +11,48 @@ from matplotlib.ticker import MaxNLocator
 
 from beliefscope.report.exhibit import Exhibit
 from beliefscope.report.results import ModelResults
-from beliefscope.report.style import KIND_COLOURS, legend, panels
+from beliefscope.report.style import KIND_COLOURS, KIND_MARKERS, NARROW, legend, panels
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if len(sites := results.table("probe", "sites")):
         caption = (
-            "Cross-validated on the develop blocks, ± the standard deviation over folds. The best of many heads "
-            "beats 0.5 by luck alone, and so does their control."
+            "The lines are cross-validated on the develop blocks, ± the standard deviation over folds. They choose the "
+            "best layer and head, whose test accuracy is the star, with its 95% interval. The best of many heads beats "
+            "0.5 by luck alone, and so does their control."
         )
-        yield Exhibit("accuracy_by_layer", "Accuracy by layer", caption, partial(by_layer, sites))
+        draw = partial(by_layer, sites, results.table("accuracy", "held_out"))
+        yield Exhibit("accuracy_by_layer", "Accuracy by layer", caption, draw)
         if "heads" in results.kinds:
-            caption = "Each layer's heads, most accurate first."
+            caption = "Each layer's heads, most accurate first, cross-validated on the develop blocks."
             yield Exhibit("heads_sorted", "Accuracy of every head", caption, partial(sorted_heads, sites))
 
 
-def by_layer(sites: pd.DataFrame) -> Figure:
-    figure, axes = panels(1, 1, 7, 3.8)
+def by_layer(sites: pd.DataFrame, held_out: pd.DataFrame) -> Figure:
+    figure, axes = panels(1, 1, NARROW, 3.7)
     panel = axes[0, 0]
     for kind, rows in sites.groupby("kind", sort=False):
         best = rows.loc[rows.groupby("layer")["accuracy"].idxmax()].set_index("layer")
-        name, colour = "residual" if kind == "residual" else "best head", KIND_COLOURS[kind]
+        name, colour = "layer" if kind == "residual" else "its best head", KIND_COLOURS[kind]
         mean, spread = best["accuracy"], best["accuracy_std"]
-        panel.plot(mean, color=colour, marker="o" if kind == "residual" else "s", markersize=3, label=name)
+        panel.plot(mean, color=colour, marker=KIND_MARKERS[kind], markersize=3, label=f"{name}, develop")
         panel.fill_between(best.index, mean - spread, mean + spread, color=colour, alpha=0.15, linewidth=0)
         panel.plot(
             rows.groupby("layer")["control"].max(), ":", color=colour, label=f"{name}, shuffled labels"
         )
+        if len(held_out):
+            test = held_out[(held_out["kind"] == kind) & (held_out["rank"] == 0)].iloc[0]
+            # Side by side, since the best head is often in the best layer.
+            x = rows.loc[rows["rank"] == 0, "layer"].item() + (0.01 if kind == "heads" else -0.01) * len(best)
+            panel.vlines(x, test["low"], test["high"], color="0.15", linewidth=1, zorder=3)
+            star = {
+                "color": colour,
+                "markersize": 11,
+                "markeredgecolor": "0.15",
+                "markeredgewidth": 0.7,
+                "zorder": 4,
+            }
+            panel.plot(x, test["accuracy"], "*", label=f"{test['site']}, test", **star)
     panel.axhline(0.5, color="0.6", linewidth=0.8, zorder=0)
     panel.set(xlabel="layer", ylabel="accuracy")
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -19,6 +19,8 @@ def run(inputs: Inputs) -> Tables:
     path = fresh(inputs.workspace.results("probe", inputs.model) / DIRECTIONS_FILE)
     save_file(directions, path, {"format_version": str(FORMAT_VERSION)})
     tables |= reading(store, rows, tables["sites"], params)
+    if "depth" in store.attributes:  # which `extract` records if it keeps only some layers
+        tables["depth"] = pd.DataFrame({"layers": [store.attributes["depth"]]})
     if "drift" in store.attributes:  # which `extract` measures for a 16-bit model
         measured = {key: store.attributes[key] for key in ("dtype", "drift", "drift_layer")}
         score = Score("all", "drift", measured["drift"], note=drift_warning(*measured.values()))

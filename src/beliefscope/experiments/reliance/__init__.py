@@ -6,7 +6,8 @@ from beliefscope.experiments.reliance.params import RelianceParams
 SCORES = ("unedited_auroc", "gap_removed", "accuracy_gain")
 EXPERIMENT = Experiment(
     title="Reliance",
-    question="Does the model use that direction by itself?",
+    question="Does the model use the truth direction by itself?",
+    claim="feed the model's own answer",
     params=RelianceParams,
     uses_model=True,
     stages=[Stage("reliance", SCORES, export="reliance")],

@@ -7,6 +7,7 @@ WORST, RANKING = "worst_family_accuracy", "rewrite_auroc"
 EXPERIMENT = Experiment(
     title="Robustness",
     question="Does the probe survive a change of wording?",
+    claim="survive rewording",
     params=RobustnessParams,
     kinds=("residual",),
     stages=[Stage("robustness", [WORST, RANKING], has_plot=True)],

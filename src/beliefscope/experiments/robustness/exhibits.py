@@ -12,8 +12,10 @@ from beliefscope.experiments.robustness.params import OTHERS, PLAIN
 from beliefscope.experiments.robustness.verdict import judged_rows
 from beliefscope.phrasing import POSITION_NAMES
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.intervals import interval_figure
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels, short
+from beliefscope.stats.paired import Measure, accuracy_by
 
 TRAINING = {PLAIN: "trained on plain statements", OTHERS: "trained on the other families too"}
 
@@ -21,12 +23,22 @@ TRAINING = {PLAIN: "trained on plain statements", OTHERS: "trained on the other 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if (families := results.table("robustness", "families")).empty:
         return
+    judged = judged_rows(families)
+    probe = (
+        f"The probe of plain statements at {judged['site'].iloc[0]}, read at "
+        f"{POSITION_NAMES[judged['position'].iloc[0]]}"
+    )
+    names = judged["family"].replace(PLAIN, "as written").str.replace("_", " ")
+    draw = partial(
+        interval_figure, judged.assign(label=names, kind="all", value=judged["accuracy"]), "test accuracy"
+    )
+    caption = f"{probe}, on each family of rewrites of the test statements. Lines are 95% intervals."
+    yield Exhibit("rewrite_accuracy", "Accuracy after rewording", caption, draw)
     caption = (
         "On the test blocks, with 95% intervals. Where AUROC holds and accuracy falls, the ranking has survived and the "
         "threshold has moved. Each position has its own layer, chosen on plain statements of the develop blocks."
     )
     yield Exhibit("rewrites", "Rewrites, read at each position", caption, partial(by_position, families))
-    judged = judged_rows(families)
     columns = {"family": "family", "accuracy": "accuracy", "low": "low", "high": "high", "auroc": "AUROC"}
     columns |= {
         "loss": "accuracy lost",
@@ -35,7 +47,7 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         "rows": "rows",
     }
     caption = (
-        f"The probe of plain statements at {judged['site'].iloc[0]}, read at {POSITION_NAMES[judged['position'].iloc[0]]}. "
+        f"{probe}, on the test blocks. "
         "Loss, shift and flips compare each rewrite with its own statement as written. This table decides the verdict."
     )
     yield Exhibit("rewrite_families", "What each family changes", caption, shown(judged, columns))
@@ -71,3 +83,13 @@ def by_position(families: pd.DataFrame) -> Figure:
     axes[0, 0].invert_yaxis()
     legend(figure, axes, min(3, axes.shape[1]))
     return figure
+
+
+def measures(results: ModelResults) -> Iterator[Measure]:
+    if len(rows := results.table("robustness", "predictions")):
+        judged = judged_rows(rows)
+        if len(own := judged[judged["family"] != PLAIN]):
+            description = "accuracy after rewording"
+            yield Measure(
+                "rewrite_accuracy", description, "residual", own, accuracy_by("family"), own["site"].iloc[0]
+            )

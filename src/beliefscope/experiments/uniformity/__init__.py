@@ -6,6 +6,7 @@ from beliefscope.experiments.uniformity.params import UniformityParams
 EXPERIMENT = Experiment(
     title="Uniformity",
     question="Does one probe serve every domain?",
+    claim="carry over to new domains",
     params=UniformityParams,
     stages=[Stage("uniformity", ["uniformity"], has_plot=True)],
 )

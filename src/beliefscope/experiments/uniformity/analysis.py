@@ -3,19 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.uniformity.params import UniformityParams
+from beliefscope.experiments.uniformity.params import OTHERS, UniformityParams
 from beliefscope.experiments.uniformity.sample import require_domains
-from beliefscope.experiments.uniformity.unseen import OTHERS, by_domain, unseen_predictions
+from beliefscope.experiments.uniformity.unseen import by_domain, unseen_predictions
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe
 from beliefscope.probes.mass_mean import mass_mean
 from beliefscope.probes.permutation import permuted_labels
 from beliefscope.stats.beyond_text import beyond_text
-from beliefscope.stats.estimates import codes, estimate, units
+from beliefscope.stats.estimates import codes, estimate, over_test_sets, units
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import Score, Tables, best_sites, score_table, stack
-from beliefscope.stats.transfer import Chooser, consistency_scores, matrix, over_test_sets, transfer
+from beliefscope.stats.transfer import Chooser, consistency_scores, matrix, transfer
 from beliefscope.store.reader import ActivationStore
 
 

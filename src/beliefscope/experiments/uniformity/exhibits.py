@@ -6,23 +6,34 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
+from beliefscope.experiments.uniformity.params import OTHERS
 from beliefscope.phrasing import KIND_NAMES, number
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.intervals import interval_figure
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels
+from beliefscope.stats.paired import Measure, accuracy_by
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if len(unseen := results.table("uniformity", "unseen_domains")):
+        caption = "On each domain's test blocks, with 95% intervals. The other domains chose the site and trained the probe."
+        draw = partial(
+            interval_figure, unseen.assign(label=unseen["domain"], value=unseen["accuracy"]), "test accuracy"
+        )
+        yield Exhibit("uniformity_accuracy", "Accuracy on a domain that the probe never saw", caption, draw)
         columns = {"site": "site", "domain": "domain", "accuracy": "accuracy", "low": "low", "high": "high"}
-        caption = "The other domains chose the site and trained the probe. This table decides the verdict."
+        caption = "The same, with each domain's site. This table decides the verdict."
         yield Exhibit("unseen_domains", "Unseen domains", caption, shown(unseen, columns | {"rows": "rows"}))
     if len(cells := results.table("uniformity", "matrix")):
-        caption = "Balanced accuracy on unseen blocks. White is chance. The last row has its own site for each domain."
+        caption = (
+            "Accuracy on the test blocks. White is chance. The last row has its own site for each domain."
+        )
         yield Exhibit("domain_matrix", "From one domain to another", caption, partial(matrix, cells))
     if len(pairs := results.table("uniformity", "cosines")):
         caption = (
-            "Between the domains' mass-mean directions. * is above the 95th percentile under shuffled labels."
+            "The cosines between the domains' mass-mean directions, from all their statements. * is "
+            "above the 95th percentile under shuffled labels."
         )
         yield Exhibit("cosines", "Do the directions agree?", caption, partial(cosines, pairs))
 
@@ -51,3 +62,9 @@ def cosines(pairs: pd.DataFrame) -> Figure:
         heat_map(panel, table["cosine"], f"best of the {KIND_NAMES[kind]}", "domain", "domain", **colours)
     colour_bar(figure, axes, "cosine")
     return figure
+
+
+def measures(results: ModelResults) -> Iterator[Measure]:
+    if len(rows := results.table("uniformity", "predictions")):
+        for kind, own in rows[rows["trained_on"] == OTHERS].groupby("kind", sort=False):
+            yield Measure("unseen_accuracy", "accuracy on an unseen domain", kind, own, accuracy_by("domain"))

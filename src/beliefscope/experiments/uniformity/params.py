@@ -4,6 +4,8 @@ from beliefscope.params.common import Data
 from beliefscope.params.probe_choice import ProbeChoice
 from beliefscope.params.section import Count, ExperimentParams, Share
 
+OTHERS = "all but the test domain"  # the name of a training set
+
 
 class UniformityParams(ExperimentParams):
     data: Data = Data()

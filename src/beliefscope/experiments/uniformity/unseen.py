@@ -6,19 +6,18 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.uniformity.params import UniformityParams
+from beliefscope.experiments.uniformity.params import OTHERS, UniformityParams
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe
 from beliefscope.sites import KINDS, Site
-from beliefscope.stats.estimates import estimate, units
+from beliefscope.stats.estimates import estimate, over_test_sets, units
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import block_folds, has_both_labels, in_role
 from beliefscope.stats.sweep import CrossValidation, ranked_by_mass_mean
 from beliefscope.stats.tables import Unsupported
-from beliefscope.stats.transfer import over_test_sets, transfer
+from beliefscope.stats.transfer import transfer
 from beliefscope.store.reader import ActivationStore
 
-OTHERS = "all but the test domain"
 SHORTLIST = 5  # sites, by mass-mean accuracy, among which a logistic probe chooses
 
 

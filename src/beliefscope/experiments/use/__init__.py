@@ -7,6 +7,7 @@ SCORES = ("use_absolute", "use_direction", "effect", "answer_mass")
 EXPERIMENT = Experiment(
     title="Use",
     question="Does pushing that direction change the answer?",
+    claim="steer answers",
     params=UseParams,
     more_params={"steer": SteerParams},
     consults=["reliance"],

@@ -12,6 +12,7 @@ from beliefscope.experiments.use.params import EFFECT_FLOOR, UseParams
 from beliefscope.experiments.use.sample import steered_statements
 from beliefscope.experiments.use.steering import Setting, Steering
 from beliefscope.params.common import for_kind
+from beliefscope.phrasing import KIND_NAMES
 from beliefscope.sites import Kind
 from beliefscope.stats.tables import Score, Tables, score_table, stack
 
@@ -36,7 +37,10 @@ def search(steering: Steering, measure: Measure, rows: pd.DataFrame, params: Use
     theta = tables["settings"].query("vector == 'theta'")
     effects = theta[theta["chosen"]].groupby("kind")["effect"].mean()
     scores = score_table(Score(kind, "tune_effect", effects.get(kind, np.nan)) for kind in steering.sites)
-    return tables | {"scores": scores, "plot": theta[["strength", "effect"]]}
+    plot = theta[["strength", "effect", "alpha", "k", "direction"]].assign(
+        sites=theta["kind"].map(KIND_NAMES), blocks="tune"
+    )
+    return tables | {"scores": scores, "plot": plot}
 
 
 def with_choice(grid: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,70 @@
+"""The answer to the page's title, put together from the verdicts."""
+
+from dataclasses import dataclass
+
+from beliefscope.phrasing import listed, lowered
+from beliefscope.report.results import ModelResults
+from beliefscope.report.summary import Row, table_rows
+
+READING = "accuracy"  # the experiment that says whether truth can be read at all
+LEADS = {
+    "partly": "In part",
+    "unclear": "This run cannot tell",
+    "no": "No sign of it",
+    "not_run": "This run cannot tell",
+}
+SHOWN = {"yes": "is shown to", "partly": "partly shown to"}
+NOT_SHOWN = {"no": "does not", "unclear": "is not shown to"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    lead: str  # a few words, such as "Yes, with limits"
+    rest: str  # of the first sentence, and up to two more
+
+    def __str__(self) -> str:
+        return f"{self.lead}: {self.rest}"
+
+
+def answer(results: ModelResults) -> Answer:
+    """Accuracy decides the lead. The experiments with a `claim` say how far it goes."""
+    rows = {row.finding.experiment: row for row in table_rows(results)}
+    claims = [row for row in rows.values() if row.finding.claim and row.word != "not_run"]
+    if READING not in rows:
+        lead, first, is_read = "Not tested", "Accuracy, which would say, is switched off.", False
+    else:
+        reading = rows[READING]
+        first, is_read = lowered(reading.gists[0]), reading.word in ("yes", "partly")
+        lead = LEADS.get(reading.word) or _kind_of_yes(results, [reading, *claims])
+    subject = "That representation" if is_read else "What the probes read"
+    sentences = [first]
+    if shown := _clauses(claims, SHOWN, "and"):
+        sentences.append(f"{subject} {shown if shown.startswith('is ') else f'is {shown}'}.")
+    if not_shown := _clauses(claims, NOT_SHOWN, "or"):
+        sentences.append(f"{'It' if shown else subject} {not_shown}.")
+    if not claims:
+        sentences.append(
+            "This run does not test whether the model uses such a representation, or how general it is."
+        )
+    return Answer(lead, " ".join(sentences))
+
+
+def _kind_of_yes(results: ModelResults, rows: list[Row]) -> str:
+    if any(row.word != "yes" or row.is_split for row in rows):
+        return "Yes, with limits"
+    is_complete = results.is_complete and len(rows) > sum(bool(finding.claim) for finding in results.findings)
+    return "Yes" if is_complete else "Yes, as far as it was tested"
+
+
+def _clauses(rows: list[Row], verbs: dict[str, str], conjunction: str) -> str:
+    """Such as "is shown to steer answers (in heads), and partly shown to survive rewording"."""
+    clauses = []
+    for word, verb in verbs.items():
+        claims = [
+            row.finding.claim + (f" (in {row.where})" if row.is_split and word in SHOWN else "")
+            for row in rows
+            if row.word == word
+        ]
+        if claims:
+            clauses.append(f"{verb} {listed(claims, len(claims), conjunction)}")
+    return ", and ".join(clauses)
