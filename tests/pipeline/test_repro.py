@@ -1,12 +1,14 @@
 """Real `dvc repro` and `dvc exp run` calls."""
 
+import io
 import json
 import re
+import shlex
 import subprocess
 
 import pandas as pd
 import pytest
-from workspaces import MODEL, source_tree, start
+from workspaces import MODEL, ROOT, source_tree, start
 
 SCORES = [
     "accuracy",
@@ -24,8 +26,10 @@ def steering(workspace):
 
 def test_the_run_ends_with_its_results(audited):
     output = (audited.root.parent / "output.txt").read_text()
-    assert "Can steering make this model's answers more accurate?" in output
-    assert "Accuracy, heads: " in output and f"Report: {audited.root / 'reports/index.html'}" in output
+    page = audited.root / "reports/index.html"
+    summary = output[output.index(f"Does {MODEL} represent truth?") :].partition(f"Report: {page}")
+    assert "\n  Accuracy: " in summary[0] and summary[1] and summary[0].count("\n") < 19
+    assert "Can steering make this model&#39;s answers more accurate?" in page.read_text()
     (card,) = audited.json("reports/scorecard.json").values()
     assert list(card) == ["residual", "heads"]
     for scores in card.values():
@@ -47,7 +51,26 @@ def test_an_alpha_runs_only_steering_and_the_report(audited, tmp_path):
     assert steering(workspace)["k"].tolist() == steering(audited)["k"].tolist()
     changed = json.loads(workspace.run("dvc", "metrics", "diff", "--json").stdout)
     assert "heads.effect" in changed[f"reports/metrics/{MODEL}/steer.json"]
-    assert not json.loads(workspace.run("dvc", "plots", "show", "--json").stdout).get("errors")
+
+    effect = steering(workspace).query("kind == 'heads'")["effect"]
+    header = workspace.run("dvc", "exp", "show", "--csv").stdout.splitlines()[0].split(",")
+    assert (
+        header[header.index("parent") + 1 :][:2] == ["accuracy_layers", "accuracy_heads"]
+        and "heads.effect" in header
+    )
+    (command,) = re.findall(r"^dvc exp show --drop .*", (ROOT / "docs/params.md").read_text(), re.MULTILINE)
+    sweep = pd.read_csv(io.StringIO(workspace.run(*shlex.split(command), "--csv").stdout))
+    assert list(sweep) == ["Experiment", "E_layers", "E_heads", "mass_layers", "mass_heads", "steer.alpha"]
+    assert sweep.loc[sweep["steer.alpha"] == 10, "E_heads"].iloc[0] == pytest.approx(effect.mean(), abs=1e-4)
+
+    plots = json.loads(workspace.run("dvc", "plots", "diff", "--json").stdout)
+    chart = plots["data"]["reports/plots/steering.csv"][0]["content"]
+    assert not plots.get("errors") and [chart["spec"]["encoding"][axis]["field"] for axis in "xy"] == [
+        "alpha",
+        "effect",
+    ]
+    alphas = {float(point["alpha"]) for point in chart["data"]["values"]}
+    assert alphas == {10, *steering(audited)["alpha"].round(4)}
 
 
 def test_a_model_under_a_second_name_shares_its_rows_and_has_its_own_prompt(audited, tmp_path):
