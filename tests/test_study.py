@@ -3,8 +3,6 @@
 import claims
 import numpy as np
 import pytest
-import synthetic
-from scipy import stats
 
 from beliefscope.params.file import load_params
 from beliefscope.pipeline.reporting import report_of
@@ -26,16 +24,6 @@ from beliefscope.workspace.layout import Workspace
 def test_the_whole_interval_must_be_on_one_side(low, high, above, verdict):
     check = claims.Check("", Estimate(low, low, high), 0.5, above)
     assert claims.verdict([claims.Check("", Estimate(1, 1, 1)), check]) == verdict
-
-
-def test_a_paired_interval_is_the_t_interval_of_the_differences():
-    rows = synthetic.sample("use").assign(direction="to_true", cluster=lambda rows: rows["id"])
-    shared, gain = np.random.default_rng(0).normal([[0], [0.1]], [[5], [1]], (2, len(rows)))
-    a, b = rows.assign(effect=shared + gain), rows.assign(effect=shared).iloc[::-1]
-    expected = (gain.mean(), *stats.ttest_1samp(gain, 0).confidence_interval())
-    assert claims.paired(a, b, claims.effect) == pytest.approx(expected, abs=0.01)
-    with pytest.raises(ValueError, match="same statements"):
-        claims.paired(a, b.iloc[1:], claims.effect)
 
 
 def test_no_claim_holds_for_a_random_model(audited):

@@ -1,5 +1,6 @@
 import pytest
 import tiny
+from pages import leave_out_figures
 
 
 @pytest.fixture(scope="session")
@@ -10,4 +11,4 @@ def tiny_model(tmp_path_factory):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a tiny audit's time, and other tests look at the figures."""
-    monkeypatch.setattr("beliefscope.report.page._sections", lambda *_: {})
+    leave_out_figures(monkeypatch)

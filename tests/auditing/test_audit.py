@@ -1,5 +1,6 @@
 """`bs.audit` in this process, on a tiny model."""
 
+import json
 import shutil
 
 import pandas as pd
@@ -87,10 +88,24 @@ def test_several_models_and_their_display(tiny_model, tmp_path, monkeypatch):
     both, one = results.table("accuracy", "held_out"), results.table("accuracy", "held_out", model=other)
     assert both[both["model"] == str(other)].drop(columns="model").reset_index(drop=True).equals(one)
     assert not results.table("accuracy", "held_out", model=tiny_model).equals(one)
+    difference = results.comparison.query("measure == 'test_accuracy' and kind == 'heads'").iloc[0]
+    accuracies = both.query("kind == 'heads' and rank == 0")["accuracy"].to_numpy()
+    assert (difference["reference"], difference["model"]) == (tiny_model, str(other))
+    assert difference["difference"] == pytest.approx(accuracies[1] - accuracies[0], abs=1e-6)
     page = results._repr_html_()
     assert "&lt;b&gt;$other$" in page and "<b>" not in page and "Test accuracy at" in page
     assert "Switched off for this run: reliance, use, logic" in repr(results)
     assert str(results.report) in repr(results)
+
+
+def test_two_copies_of_a_model_show_no_difference(tiny_model, tmp_path):
+    copy = shutil.copytree(tiny_model, tmp_path / "copy")
+    params = QUICK | {"extract": {"layers": [0, 1]}}
+    results = audit([tiny_model, copy], tmp_path / "out", only=["accuracy", "uniformity"], params=params)
+    assert len(results.comparison) >= 2 and not results.comparison[["difference", "differs"]].any(axis=None)
+    assert "none is clear" in " ".join(repr(results).split())
+    depth = json.loads((copy / "config.json").read_text())["num_hidden_layers"]
+    assert results.table("probe", "depth", model=copy)["layers"].item() == depth > 2
 
 
 def test_a_loaded_model_is_used_as_it_is_now(tiny_model, tmp_path, capsys, monkeypatch):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import synthetic
 import tiny
+from pages import leave_out_figures
 
 import beliefscope as bs
 from beliefscope.cli.main import main
@@ -116,7 +117,7 @@ def test_a_damaged_batch_is_computed_again(batches):
 
 
 def test_an_audit_resumes_and_leaves_no_checkpoint(batches, monkeypatch):
-    monkeypatch.setattr("beliefscope.report.page._sections", lambda *_: {})
+    leave_out_figures(monkeypatch)
     sizes = {"statements": 12, "tune_statements": 8, "controls": 2, "factors": [2], "min_answer_mass": 0}
     params = {"reliance": sizes, "augment": {"per_domain": 40}, "runtime": {"pack_size": 60}}
 
@@ -144,10 +145,10 @@ def test_an_audit_that_stops_after_a_stage_does_not_steer_again(batches, monkeyp
             Path("m").absolute(), "facts/cities", only=["reliance"], params=params, folder="audit"
         )
 
-    monkeypatch.setattr("beliefscope.report.page._sections", lambda *_: 1 / 0)
+    monkeypatch.setattr("beliefscope.report.sections.save", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         audit()
-    monkeypatch.setattr("beliefscope.report.page._sections", lambda *_: {})
+    leave_out_figures(monkeypatch)
     assert batches.of(audit)[0] == 0 < batches.of(audit)[0]
 
 

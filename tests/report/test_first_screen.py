@@ -1,0 +1,106 @@
+"""The answer, the caveats and the terminal summary, on worlds whose truth is known."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from gauntlet.trial import audit, default_params
+from gauntlet.worlds import WORLDS
+
+from beliefscope.pipeline.gathering import finding_of
+from beliefscope.report.answer import answer
+from beliefscope.report.results import Finding, ModelResults
+from beliefscope.report.summary import STANDING_CAVEATS, caveats, notices, table_rows
+from beliefscope.report.terms import Reader, all_terms
+
+EXPERIMENTS = default_params().experiments
+
+
+def audited_world(name):
+    world = replace(WORLDS[name], expected={"accuracy": ""})
+    stages = audit(world, 0)
+    findings = [finding_of(EXPERIMENTS[own], stages, ["residual", "heads"]) for own in stages]
+    return ModelResults(
+        name, {}, {stage: own.tables for stage, own in stages.items()}, findings, is_complete=False
+    )
+
+
+@pytest.mark.parametrize(
+    ("world", "lead", "cause"),
+    [
+        ("believer", "Yes, as far as it was tested", "beyond the text alone"),
+        ("likelihood", "In part", "may only read plausibility"),
+        ("noise", "No sign of it", "chance is 0.50"),
+        ("few", "This run cannot tell", "too few test statements"),
+        ("word", "This run cannot tell", "the labels leak through the wording"),
+    ],
+)
+def test_the_answer_follows_the_world(world, lead, cause):
+    results = audited_world(world)
+    found = answer(results)
+    assert found.lead == lead and cause in found.rest and "does not test whether the model uses" in found.rest
+    assert caveats(results)[0].text.startswith("Trust no accuracy") == (world == "word")
+
+
+def test_a_caveat_says_when_likelihood_does_as_well():
+    assert any("likelihood alone" in caveat.text for caveat in caveats(audited_world("likelihood")))
+    assert [caveat.text for caveat in caveats(audited_world("believer"))] == list(STANDING_CAVEATS)
+
+
+def with_verdicts(warnings=(), **words):
+    """Each value gives the verdict for layers and then, if it differs, that for heads. The warnings are Logic's."""
+    findings = []
+    for name, experiment in EXPERIMENTS.items():
+        if experiment.claim or name == "accuracy":
+            both = (words.get(name, "yes").split() * 2)[:2]
+            verdicts = pd.DataFrame(
+                {"kind": ["residual", "heads"], "verdict": both, "reason": "Long.", "gist": "Short."}
+            )
+            own = pd.DataFrame(warnings if name == "logic" else (), columns=["kind", "warning", "severity"])
+            findings.append(Finding(name, name, "?", experiment.claim, name, False, "", verdicts, own, []))
+    return ModelResults("m", {}, {}, findings)
+
+
+def test_a_plain_yes_needs_every_claim():
+    assert answer(with_verdicts()).lead == "Yes"
+    assert answer(with_verdicts(use="not_run")).lead == "Yes, as far as it was tested"
+    assert answer(replace(with_verdicts(), is_complete=False)).lead == "Yes, as far as it was tested"
+    assert answer(with_verdicts(use="unclear")).lead == "Yes, with limits"
+    assert answer(with_verdicts(use="yes no")).lead == "Yes, with limits"
+
+
+def test_each_claim_stands_under_its_own_verdict():
+    results = with_verdicts(
+        reliance="no", use="unclear yes", logic="no unclear", probability="unclear", robustness="partly"
+    )
+    assert answer(results).rest == (
+        "short. That representation is shown to steer answers (in heads) and carry over to new domains, and partly shown "
+        "to survive rewording. It does not feed the model's own answer, and is not shown to survive negation and "
+        "compounds or obey the axioms of probability."
+    )
+    use = next(row for row in table_rows(results) if row.finding.experiment == "use")
+    assert use.gists == ["In heads, short.", "In layers, short."]
+
+
+def test_caveats_go_by_severity_and_each_warning_is_given_once():
+    warnings = [
+        *((kind, "A detail.", "detail") for kind in ("residual", "heads")),
+        ("residual", "It is 0.4.", "limits"),
+        ("heads", "It is 0.3.", "limits"),
+        ("all", "A leak.", "undermines"),
+    ]
+    results = with_verdicts(warnings)
+    assert [caveat.text for caveat in caveats(results)] == [
+        "A leak.",
+        "In layers, it is 0.4.",
+        STANDING_CAVEATS[0],
+    ]
+    assert [notice.text for notice in notices(results)[2:]] == ["In heads, it is 0.3.", "A detail."]
+
+
+def test_a_term_is_explained_once_and_only_as_a_whole_word():
+    reader = Reader()
+    assert [term.term for term in reader.new_terms("E at K sites, in the EU")] == ["Site", "K", "E"]
+    assert reader.new_terms("E, e.g. of a site, and KLM") == []
+    assert all(re.compile(term.pattern) and term.meaning.endswith(".") for term in all_terms())
