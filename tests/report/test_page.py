@@ -258,7 +258,7 @@ def test_a_page_of_several_models(browser, audited, tmp_path):
     write_report(report, tmp_path / "page.html", tmp_path / "paper", complete=True)
     with opened(browser, tmp_path / "page.html", 375) as page:
         assert page.locator("main > section").first.get_attribute("id") == "comparison"
-        assert page.locator(".grid thead th").all_inner_texts()[1:] == ["1. <b>z", "2. a", "3. m"]
+        assert page.locator(".grid tbody th").all_inner_texts() == ["1. <b>z", "2. a", "3. m"]
         assert "4 are clear" in page.inner_text("#comparison .answer")
         assert page.locator("#comparison img:visible").count() == 2
         assert page.locator("[data-name=comparison_disagreements] tbody tr").count() > 5

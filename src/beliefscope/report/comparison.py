@@ -67,7 +67,7 @@ def answer(models: Sequence[ModelResults], differences: pd.DataFrame) -> str:
 
 
 def caveats(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[Notice]:
-    """What undermines any one model's result, and then what limits the comparison."""
+    """What undermines any one model's result, then what limits the comparison, then what limits them all."""
     label, affected = labels(models), dict[Notice, list[str]]()
     for results in models:
         for notice in notices(results):
@@ -89,7 +89,14 @@ def caveats(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[N
                 "be the prompt's. `prompts.use_format` fixes the prompt of Use and Reliance."
             )
         )
-    return [*found, *map(Notice, STANDING_CAVEATS)][:FIRST_SCREEN]
+    others = [notices(results) for results in models[1:]]
+    shared = [
+        replace(notice, text=f"All models: {notice.text}")
+        for notice in notices(models[0])
+        if notice.severity == "limits" and all(notice in own for own in others)
+    ]
+    first, *rest = map(Notice, STANDING_CAVEATS)
+    return [*found, first, *shared[:1], *rest][:FIRST_SCREEN]
 
 
 def switched_off_for_all(models: Sequence[ModelResults]) -> str:

@@ -64,15 +64,20 @@ def cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
     columns, numeric = [], []
     for name, column in table.items():
         if pd.api.types.is_float_dtype(column):
-            texts = [
-                f"{v:g}" if name in ("α", "factor") else number(v, 3 if name in ("p", "p, shuffled") else 2)
-                for v in column
-            ]
+            texts = [_decimal(value, str(name)) for value in column]
         else:
             texts = ["–" if pd.isna(value) else str(value) for value in column]
         columns.append(texts)
         numeric.append(pd.api.types.is_numeric_dtype(column))
     return [list(row) for row in zip(*columns, strict=True)], numeric
+
+
+def _decimal(value: float, heading: str) -> str:
+    if heading in ("α", "factor"):
+        return f"{value:g}"
+    if heading in ("p", "p, shuffled"):
+        return "< 0.001" if value < 0.0005 else number(value, 3)
+    return number(value)
 
 
 def latex(table: pd.DataFrame) -> str:
