@@ -131,9 +131,11 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
 def _narrowness(tables: Tables, kind: str) -> Iterator[Caveat]:
     """What a good accuracy over all statements can hide."""
     domains = tables["domains"].dropna(subset="low")
-    is_read = (domains["low"] > CHANCE).groupby(domains["domain"]).any()
-    if is_read.any() and not is_read.all():
-        unread = listed(map(repr, is_read.index[~is_read]))
+    # A small domain may miss chance for want of rows, so it must also be clearly below the whole.
+    overall = domains["kind"].map(tables["probe/reading"].set_index("kind")["low"])
+    is_unread = ((domains["low"] <= CHANCE) & (domains["high"] < overall)).groupby(domains["domain"]).all()
+    if is_unread.any():
+        unread = listed(map(repr, is_unread.index[is_unread]))
         yield Caveat(
             "all", f"It depends on the topic: no probe's test accuracy is clearly above chance for {unread}."
         )
