@@ -72,7 +72,8 @@ def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path,
     start = capsys.readouterr().err.split("computing activations")[0]
     said = [line.split()[5].rstrip(".") for line in start.splitlines() if "cannot support" in line]
     assert said == unsupported.split()
-    not_run = results.verdicts.query("verdict == 'not_run'")
+    # That a random model has too few right answers shows only once it has given them.
+    not_run = results.verdicts.query("verdict == 'not_run' and criterion != 'answers'")
     assert set(not_run["criterion"]) == set(said) - {"probe", "review"}
     assert all(reason in start for reason in not_run["reason"])
     with pytest.raises(bs.InputError, match="It did not run"):

@@ -15,6 +15,7 @@ from beliefscope.experiments.answers.abstention import choose_threshold
 from beliefscope.experiments.answers.analysis import probe_answers
 from beliefscope.experiments.answers.markers import accuracy_by_marker, flags_by_marker, paired
 from beliefscope.experiments.answers.rows import marked
+from beliefscope.experiments.answers.verdict import _rule
 from beliefscope.params.corpus import SplitParams
 
 WORLD, PARAMS = WORLDS["knows_its_errors"].answering, default_params(answers={"max_error": 0.2})
@@ -102,6 +103,14 @@ def test_a_few_large_groups_of_hard_questions_do_not_break_the_promise():
         return pd.DataFrame(columns).assign(id=range(sizes.sum()))
 
     assert sum(choose_threshold(drawn(), drawn(), 0.1, 0.9) is not None for _ in range(50)) <= 5
+
+
+@pytest.mark.parametrize(
+    ("high", "rows", "word"), [(0.59, 300, "no"), (0.61, 300, "unclear"), (0.59, 60, "unclear")]
+)
+def test_no_needs_an_interval_that_rules_a_useful_probe_out(high, rows, word):
+    coin = pd.Series({"auroc": 0.52, "auroc_low": 0.45, "auroc_high": high, "rows": rows})
+    assert _rule(coin, coin, pd.DataFrame())[0] == word
 
 
 def test_too_few_answers_get_no_verdict_and_keep_their_marks():

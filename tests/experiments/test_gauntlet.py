@@ -40,7 +40,6 @@ EXACTLY = {
         "export": ("no", "does not beat the base rate"),
     },
     "reworded_word": dict.fromkeys(WORLDS["reworded_word"].expected, ("unclear", "'anyway' and 'indeed'")),
-    "answer_noise": {"answers": ("no", "does not tell")},
     "hard_topics": {"answers": ("unclear", "which questions are hard")},
     "only_log_probability": {"answers": ("partly", "log-probability alone does as well")},
     "one_wording": {"robustness": ("no", "ranking is lost")},

@@ -51,6 +51,10 @@ def uncorrected(path, table):
     columns = ["shuffled_effect", "unembedding_effect"]
     if "probability" in path.parts:
         columns += ["verdict", "note"]
+    if {"logic", "uniformity"} & set(
+        path.parts
+    ):  # their note gave a level of chance, and did not say of which score
+        columns += ["note"]
     if (
         "export" in path.parts and path.stem != "sites"
     ):  # its calibration lost the ranking, and `far` missed much

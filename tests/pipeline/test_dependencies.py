@@ -178,8 +178,8 @@ def test_an_edit_to_an_experiment_touches_no_other_and_no_extraction(touched_by,
     touched = set().union(*map(touched_by, files))
     if name == "robustness":  # the export trains on its rewrites
         own.add("export")
-    if name == "answers":  # these read its params
-        own |= {"questions", "ask"}
+    if name == "answers":  # the model's answers depend on its params
+        own.add("ask")
     assert own <= touched <= own | {"augment", "sample", "probe_report", "report"}
 
 

@@ -144,7 +144,7 @@ def test_every_warning_stands_once(desktop, audited):
 
 def test_steering_can_be_read_from_its_section(desktop):
     unfold(desktop)
-    explained = desktop.locator("#use dfn").all_inner_texts()
+    explained = desktop.locator("#summary dfn, #use dfn").all_inner_texts()
     assert {"α", "K", "θ", "S", "E", "p", "Flipped", "Specificity", "Answer mass"} <= set(explained)
     assert len(explained) == len(set(explained))
     assert "among 5 random directions at the same setting, so it cannot be below 0.167" in desktop.inner_text(

@@ -17,7 +17,7 @@ def trace(stage):
     read, keys, names, load = set(), set(), {}, file.load_params
     validating = {
         f"beliefscope.{name}"
-        for name in ("experiments.registry", "experiments.declaration", "forms", "prompts")
+        for name in ("experiments.registry", "experiments.declaration", "forms", "prompts", "sites")
     }
 
     def audit(event, args):
