@@ -12,6 +12,7 @@ from workspaces import MODEL, SMALL, SMALL_SINCE_RELEASE
 
 import beliefscope as bs
 from beliefscope.lm import cluster
+from beliefscope.params.yaml_files import read_yaml
 
 
 @pytest.mark.usefixtures("no_figures")
@@ -23,6 +24,7 @@ def test_audit_gives_every_table_that_dvc_gives_and_loads_the_model_once(audited
     monkeypatch.chdir(audited.root)
     sections = (SMALL | SMALL_SINCE_RELEASE).keys() - {"models", "datasets"}
     changes = {key: SMALL.get(key, {}) | SMALL_SINCE_RELEASE.get(key, {}) for key in sections}
+    changes["answers"] = read_yaml(audited.root / "params.yaml")["answers"]
     ours = bs.audit(MODEL, SMALL["datasets"], params=changes, folder=tmp_path / "out")
     monkeypatch.chdir(tmp_path)
     assert loads == [0, None], "the untrained architecture, and then the model"
@@ -32,7 +34,7 @@ def test_audit_gives_every_table_that_dvc_gives_and_loads_the_model_once(audited
     assert ours.verdicts.to_dict("records") == audited.json("reports/verdicts.json")
     assert (
         list(ours.verdicts) == ["model", "criterion", "kind", "verdict", "reason"]
-        and len(ours.verdicts) == 13
+        and len(ours.verdicts) == 17
     )
     tables = sorted((audited.root / "reports/tables").rglob("*.parquet"))
     assert len(tables) > 60

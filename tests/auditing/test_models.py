@@ -50,7 +50,7 @@ def test_a_hybrid_is_audited_at_the_heads_that_it_has(tmp_path, family, layers):
     )
     assert set(results.table("probe", "sites").query("kind == 'heads'")["layer"]) == layers
     ran = results.verdicts.query("criterion in @only")
-    assert len(ran) == 6 and "not_run" not in set(ran["verdict"])
+    assert len(ran) == 7 and "not_run" not in set(ran["verdict"])
 
 
 def test_a_16_bit_run_reports_its_drift_and_keeps_the_activations_of_version_1(

@@ -145,7 +145,7 @@ def test_an_audit_that_stops_after_a_stage_does_not_steer_again(batches, monkeyp
             Path("m").absolute(), "facts/cities", only=["reliance"], params=params, folder="audit"
         )
 
-    monkeypatch.setattr("beliefscope.report.sections.save", lambda *_: 1 / 0)
+    monkeypatch.setattr("beliefscope.report.sections.Contents._save", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         audit()
     leave_out_figures(monkeypatch)

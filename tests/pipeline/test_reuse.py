@@ -133,7 +133,8 @@ def test_pruning_keeps_what_is_used_and_what_a_broken_run_resumes_from(capsys):
     extract(STATEMENTS[:20])
     extract(STATEMENTS[20:40])
     assert main(["store", "--prune"]) == 0 and shards() == 2
-    work.compute_missing_rows(Workspace(), [], Path("activations/m/elicit"))
+    for stage in ("elicit", "ask"):
+        work.compute_missing_rows(Workspace(), [], Path(f"activations/m/{stage}"))
     assert main(["store"]) == 0 and shards() == 2 and "m: 2 shard(s)" in capsys.readouterr().out
     assert main(["store", "--prune"]) == 0 and shards() == 1
     assert extract(STATEMENTS[20:40])[0] == 0
