@@ -58,7 +58,9 @@ def test_an_alpha_runs_only_steering_and_the_report(audited, tmp_path):
         header[header.index("parent") + 1 :][:2] == ["accuracy_layers", "accuracy_heads"]
         and "heads.effect" in header
     )
-    (command,) = re.findall(r"^dvc exp show --drop .*", (ROOT / "docs/params.md").read_text(), re.MULTILINE)
+    (command,) = re.findall(
+        r"^(dvc exp show --drop .*) --md", (ROOT / "docs/params.md").read_text(), re.MULTILINE
+    )
     sweep = pd.read_csv(io.StringIO(workspace.run(*shlex.split(command), "--csv").stdout))
     assert list(sweep) == ["Experiment", "E_layers", "E_heads", "mass_layers", "mass_heads", "steer.alpha"]
     assert sweep.loc[sweep["steer.alpha"] == 10, "E_heads"].iloc[0] == pytest.approx(effect.mean(), abs=1e-4)
