@@ -9,7 +9,7 @@ import synthetic
 import tiny
 import torch
 from ruamel.yaml import YAML
-from workspaces import SMALL_SINCE_RELEASE
+from workspaces import ROOT, SMALL_SINCE_RELEASE
 
 import beliefscope as bs
 from beliefscope.cli.main import main
@@ -102,7 +102,13 @@ def test_several_models_and_their_display(tiny_model, tmp_path, monkeypatch):
 def test_two_copies_of_a_model_show_no_difference(tiny_model, tmp_path):
     copy = shutil.copytree(tiny_model, tmp_path / "copy")
     params = QUICK | {"extract": {"layers": [0, 1]}}
-    results = audit([tiny_model, copy], tmp_path / "out", only=["accuracy", "uniformity"], params=params)
+    results = audit(
+        [tiny_model, copy],
+        tmp_path / "out",
+        only=["accuracy", "uniformity", "capitals"],
+        params=params,
+        plugins=[ROOT / "docs/examples/capitals.py"],
+    )
     assert len(results.comparison) >= 2 and not results.comparison[["difference", "differs"]].any(axis=None)
     assert "none is clear" in " ".join(repr(results).split())
     depth = json.loads((copy / "config.json").read_text())["num_hidden_layers"]

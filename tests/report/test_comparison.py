@@ -70,7 +70,7 @@ def test_equally_good_models_differ_in_few_runs_however_many_they_are():
 
 
 def test_one_model_or_too_few_groups_give_an_empty_table_with_its_columns():
-    rows = statements(4).assign(logit=1.0)
+    rows = statements(14).assign(logit=1.0)
     for found in (
         compared({"a": rows}),
         compared({"a": rows, "b": rows}),
@@ -100,7 +100,10 @@ def test_a_model_that_knows_the_facts_is_told_from_one_that_does_not():
     assert found["value"].iloc[0] == pytest.approx(balanced_accuracy_score(rows["label"], rows["logit"] > 0))
 
 
-def test_copies_do_not_differ_in_any_measure_and_each_has_the_value_of_its_own_section(audited, tmp_path):
+def test_copies_do_not_differ_in_any_measure_and_each_has_the_value_of_its_own_section(
+    audited, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("beliefscope.stats.paired.FEWEST_UNITS", 3)  # the tiny run has few
     report = with_copies(audited, tmp_path, {"one": 0, "two": 0})
     found, results = report.comparison, report.models[0]
     assert set(found["criterion"]) >= {
@@ -145,7 +148,7 @@ def test_among_ten_only_the_planted_difference_is_found(audited, tmp_path):
     assert len(table) and ((table["model 8"] > 0.5) == (table["label"] == "true")).all()
     assert ((table["model 1"] > 0.5) != (table["label"] == "true")).all()
     text = headline(report.models, report.comparison)
-    assert "step-300 minus step-1000" in " ".join(text.split()) and len(text.splitlines()) < 19
+    assert "step-300 above step-1000" in " ".join(text.split()) and len(text.splitlines()) < 19
 
 
 @pytest.mark.parametrize(

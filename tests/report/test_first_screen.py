@@ -9,6 +9,7 @@ from gauntlet.trial import audit, default_params
 from gauntlet.worlds import WORLDS
 
 from beliefscope.pipeline.gathering import finding_of
+from beliefscope.report import comparison
 from beliefscope.report.answer import answer
 from beliefscope.report.results import Finding, ModelResults
 from beliefscope.report.summary import STANDING_CAVEATS, caveats, notices, table_rows
@@ -29,7 +30,7 @@ def audited_world(name):
 @pytest.mark.parametrize(
     ("world", "lead", "cause"),
     [
-        ("believer", "Yes, as far as it was tested", "beyond the text alone"),
+        ("believer", "Yes, as far as it was tested", "more than the wording explains"),
         ("likelihood", "In part", "may only read plausibility"),
         ("noise", "No sign of it", "chance is 0.50"),
         ("few", "This run cannot tell", "too few test statements"),
@@ -41,6 +42,41 @@ def test_the_answer_follows_the_world(world, lead, cause):
     found = answer(results)
     assert found.lead == lead and cause in found.rest and "does not test whether the model uses" in found.rest
     assert caveats(results)[0].text.startswith("Trust no accuracy") == (world == "word")
+
+
+def test_a_leak_is_the_first_caveat_even_without_accuracy():
+    results = audited_world("word")
+    first = caveats(replace(results, findings=results.findings[:1]))[0]
+    assert results.findings[0].experiment == "probe" and "'anyway' and 'indeed'" in first.text
+
+
+def test_a_comparison_merges_the_models_warnings_and_names_its_largest_clear_difference():
+    models = [
+        replace(
+            with_verdicts([("all", f"It could be luck (p = 0.{p}).", "undermines")] if p else []), model=name
+        )
+        for name, p in (("a", 0), ("b", 4), ("c", 7))
+    ]
+    shared = {
+        "reference": "a",
+        "measure": "test_accuracy",
+        "description": "test accuracy",
+        "kind": "heads",
+        "setup": "",
+    }
+    rows = [("b", -0.05, -0.08, -0.01, True), ("c", 0.12, -0.1, 0.3, False)]
+    differences = pd.DataFrame(rows, columns=["model", "difference", "low", "high", "differs"]).assign(
+        **shared, reference_setup=""
+    )
+    first, second, _ = comparison.caveats(models, differences)
+    assert (first.text, first.model, second.section) == (
+        "b and c, here b. It could be luck (p = 0.4).",
+        1,
+        "",
+    )
+    assert comparison.answer(models, differences).endswith(
+        "largest clear one has a above b by 0.05 [0.01, 0.08] in heads."
+    )
 
 
 def test_a_caveat_says_when_likelihood_does_as_well():
@@ -75,12 +111,12 @@ def test_each_claim_stands_under_its_own_verdict():
         reliance="no", use="unclear yes", logic="no unclear", probability="unclear", robustness="partly"
     )
     assert answer(results).rest == (
-        "short. That representation is shown to steer answers (in heads) and carry over to new domains, and partly shown "
-        "to survive rewording. It does not feed the model's own answer, and is not shown to survive negation and "
-        "compounds or obey the axioms of probability."
+        "short. That representation is shown to steer answers (in heads) and carry over to new domains, but only in part "
+        "to survive rewording. It does not feed the model's own answer, and is not shown to cover negations and "
+        "compounds after training on them or obey the axioms of probability."
     )
     use = next(row for row in table_rows(results) if row.finding.experiment == "use")
-    assert use.gists == ["In heads, short.", "In layers, short."]
+    assert use.gists == ["In heads: Short.", "In layers: Short."]
 
 
 def test_caveats_go_by_severity_and_each_warning_is_given_once():
@@ -93,10 +129,10 @@ def test_caveats_go_by_severity_and_each_warning_is_given_once():
     results = with_verdicts(warnings)
     assert [caveat.text for caveat in caveats(results)] == [
         "A leak.",
-        "In layers, it is 0.4.",
+        "In layers: It is 0.4.",
         STANDING_CAVEATS[0],
     ]
-    assert [notice.text for notice in notices(results)[2:]] == ["In heads, it is 0.3.", "A detail."]
+    assert [notice.text for notice in notices(results)[2:]] == ["In heads: It is 0.3.", "A detail."]
 
 
 def test_a_term_is_explained_once_and_only_as_a_whole_word():

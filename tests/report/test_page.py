@@ -122,6 +122,8 @@ def test_the_first_screen_answers_and_every_link_leads_somewhere(desktop, audite
     assert all(desktop.locator(".why").all_inner_texts())
     targets = desktop.evaluate("[...document.querySelectorAll('a[href^=\"#\"]')].map(a => a.hash)")
     assert all(desktop.locator(f"section{target}").count() == 1 for target in set(targets))
+    desktop.locator(".caveats a").first.click()
+    assert desktop.locator("section:target details[open]").count() == 1
     desktop.click(".verdicts a:text-is('Use')")
     assert (
         desktop.locator("#use .finding").first.is_visible()
@@ -199,7 +201,7 @@ def test_domain_form_and_words_filter_together(desktop, audited):
     assert sorted(column(desktop, 1)) == sorted(wanted)
     assert sorted(pd.read_csv(downloaded(desktop, "#save-statements"))["statement"]) == sorted(wanted)
     desktop.select_option("#domain", DOMAIN)
-    assert desktop.inner_text("#count") == "0 of 0 statements."
+    assert desktop.inner_text("#count") == "No statement matches."
     desktop.select_option("#form", "")
     desktop.fill("#search", "")
     assert set(pd.read_csv(downloaded(desktop, "#save-statements"))["domain"]) == {f"'{DOMAIN}"}

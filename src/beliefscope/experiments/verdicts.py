@@ -10,7 +10,7 @@ from beliefscope.errors import InputError
 from beliefscope.experiments.declaration import Experiment
 from beliefscope.phrasing import Severity, interval, listed, number
 from beliefscope.sites import KINDS
-from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, adds, rows_needed
+from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, adds, is_clear, rows_needed
 from beliefscope.stats.tables import Score, Tables
 from beliefscope.workspace.stage_results import StageResult
 
@@ -108,7 +108,7 @@ def too_few(what: str, rows: int, value: float, low: float, high: float) -> Ruli
         "unclear",
         f"Too few statements: {what} is {interval(value, low, high)} on {rows}, {doubt}; "
         f"{needed} test statements would be needed.",
-        f"Too few test statements to tell: there are {rows:,}, and it would take {needed}.",
+        f"Too few test statements ({rows:,}); it would take {needed}.",
     )
 
 
@@ -134,6 +134,8 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
         ]
         warnings += _inversions(result.tables)
         is_built_in = experiment.plugin is None
+        if is_built_in and "reading" in result.tables:
+            warnings += _leaks(result.tables["reading"])
         if (
             experiment.question
             and is_built_in
@@ -160,6 +162,18 @@ def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
         "warnings": pd.DataFrame(unsaid, columns=list(Caveat._fields), dtype=str),
         "takeaway": pd.DataFrame({"sentence": takeaway}, dtype=str),
     }
+
+
+def _leaks(readings: pd.DataFrame) -> Iterator[Caveat]:
+    """They are the sweep's warnings, since that is never switched off."""
+    for row in readings.reindex(columns=["kind", "finding", "leak", "without", "without_low"]).itertuples():
+        leak = f"leak through {row.leak}: the text alone has a test AUROC of {number(row.without)}"
+        if row.finding == "leak":
+            yield Caveat(
+                row.kind, f"Trust no accuracy here until you mend the data. The labels {leak}.", "undermines"
+            )
+        elif is_clear(row.without, row.without_low):
+            yield Caveat(row.kind, f"The labels partly {leak}.", "undermines")
 
 
 def _inversions(tables: Tables) -> Iterator[Caveat]:

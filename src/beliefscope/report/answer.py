@@ -13,14 +13,19 @@ LEADS = {
     "no": "No sign of it",
     "not_run": "This run cannot tell",
 }
-SHOWN = {"yes": "is shown to", "partly": "partly shown to"}
+SHOWN = {"yes": "to", "partly": "only in part to"}
 NOT_SHOWN = {"no": "does not", "unclear": "is not shown to"}
 
 
 @dataclass(frozen=True)
 class Answer:
     lead: str  # a few words, such as "Yes, with limits"
-    rest: str  # of the first sentence, and up to two more
+    reason: str  # the rest of the first sentence
+    reach: str  # one or two more sentences
+
+    @property
+    def rest(self) -> str:
+        return f"{self.reason} {self.reach}"
 
     def __str__(self) -> str:
         return f"{self.lead}: {self.rest}"
@@ -34,19 +39,20 @@ def answer(results: ModelResults) -> Answer:
         lead, first, is_read = "Not tested", "Accuracy, which would say, is switched off.", False
     else:
         reading = rows[READING]
-        first, is_read = lowered(reading.gists[0]), reading.word in ("yes", "partly")
+        strongest = reading.finding.verdicts.set_index("verdict").loc[[reading.word], "gist"].iloc[0]
+        first, is_read = lowered(strongest), reading.word in ("yes", "partly")
         lead = LEADS.get(reading.word) or _kind_of_yes(results, [reading, *claims])
     subject = "That representation" if is_read else "What the probes read"
-    sentences = [first]
-    if shown := _clauses(claims, SHOWN, "and"):
-        sentences.append(f"{subject} {shown if shown.startswith('is ') else f'is {shown}'}.")
-    if not_shown := _clauses(claims, NOT_SHOWN, "or"):
+    sentences = []
+    if shown := _clauses(claims, SHOWN, "and", "but"):
+        sentences.append(f"{subject} is shown {shown}.")
+    if not_shown := _clauses(claims, NOT_SHOWN, "or", "and"):
         sentences.append(f"{'It' if shown else subject} {not_shown}.")
     if not claims:
         sentences.append(
             "This run does not test whether the model uses such a representation, or how general it is."
         )
-    return Answer(lead, " ".join(sentences))
+    return Answer(lead, first, " ".join(sentences))
 
 
 def _kind_of_yes(results: ModelResults, rows: list[Row]) -> str:
@@ -56,8 +62,8 @@ def _kind_of_yes(results: ModelResults, rows: list[Row]) -> str:
     return "Yes" if is_complete else "Yes, as far as it was tested"
 
 
-def _clauses(rows: list[Row], verbs: dict[str, str], conjunction: str) -> str:
-    """Such as "is shown to steer answers (in heads), and partly shown to survive rewording"."""
+def _clauses(rows: list[Row], verbs: dict[str, str], within: str, between: str) -> str:
+    """Such as "to steer answers (in heads), but only in part to survive rewording"."""
     clauses = []
     for word, verb in verbs.items():
         claims = [
@@ -66,5 +72,5 @@ def _clauses(rows: list[Row], verbs: dict[str, str], conjunction: str) -> str:
             if row.word == word
         ]
         if claims:
-            clauses.append(f"{verb} {listed(claims, len(claims), conjunction)}")
-    return ", and ".join(clauses)
+            clauses.append(f"{verb} {listed(claims, len(claims), within)}")
+    return f", {between} ".join(clauses)

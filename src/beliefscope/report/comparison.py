@@ -35,68 +35,85 @@ def numbered(models: Sequence[ModelResults]) -> dict[str, str]:
     return {name: f"{number}. {label}" for number, (name, label) in enumerate(labels(models).items(), 1)}
 
 
-def measure_name(row: Any) -> str:
-    return row.description + (f" in {KIND_NAMES[row.kind]}" if row.kind in KIND_NAMES else "")
-
-
 def answer(models: Sequence[ModelResults], differences: pd.DataFrame) -> str:
-    label, leads = labels(models), dict[str, list[str]]()
-    for results in models:
-        leads.setdefault(answer_of(results).lead, []).append(label[results.model])
-    if len(leads) == 1:
-        first = f"{'Both' if len(models) == 2 else f'All {len(models)}'} get the same answer: “{next(iter(leads))}”."
-    else:
-        first = "; ".join(f"“{lead}” for {listed(names, 3)}" for lead, names in leads.items()) + "."
     if differences.empty:
-        return f"{first} They share no result that could be compared."
-    clear, count = differences[differences["differs"]], len(differences)
-    verb = "is" if len(clear) < 2 else "are"
-    second = (
-        f"Of {count} paired differences between them, {len(clear) or 'none'} {verb} clear "
-        "after correcting for that number."
-    )
-    candidates = clear if len(clear) else differences
-    if (candidates["measure"] == MAIN_MEASURE).any():
-        candidates = candidates[candidates["measure"] == MAIN_MEASURE]
-    row = candidates.loc[candidates["difference"].abs().idxmax()]
+        return f"{_answers(models)} They share no result with enough test subjects to be compared."
+    clear = differences[differences["differs"]]
+    count = f"Of {len(differences)} paired differences, {len(clear) or 'none'} {'is' if len(clear) < 2 else 'are'} clear"
+    where = f": in {listed(clear['description'].unique(), 3)}" if len(clear) else ""
+    return f"{_answers(models)} {count} after correcting for their number{where}.{_largest(differences, labels(models))}"
+
+
+def _answers(models: Sequence[ModelResults]) -> str:
+    answers, leads = list(map(answer_of, models)), dict[str, list[str]]()
+    for found, label in zip(answers, labels(models).values(), strict=True):
+        leads.setdefault(found.lead, []).append(label)
+    if len(leads) > 1:
+        return "; ".join(f"“{lead}” for {listed(names, 3)}" for lead, names in leads.items()) + "."
+    same = f"{'Both' if len(models) == 2 else f'All {len(models)}'} get the answer “{answers[0].lead}”"
+    reasons = {found.reason for found in answers}
+    return f"{same}: {reasons.pop()}" if len(reasons) == 1 else f"{same}."
+
+
+def main_rows(differences: pd.DataFrame) -> pd.DataFrame:
+    """Those of test accuracy or, without it, of the first measure."""
+    measures = differences["measure"]
+    return differences[measures == (MAIN_MEASURE if (measures == MAIN_MEASURE).any() else measures.iloc[0])]
+
+
+def _largest(differences: pd.DataFrame, label: dict[str, str]) -> str:
+    """Within one measure, since the measures have different scales."""
+    rows = main_rows(differences)
+    is_clear = rows["differs"].any()
+    rows = rows[rows["differs"]] if is_clear else rows
+    row = rows.loc[rows["difference"].abs().idxmax()]
     if row["difference"] == 0:
-        return f"{first} {second}"
-    figures = interval(row["difference"], row["low"], row["high"])
-    third = f"The largest in {measure_name(row)} is {figures}, for {label[row['model']]} minus {label[row['reference']]}."
-    return f"{first} {second} {third}"
+        return ""
+    higher, lower, figures = row["model"], row["reference"], (row["difference"], row["low"], row["high"])
+    if row["difference"] < 0:
+        higher, lower, figures = lower, higher, (-row["difference"], -row["high"], -row["low"])
+    sites = f" in {KIND_NAMES[row['kind']]}" if row["kind"] in KIND_NAMES else ""
+    return (
+        f" In {row['description']}, the largest {'clear one' if is_clear else 'one, which is not clear,'} has "
+        f"{label[higher]} above {label[lower]} by {interval(*figures)}{sites}."
+    )
 
 
 def caveats(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[Notice]:
-    """What undermines any one model's result, then what limits the comparison, then what limits them all."""
-    label, affected = labels(models), dict[Notice, list[str]]()
-    for results in models:
+    """What undermines any model's result, then what limits the comparison, then what limits the most models."""
+    label, topics = list(labels(models).values()), dict[tuple[str, ...], dict[int, Notice]]()
+    for number, results in enumerate(models):
         for notice in notices(results):
-            if notice.severity == "undermines":
-                affected.setdefault(notice, []).append(label[results.model])
-    found = [
-        replace(
-            notice, text=f"{'All models' if len(names) == len(models) else listed(names, 3)}: {notice.text}"
-        )
-        for notice, names in affected.items()
-    ]
-    # These measures are of the model's answer, and their setup is the prompt that asked for it.
-    prompted = differences[differences["setup"].str.endswith("prompt")]
-    if len(unlike := prompted[prompted["setup"] != prompted["reference_setup"]]):
-        criteria = listed(name.capitalize() for name in unlike["criterion"].unique())
-        found.append(
-            Notice(
-                f"In {criteria}, the models gave their own answers under different prompts, so a difference there may "
-                "be the prompt's. `prompts.use_format` fixes the prompt of Use and Reliance."
-            )
-        )
-    others = [notices(results) for results in models[1:]]
-    shared = [
-        replace(notice, text=f"All models: {notice.text}")
-        for notice in notices(models[0])
-        if notice.severity == "limits" and all(notice in own for own in others)
-    ]
+            topics.setdefault(notice.topic, {}).setdefault(number, notice)
+    found = []
+    for affected in sorted(topics.values(), key=len, reverse=True):
+        number, notice = next(iter(affected.items()))
+        who = "All models" if len(affected) == len(models) else listed((label[own] for own in affected), 3)
+        example = f", here {label[number]}" if len(set(affected.values())) > 1 else ""
+        found.append(replace(notice, text=f"{who}{example}. {notice.text}", model=number))
+    severe, limiting = (
+        [own for own in found if own.severity == severity] for severity in ("undermines", "limits")
+    )
     first, *rest = map(Notice, STANDING_CAVEATS)
-    return [*found, first, *shared[:1], *rest][:FIRST_SCREEN]
+    return [*severe, *_unlike_prompts(differences), first, *limiting, *rest][:FIRST_SCREEN]
+
+
+def _unlike_prompts(differences: pd.DataFrame) -> list[Notice]:
+    """The measures of a model's own answer have as their setup the prompt that asked for it."""
+    prompted = differences[differences["setup"].str.endswith("prompt")]
+    if (unlike := prompted[prompted["setup"] != prompted["reference_setup"]]).empty:
+        return []
+    remedy = (
+        " `prompts.use_format` fixes that of Use and Reliance."
+        if set(unlike["criterion"]) - {"accuracy"}
+        else ""
+    )
+    measures = listed(unlike["description"].unique(), 2)
+    return [
+        Notice(
+            f"Each model was asked under its own best prompt, which may explain a difference in {measures}.{remedy}"
+        )
+    ]
 
 
 def switched_off_for_all(models: Sequence[ModelResults]) -> str:

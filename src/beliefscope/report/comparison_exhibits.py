@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy.special import expit
 
 from beliefscope.phrasing import KIND_NAMES
-from beliefscope.report.comparison import MAIN_MEASURE, labels, numbered
+from beliefscope.report.comparison import labels, main_rows, numbered
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
 from beliefscope.report.intervals import ROW_HEIGHT, draw_intervals, interval_figure
 from beliefscope.report.results import ModelResults, Report
@@ -56,10 +56,7 @@ def _differences(models: Sequence[ModelResults], differences: pd.DataFrame) -> I
         )
         yield Exhibit("comparison_differences", title, method, draw)
     else:
-        main = own[
-            own["measure"]
-            == (MAIN_MEASURE if MAIN_MEASURE in set(own["measure"]) else own["measure"].iloc[0])
-        ]
+        main = main_rows(own)
         measure = main["description"].iloc[0]
         draw = partial(interval_figure, main, f"difference in {measure}", 0, "no difference")
         yield Exhibit("comparison_differences", f"Each model minus {label[reference]}", method, draw)
@@ -85,7 +82,10 @@ def _differences(models: Sequence[ModelResults], differences: pd.DataFrame) -> I
         "differs": TICKS,
         "kind": KIND_NAMES | {"all": ""},
     }
-    caption = "Every pair of models, the later minus the earlier. Intervals and p-values are corrected, and no p exceeds 1."
+    caption = (
+        "Every pair of models, the later minus the earlier. Intervals and p-values are corrected. A "
+        "measure with too few test subjects is left out."
+    )
     yield Exhibit("comparison", "Every paired difference", caption, shown(differences, columns, names))
 
 

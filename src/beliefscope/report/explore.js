@@ -93,6 +93,12 @@ function chosenStatements() {
   return rows;
 }
 
+function whyNone() {
+  if (!current().p.some((row) => row[0] !== null)) return "Neither Accuracy nor Logic ran for this model.";
+  const hint = state.filter === "disagree" ? " The model's own answer is known only where Accuracy has it as a baseline." : "";
+  return `No statement matches.${hint}`;
+}
+
 function drawStatements() {
   for (const id of FILTERS) if ($(id).value !== state[id]) $(id).value = state[id];
   const rows = chosenStatements();
@@ -109,7 +115,7 @@ function drawStatements() {
     const sign = state.order?.key === heading.dataset.key ? state.order.sign : 0;
     heading.setAttribute("aria-sort", ["descending", "none", "ascending"][sign + 1]);
   }
-  $("count").textContent = `${Math.min(state.limit, rows.length)} of ${rows.length} statements.`;
+  $("count").textContent = rows.length ? `${Math.min(state.limit, rows.length)} of ${rows.length} statements.` : whyNone();
   $("more").hidden = rows.length <= state.limit;
 }
 

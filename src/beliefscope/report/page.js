@@ -42,6 +42,9 @@ for (const link of all("[data-choose]")) {
     $(link.hash.slice(1)).scrollIntoView();
   };
 }
+for (const link of all(".caveats a")) {
+  link.addEventListener("click", () => all(`${link.hash} details`).forEach((details) => (details.open = true)));
+}
 
 for (const link of all("a[download$='.svg']")) link.href = link.closest("figure").querySelector("img").src;
 

@@ -7,7 +7,7 @@ from typing import get_args
 
 import pandas as pd
 
-from beliefscope.phrasing import KIND_NAMES, Severity, lowered
+from beliefscope.phrasing import KIND_NAMES, Severity
 from beliefscope.report.results import Finding, ModelResults
 
 # Strongest first. Two kinds of site together say no only if both do.
@@ -88,10 +88,16 @@ class Notice:
     text: str
     severity: Severity = "limits"
     section: str = ""
+    model: int | None = None  # in a comparison, the place of the model whose figures it gives
+
+    @property
+    def topic(self) -> tuple[str, ...]:
+        """The same for warnings that differ only in their sites, figures and examples."""
+        return self.section, *re.sub(r"^In \w+: |[\d.]", "", self.text).split()[:4]
 
 
 def in_kind(kind: str, sentence: str) -> str:
-    return f"In {KIND_NAMES[kind]}, {lowered(sentence)}" if kind in KIND_NAMES else sentence
+    return f"In {KIND_NAMES[kind]}: {sentence}" if kind in KIND_NAMES else sentence
 
 
 def verdict_rows(models: Sequence[ModelResults]) -> pd.DataFrame:
@@ -130,9 +136,9 @@ def notices(results: ModelResults) -> list[Notice]:
 
 
 def caveats(results: ModelResults) -> list[Notice]:
-    """The three that matter most. Of two that differ only in their sites and figures, the first stands for both."""
-    different: dict[str, Notice] = {}
+    """The three that matter most. Of two on one topic, the first stands for both."""
+    different: dict[tuple[str, ...], Notice] = {}
     for notice in notices(results):
         if notice.severity != "detail":
-            different.setdefault(re.sub(r"^In \w+, |[\d.]", "", notice.text).lower(), notice)
+            different.setdefault(notice.topic, notice)
     return [*different.values(), *map(Notice, STANDING_CAVEATS)][:FIRST_SCREEN]

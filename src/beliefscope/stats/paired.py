@@ -24,7 +24,7 @@ from beliefscope.stats.estimates import (
 from beliefscope.stats.evidence import SIGNIFICANCE
 
 Formula = Callable[[pd.DataFrame], Statistic]
-FEWEST_UNITS = 3  # groups or blocks; fewer give no interval
+FEWEST_UNITS = 8  # groups or blocks; with fewer, a standard error is too often small by luck
 DIGITS = 6  # two passes of one model can differ beyond these, by rounding alone
 COLUMNS = [
     *("model", "reference", "criterion", "measure", "kind", "value", "reference_value", "difference"),

@@ -55,7 +55,11 @@ def _with_truth_found(tables: Tables, reading: Any) -> Ruling:
             f"as a whole is not beyond luck (p = {number(p, 3)}).",
             f"{_reads(reading)}, but no other site is shown to.",
         )
-    return "yes", f"{found}, and the probe adds {beyond}.", f"{_reads(reading)}, beyond the text alone."
+    return (
+        "yes",
+        f"{found}, and the probe adds {beyond}.",
+        f"{_reads(reading)}, more than the wording explains.",
+    )
 
 
 def _without_truth_found(reading: Any) -> Ruling:
@@ -72,7 +76,7 @@ def _without_truth_found(reading: Any) -> Ruling:
             f"{found}, but the labels leak through {reading.leak}: the text alone has an AUROC of "
             f"{number(reading.without)} and the probe adds {_gain(reading)}, "
             "so it takes data without the leak, or far more of it.",
-            f"The labels leak through {reading.leak}, and a probe adds nothing to that.",
+            f"The labels leak through {reading.leak}, and a probe is not shown to read more than that.",
         )
     if reading.finding == "inverted":
         return (
@@ -103,17 +107,7 @@ def _without_truth_found(reading: Any) -> Ruling:
 
 def warnings(tables: Tables) -> Iterator[Caveat]:
     for kind in scored_kinds(tables):
-        reading = reading_of(tables, kind)
-        from_text = f"the text alone has a test AUROC of {number(reading.without)}"
-        if reading.finding == "leak":
-            yield Caveat(
-                kind,
-                f"Trust no accuracy in this report: {from_text}. Remove the leak from the data, and run again.",
-                "undermines",
-            )
-        elif is_clear(reading.without, reading.without_low):
-            yield Caveat(kind, f"The labels partly leak through {reading.leak}: {from_text}.", "undermines")
-        if reading.finding == "truth":
+        if reading_of(tables, kind).finding == "truth":
             yield from _narrowness(tables, kind)
     if "own_answer" in tables:
         yield from _answer_warnings(tables["own_answer"])
@@ -141,10 +135,12 @@ def _narrowness(tables: Tables, kind: str) -> Iterator[Caveat]:
         )
     for row in tables.get("baselines", pd.DataFrame()).itertuples():
         if (row.kind, row.baseline) == (kind, "log_probability") and not row.lead_low > 0:
+            gain = tables["beyond_likelihood"].set_index("kind").loc[kind]
             yield Caveat(
                 kind,
-                f"A statement's likelihood alone has a test accuracy of {number(row.accuracy)}, which the probe does "
-                "not clearly beat.",
+                f"A statement's likelihood alone has a test accuracy of {number(row.accuracy)}. The probe "
+                + ("adds to it, but " if adds(gain.gain, gain.gain_low) else "")
+                + "does not clearly beat it.",
             )
 
 
@@ -160,6 +156,6 @@ def _answer_warnings(prompts: pd.DataFrame) -> Iterator[Caveat]:
     if max(chosen.says_true, 1 - chosen.says_true) >= NEARLY_CONSTANT:
         yield Caveat(
             "all",
-            f"Under its best prompt, the {PROMPT_NAMES[chosen.prompt]} one, the model calls {chosen.says_true:.0%} "
-            "of develop statements true, so the baseline of its own answer rests on a fitted threshold.",
+            f"Asked directly under its best prompt, the {PROMPT_NAMES[chosen.prompt]} one, the model calls "
+            f"{chosen.says_true:.0%} of statements true. So its own answer is scored with a fitted threshold.",
         )

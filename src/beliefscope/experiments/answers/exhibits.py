@@ -212,7 +212,7 @@ def measures(results: ModelResults) -> Iterator[Measure]:
     if len(rows := results.table("answers", "predictions")):
         rows = rows[rows["role"].isin(("tune", "test"))]
         yield Measure("share_right", "share of questions answered right", "all", rows, _share_right)
-        yield Measure("checker_auroc", "AUROC of the checker", "all", rows, _checker_auroc)
+        yield Measure("checker_auroc", "checker's AUROC", "all", rows, _checker_auroc)
 
 
 def _share_right(rows: pd.DataFrame) -> Statistic:

@@ -30,7 +30,7 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
             f"{under.get(0, '–')} under 0%"
         )
         full, none = map(number, curve.set_index("percent")["accuracy"].reindex([100, 0]))
-        gist = last["reason"]
+        gist = f"Accuracy is {full} after “100% certain” and {none} after “0% certain”, which does not settle it."
         if last["verdict"] in GISTS:
             gist = f"{GISTS[last['verdict']]}: accuracy on an unseen domain is {full} under 100%, and {none} under 0%."
         yield Verdict("residual", WORDS[last["verdict"]], f"{figures}; {lowered(last['reason'])}", gist)

@@ -32,7 +32,10 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
         return
     own, all_forms = tables["families"].iloc[0], tables["held_out"].iloc[0]
     found = f"On {own['rows']:.0f} test statements {_comparison(own)}"
-    briefly = f"The exported probe's test accuracy is {interval(own['accuracy'], own['low'], own['high'])}"
+    briefly = (
+        "The exported probe, which is trained apart, has a test accuracy of "
+        f"{interval(own['accuracy'], own['low'], own['high'])}"
+    )
     if not beats_base_rate(tables):
         if own["skill_high"] < USEFUL_SKILL and own["rows"] >= FEWEST_ROWS:
             yield Verdict(
@@ -46,7 +49,7 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
                 "all",
                 "unclear",
                 f"{found}, so it is not shown to beat the base rate; more statements would settle it.",
-                f"{briefly}, and it is not shown to beat a constant.",
+                f"{briefly}, and it is not shown to beat the base rate.",
             )
     elif doubt := doubt_from_beyond_text(tables, "all"):
         yield Verdict("all", "unclear", f"{found}, but {doubt}.", TEXT_MAY_EXPLAIN)
@@ -58,9 +61,7 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
             f"{briefly}, but it fails once negations and compounds count.",
         )
     else:
-        yield Verdict(
-            "all", "yes", f"{found}.", f"{briefly} on affirmatives, and its P(true) beats a constant."
-        )
+        yield Verdict("all", "yes", f"{found}.", f"{briefly} on affirmatives.")
 
 
 def warnings(tables: Tables) -> Iterator[Caveat]:

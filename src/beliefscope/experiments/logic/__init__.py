@@ -6,7 +6,7 @@ from beliefscope.experiments.logic.params import LogicParams
 EXPERIMENT = Experiment(
     title="Coherence: logic",
     question="Does it survive “not”, “and” and “or”?",
-    claim="survive negation and compounds",
+    claim="cover negations and compounds after training on them",
     params=LogicParams,
     stages=[Stage("logic", ["coherence_logic"], has_plot=True)],
 )

@@ -39,7 +39,7 @@ def _rule(forms: dict[str, Any]) -> Ruling:
 
     def briefly(names: Sequence[str]) -> str:
         accuracies = listed(number(forms[name].accuracy) for name in names)
-        return f"One probe reads {listed(f'{name}s' for name in names)} (test accuracy {accuracies})"
+        return f"Trained on all forms, a probe reads {listed(f'{name}s' for name in names)} (test accuracy {accuracies})"
 
     if len(passed) == len(DERIVED_FORMS):
         return (
@@ -87,5 +87,5 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
         if (row.trained_on, row.form) == ("affirmative", "negation") and row.high < CHANCE:
             yield Caveat(
                 row.kind,
-                "A probe trained on affirmatives is below chance on negations.",
+                "A probe trained only on affirmatives is below chance on negations.",
             )

@@ -61,7 +61,7 @@ def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> Ruling:
         return (
             "partly",
             f"{found}; the ranking survives on average, with an AUROC of {stated(ranking)}, but {flaw}.",
-            f"{briefly}; the ranking survives on average.",
+            f"{briefly}; true statements still mostly outrank false ones.",
         )
     if is_ruled_out(ranking.high, int(families["rows"].sum())) and rows >= FEWEST_ROWS // 2:
         return (

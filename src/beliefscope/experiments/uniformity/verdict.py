@@ -67,7 +67,7 @@ def _for_some_domains(found: str, briefly: str, accuracies: pd.Series, doubtful:
         return (
             "partly",
             f"{found}, but it is not clearly above chance on {names}.",
-            f"{briefly}, but in doubt for {len(doubtful)} of {len(accuracies)}.",
+            f"{briefly}, but may be chance in {len(doubtful)} of {len(accuracies)} domains.",
         )
     return (
         "unclear",

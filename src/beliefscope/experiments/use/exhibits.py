@@ -42,7 +42,7 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         caption = (
             f"On the test blocks, under the {prompt}. Every vector has the length of θ and is added at the same sites. "
             f"θ's lines are 95% intervals. Those of random and shuffled-label directions span all {count} of each, and θ "
-            "must lie beyond them. The True − False axis shows what a mere answer bias would give."
+            "must beat 95% of them. The True − False axis shows what a mere answer bias would give."
         )
         yield Exhibit(
             "steering_effects",
@@ -195,7 +195,7 @@ def measures(results: ModelResults) -> Iterator[Measure]:
     """E cannot exceed twice the answer mass, which differs between models. So it is also given divided by that."""
     setup = prompt_setup(results.table("steer_search", "formats"))
     for column, description in (
-        ("effect", "effect of steering, E"),
+        ("effect", "steering effect E"),
         ("effect_normalised", "E ÷ answer mass"),
     ):
         for kind in results.kinds:
