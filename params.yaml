@@ -59,8 +59,8 @@ uniformity:
 
 certainty:                      # "I'm 100% certain that ..."
   enabled: true
-  data: {datasets: null, per_domain: 60}
-  prefixed_per_domain: 8
+  data: {datasets: null, per_domain: null}
+  prefixed_per_domain: 16
   percentages: [0, 70, 90, 100]
   depths: [0.5, 0.75, 1.0]
   baselines: [3_shot, 5_shot, it_is_true]                 # also bert

@@ -39,11 +39,7 @@ SHARED_WORK = {
     "export": {"rewrites": False},
     "answers": {"enabled": False},
     "probability": {"self_report_per_domain": 12},
-    "certainty": {
-        "data": {"datasets": None, "per_domain": None},
-        "prefixed_per_domain": 16,
-        "depths": [0.5, 0.625, 0.75, 0.875, 1.0],
-    },
+    "certainty": {"depths": [0.5, 0.625, 0.75, 0.875, 1.0]},
     "use": {"widen": 0},
     "prompts": {"use_format": "chat"},
 }

@@ -19,7 +19,6 @@ logic: {enabled: false}
 probability: {enabled: false}
 uniformity: {enabled: false}
 certainty:
-  data: {per_domain: null}
   prefixed_per_domain: null
   depths: [0.5, 0.625, 0.75, 0.875, 1.0]
   baselines: [3_shot, 5_shot, it_is_true, bert]

@@ -38,8 +38,7 @@ def samples(**sections):
 
 @cache
 def _samples():
-    """With more of Certainty than the default run has, so that planted effects are clear."""
-    return samples(certainty={"data": {"per_domain": None}, "prefixed_per_domain": 16})
+    return samples()
 
 
 def sample(name):

@@ -25,8 +25,8 @@ class Training(Section):
 
 
 class CertaintyParams(ExperimentParams):
-    data: Data = Data(per_domain=60)
-    prefixed_per_domain: Count | None = 8  # statements put under the prefixes; null: all of `data`
+    data: Data = Data()
+    prefixed_per_domain: Count | None = 16  # statements put under the prefixes; null: all of `data`
     percentages: list[Annotated[int, Field(ge=0, le=100)]] = [0, 70, 90, 100]
     depths: Annotated[list[Depth], Field(min_length=1)] = [0.5, 0.75, 1.0]
     baselines: list[Baseline] = ["3_shot", "5_shot", "it_is_true"]
