@@ -128,6 +128,7 @@ def by_depth(models: Sequence[ModelResults], names: dict[str, str]) -> Figure:
         panel.axhspan(
             min(controls), max(controls), color="0.92", linewidth=0, zorder=0, label="shuffled labels"
         )
+    panel.axhline(0.5, color="0.45", linestyle=":", linewidth=1, label="chance")
     panel.set(xlabel="relative depth", ylabel="accuracy on the develop blocks", xlim=(0, 1.02))
     legend(figure, axes, columns)
     return figure
