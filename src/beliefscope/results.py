@@ -88,7 +88,10 @@ class Results:
 
     @cached_property
     def _differences(self) -> pd.DataFrame:
-        return comparison_of(self._models, self._experiments.values())
+        # A plugin's file is not run here, so only its name shows that it is one.
+        return comparison_of(
+            self._models, [own for name, own in self._experiments.items() if name in BUILT_IN]
+        )
 
     def table(self, experiment: str, name: str, model: str | PathLike[str] | None = None) -> pd.DataFrame:
         """A result table of an experiment or a stage. With several models and no `model`, it gains that column."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pandas as pd
 
 from beliefscope.experiments.declaration import Experiment
-from beliefscope.experiments.registry import BUILT_IN
 from beliefscope.experiments.verdicts import judge
 from beliefscope.report.results import Finding, ModelResults
 from beliefscope.stats.paired import compare
@@ -56,9 +55,7 @@ def finding_of(experiment: Experiment, stages: dict[str, StageResult], kinds: li
 def comparison_of(models: Sequence[ModelResults], experiments: Iterable[Experiment]) -> pd.DataFrame:
     """Paired differences in the measures that the built-in experiments offer. One model has none."""
     offered = {
-        e.name: e.optional("exhibits", "measures")
-        for e in experiments
-        if e.name in BUILT_IN and len(models) > 1
+        e.name: e.optional("exhibits", "measures") for e in experiments if not e.plugin and len(models) > 1
     }
     return compare(
         {
