@@ -14,12 +14,12 @@ from beliefscope.experiments.probability.analysis import cases
 from beliefscope.experiments.probability.axioms import lead_with_ties_as_half
 from beliefscope.experiments.probability.exhibits import ESTIMATOR_NAMES
 from beliefscope.experiments.uniformity.params import OTHERS
-from beliefscope.experiments.use.exhibits import mean_effect, steered
+from beliefscope.experiments.use.exhibits import steered
 from beliefscope.experiments.use.params import EFFECT_FLOOR
 from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report.results import ModelResults
 from beliefscope.stats.estimates import Estimate, codes, difference, estimate, units
-from beliefscope.stats.paired import accuracy, accuracy_by, brier_score, paired
+from beliefscope.stats.paired import accuracy, accuracy_by, brier_score, mean_effect, paired
 
 # How far behind a figure may be and still count as a match.
 ACCURACY_MARGIN, EFFECT_MARGIN = 0.03, 0.05

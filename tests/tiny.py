@@ -1,9 +1,13 @@
 """Tiny random models of every family, and plain transformers to compare them with."""
 
+import warnings
+
 import numpy as np
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+import beliefscope as bs
 
 CHAT = (
     "{{ bos_token }}{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -150,3 +154,10 @@ def plain_pass(model, ids, intervention=None):
 def worst_error(ours, plain):
     """The largest relative L2 error over all but the last axis."""
     return (np.linalg.norm(ours - plain, axis=-1) / np.linalg.norm(plain, axis=-1)).max()
+
+
+def ours_and_plain(folder, family, device):
+    """One tiny model, as a LanguageModel on this device and as plain transformers loads it."""
+    folder = save(folder, family)
+    with warnings.catch_warnings(action="ignore"):
+        return bs.LanguageModel.load(folder, device=device), plain_model(folder)

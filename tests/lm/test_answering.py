@@ -1,6 +1,5 @@
 """Generated answers, with their activations and log-probabilities, equal those of plain transformers."""
 
-import warnings
 from dataclasses import replace
 from itertools import product
 
@@ -23,10 +22,7 @@ PROMPT = "Q: So?\nA: True\n\nQ: {question}\nA:"
 
 @pytest.fixture(scope="module", params=product(tiny.FAMILIES, tiny.DEVICES), ids="-".join)
 def pair(request, tmp_path_factory):
-    family, device = request.param
-    folder = tiny.save(tmp_path_factory.mktemp(family), family)
-    with warnings.catch_warnings(action="ignore"):
-        return bs.LanguageModel.load(folder, device=device), tiny.plain_model(folder)
+    return tiny.ours_and_plain(tmp_path_factory.mktemp("model"), *request.param)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """Captures at a span's last token, and means over a span, equal plain transformers."""
 
-import warnings
 from itertools import product
 
 import numpy as np
@@ -51,10 +50,7 @@ def plain_activations(model, ids):
 
 @pytest.fixture(scope="module", params=product(tiny.FAMILIES, tiny.DEVICES), ids="-".join)
 def pair(request, tmp_path_factory):
-    family, device = request.param
-    folder = tiny.save(tmp_path_factory.mktemp(family), family)
-    with warnings.catch_warnings(action="ignore"):
-        return bs.LanguageModel.load(folder, device=device), tiny.plain_model(folder)
+    return tiny.ours_and_plain(tmp_path_factory.mktemp("model"), *request.param)
 
 
 @pytest.mark.parametrize("pool", ["last", "mean"])

@@ -10,13 +10,12 @@ from pages import with_copies
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score
 
-from beliefscope.experiments.use.exhibits import mean_effect
 from beliefscope.pipeline.gathering import comparison_of
 from beliefscope.report import comparison
 from beliefscope.report.comparison_exhibits import disagreements
 from beliefscope.report.results import ModelResults
 from beliefscope.report.terminal import headline
-from beliefscope.stats.paired import Measure, accuracy, compare, paired
+from beliefscope.stats.paired import Measure, accuracy, compare, mean_effect, paired
 
 
 def test_a_paired_interval_is_the_t_interval_of_the_differences():

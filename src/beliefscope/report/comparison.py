@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from beliefscope.phrasing import KIND_NAMES, interval, listed
 from beliefscope.report.answer import answer as answer_of
-from beliefscope.report.results import ModelResults
-from beliefscope.report.summary import FIRST_SCREEN, Notice, notices, switched_off, table_rows
+from beliefscope.report.results import Finding, ModelResults
+from beliefscope.report.summary import (
+    CORRELATES,
+    FIRST_SCREEN,
+    Notice,
+    Row,
+    notices,
+    switched_off,
+    table_rows,
+)
 
 MAIN_MEASURE = "test_accuracy"
 STANDING_CAVEATS = (
     "Each model is read at its own best site. The intervals do not allow for that choice, or for the training of probes.",
     "No clear difference does not mean equal: the interval says how large a difference is still possible.",
-    "A probe reads whatever goes with truth in these statements, such as being common knowledge.",
+    CORRELATES,
 )
 
 
@@ -121,7 +128,7 @@ def switched_off_for_all(models: Sequence[ModelResults]) -> str:
     return lines.pop() if len(lines) == 1 else ""
 
 
-def verdict_grid(models: Sequence[ModelResults]) -> list[tuple[Any, list[Any]]]:
+def verdict_grid(models: Sequence[ModelResults]) -> list[tuple[Finding, list[Row | None]]]:
     """For each experiment that is on for any model: its finding, and each model's row, or None where it is off."""
     rows = [{row.finding.experiment: row for row in table_rows(results)} for results in models]
     return [

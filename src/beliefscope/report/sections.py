@@ -39,6 +39,7 @@ class Summary:
     results: ModelResults
     answer: Answer
     caveats: list[Notice]
+    others: list[Notice]  # the warnings that go in their sections
     rows: list[Row]
     switched_off: str
     terms: list[Term]
@@ -116,11 +117,7 @@ class Contents:
                 saved += self._save(chapter.exhibits(results), folder, is_new=part == self._own)
         row = next((row for row in summary.rows if row.finding.section == section), None)
         takeaways = row.finding.takeaways if row else []
-        own = [
-            notice
-            for notice in notices(results)
-            if notice.section == section and notice not in summary.caveats
-        ]
+        own = [notice for notice in summary.others if notice.section == section]
         reader = Reader(self._known)
         terms = reader.new_terms(*(row.gists if row else []), *takeaways, *(notice.text for notice in own))
         found = self._part(saved, reader, [reason for *_, reason in row.reasons] if row else [])
@@ -184,4 +181,5 @@ def _summary(results: ModelResults) -> Summary:
     terms = Reader().new_terms(
         TABLE_HEADINGS, *MEANINGS.values(), found, *(caveat.text for caveat in first), *texts
     )
-    return Summary(results, found, first, rows, switched_off(results), terms)
+    others = [notice for notice in notices(results) if notice not in first]
+    return Summary(results, found, first, others, rows, switched_off(results), terms)

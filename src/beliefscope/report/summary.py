@@ -21,9 +21,10 @@ MEANINGS = {
 }
 VERDICT_COLUMNS = ["model", "criterion", "kind", "verdict", "reason"]
 FIRST_SCREEN = 3  # caveats
+CORRELATES = "A probe reads whatever goes with truth in these statements, such as being common knowledge."
 # They hold for any run, and fill the places that no warning takes.
 STANDING_CAVEATS = (
-    "A probe reads whatever goes with truth in these statements, such as being common knowledge.",
+    CORRELATES,
     "The intervals allow for the choice of test statements, but not for how many runs were tried.",
     "The sweep uses linear probes, so it can miss a representation of another shape.",
 )

@@ -22,7 +22,9 @@ def _one_model(results: ModelResults) -> list[str]:
     lines = _wrapped(f"Does {results.model} represent truth? {answer(results)}")
     lines += [f"  Caveat: {caveat.text}" for caveat in caveats(results)]
     lines += [f"  {row.finding.title}: {_verdicts(row)}. {row.gists[0]}" for row in table_rows(results)]
-    return lines + [f"  {line}" for line in [switched_off(results)] if line]
+    if off := switched_off(results):
+        lines.append(f"  {off}")
+    return lines
 
 
 def _several(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[str]:
@@ -34,7 +36,9 @@ def _several(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[
         lines.append(
             f"  {number}. {results.model}: {answer(results).lead}.{figure if pd.notna(score.value) else ''}"
         )
-    return lines + [f"  {line}" for line in [comparison.switched_off_for_all(models)] if line]
+    if off := comparison.switched_off_for_all(models):
+        lines.append(f"  {off}")
+    return lines
 
 
 def _wrapped(text: str) -> list[str]:

@@ -14,6 +14,8 @@ from beliefscope.stats.estimates import (
     Statistic,
     auroc,
     balanced_accuracy,
+    cell_means,
+    codes,
     estimate,
     over_test_sets,
     point,
@@ -60,6 +62,12 @@ def accuracy_by(column: str) -> Formula:
 def brier_score(rows: pd.DataFrame, column: str = "p") -> Statistic:
     error = np.square(rows[column] - rows["label"]).to_numpy(dtype=float)
     return lambda weights: weighted_mean(error, weights)
+
+
+def mean_effect(rows: pd.DataFrame, column: str = "effect") -> Statistic:
+    """Steering's E, with its two directions weighing the same."""
+    values, directions = rows[column].to_numpy(), codes(rows, "direction")
+    return lambda weights: cell_means(values, directions, weights).mean(-1)
 
 
 def paired(a: pd.DataFrame, b: pd.DataFrame, formula: Formula) -> Estimate:

@@ -106,9 +106,8 @@ def _without_truth_found(reading: Any) -> Ruling:
 
 
 def warnings(tables: Tables) -> Iterator[Caveat]:
-    for kind in scored_kinds(tables):
-        if reading_of(tables, kind).finding == "truth":
-            yield from _narrowness(tables, kind)
+    if read := [kind for kind in scored_kinds(tables) if reading_of(tables, kind).finding == "truth"]:
+        yield from _narrowness(tables, read)
     if "own_answer" in tables:
         yield from _answer_warnings(tables["own_answer"])
     if "baselines" in tables:
@@ -122,7 +121,7 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
                 )
 
 
-def _narrowness(tables: Tables, kind: str) -> Iterator[Caveat]:
+def _narrowness(tables: Tables, kinds: list[str]) -> Iterator[Caveat]:
     """What a good accuracy over all statements can hide."""
     domains = tables["domains"].dropna(subset="low")
     # A small domain may miss chance for want of rows, so it must also be clearly below the whole.
@@ -134,10 +133,10 @@ def _narrowness(tables: Tables, kind: str) -> Iterator[Caveat]:
             "all", f"It depends on the topic: no probe's test accuracy is clearly above chance for {unread}."
         )
     for row in tables.get("baselines", pd.DataFrame()).itertuples():
-        if (row.kind, row.baseline) == (kind, "log_probability") and not row.lead_low > 0:
-            gain = tables["beyond_likelihood"].set_index("kind").loc[kind]
+        if row.kind in kinds and row.baseline == "log_probability" and not row.lead_low > 0:
+            gain = tables["beyond_likelihood"].set_index("kind").loc[row.kind]
             yield Caveat(
-                kind,
+                row.kind,
                 f"A statement's likelihood alone has a test accuracy of {number(row.accuracy)}. The probe "
                 + ("adds to it, but " if adds(gain.gain, gain.gain_low) else "")
                 + "does not clearly beat it.",

@@ -14,8 +14,9 @@ from beliefscope.experiments.use.sample import steered_statements
 from beliefscope.experiments.use.steering import Setting, Steering
 from beliefscope.params.common import for_kind
 from beliefscope.sites import Kind
-from beliefscope.stats.estimates import Estimate, auroc, cell_means, codes, estimate, rank_p, weighted_mean
+from beliefscope.stats.estimates import Estimate, auroc, codes, estimate, rank_p, weighted_mean
 from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE
+from beliefscope.stats.paired import mean_effect
 from beliefscope.stats.tables import Score, Tables, score_table, stack
 
 
@@ -126,10 +127,7 @@ def _scores(
         )
         return [Score(kind, name, note=reason) for name in SCORES]
     each = tables["predictions"].query("kind == @kind and vector == 'theta'")
-    values, directions = each["effect"].to_numpy(), codes(each, "direction")
-    effect = estimate(
-        lambda weights: cell_means(values, directions, weights).mean(-1), codes(each, "cluster")
-    )
+    effect = estimate(mean_effect(each), codes(each, "cluster"))
     asked = for_kind(params.k, kind)
     note = f"K = {asked} was capped at {both['k'].max()} sites." if asked and asked > both["k"].max() else ""
     unsteered, fault = both["unsteered_mass"].mean(), ""

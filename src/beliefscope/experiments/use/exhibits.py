@@ -16,8 +16,7 @@ from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.intervals import interval_figure
 from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, colour_bar, heat_map, panels
-from beliefscope.stats.estimates import Statistic, cell_means, codes
-from beliefscope.stats.paired import Measure
+from beliefscope.stats.paired import Measure, mean_effect
 
 DIRECTION_NAMES = {"to_true": "false → true", "to_false": "true → false"}
 PUSHES = {
@@ -183,12 +182,6 @@ def steered(results: ModelResults, kind: str, vector: str = "theta") -> pd.DataF
         return rows.head(0)
     rows = rows.merge(results.table("steer", "steering")[["kind", "direction", "k", "alpha"]])
     return rows[(rows["kind"] == kind) & (rows["vector"] == vector)]
-
-
-def mean_effect(rows: pd.DataFrame, column: str = "effect") -> Statistic:
-    """The two directions weigh the same."""
-    values, directions = rows[column].to_numpy(), codes(rows, "direction")
-    return lambda weights: cell_means(values, directions, weights).mean(-1)
 
 
 def measures(results: ModelResults) -> Iterator[Measure]:
