@@ -1,4 +1,4 @@
-"""The papers' claims, each as a few paired differences that must lie above a bar."""
+"""The study's claims, each as a few intervals that must lie on one side of a bar, or as a verdict of the pipeline."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from beliefscope.corpus.marking import RIGHT
 from beliefscope.experiments.accuracy.exhibits import held_out
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
 from beliefscope.experiments.certainty.names import METHOD_NAMES
@@ -18,7 +19,8 @@ from beliefscope.experiments.use.exhibits import steered
 from beliefscope.experiments.use.params import EFFECT_FLOOR
 from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report.results import ModelResults
-from beliefscope.stats.estimates import Estimate, codes, difference, estimate, units
+from beliefscope.stats.estimates import Estimate, codes, difference, estimate, units, weighted_mean
+from beliefscope.stats.evidence import USEFUL
 from beliefscope.stats.paired import accuracy, accuracy_by, brier_score, mean_effect, paired
 
 # How far behind a figure may be and still count as a match.
@@ -58,6 +60,14 @@ def readable(audit: ModelResults) -> Iterator[Check]:
     for name in ("tfidf", "log_probability"):
         baseline = others[(others["kind"] == "residual") & (others["baseline"] == name)]
         yield Check(f"accuracy, probe − {NAMES[name]}", paired(probe, baseline, accuracy))
+
+
+def knows_more(audit: ModelResults) -> Iterator[Check]:
+    """Than the model says, with its best prompt and threshold."""
+    others = audit.table("accuracy", "baseline_predictions").query(
+        "kind == 'residual' and baseline == 'answer'"
+    )
+    yield Check("accuracy, best layer − own answer", paired(held_out(audit, "residual"), others, accuracy))
 
 
 def heads_in_accuracy(audit: ModelResults) -> Iterator[Check]:
@@ -153,6 +163,45 @@ def uniform(audit: ModelResults) -> Iterator[Check]:
     yield Check(
         "unseen domain, all others − the average single one", paired(unseen, single, accuracy_by("domain"))
     )
+
+
+def by_pipeline(audit: ModelResults, stage: str) -> str:
+    """The pipeline's own verdicts on layers and heads. The stronger counts, as on the report's first screen."""
+    found = set(audit.table(stage, "verdict")["verdict"])
+    if "yes" in found:
+        return "holds"
+    return "in part" if "partly" in found else "fails" if found == {"no"} else "inconclusive"
+
+
+def amplification_helps(audit: ModelResults) -> Iterator[Check]:
+    """At the best layer, by more than matched control directions do."""
+    row = audit.table("reliance", "effects").query("kind == 'residual' and edit == 'amplification'").iloc[0]
+    yield Check("gain in accuracy", Estimate(*row[["effect", "effect_low", "effect_high"]]))
+    yield Check("the same − that of the controls", Estimate(*row[["lead", "lead_low", "lead_high"]]))
+
+
+def signal(audit: ModelResults, name: str) -> Estimate:
+    """Its AUROC for whether the model's own answer is right."""
+    table = audit.table("answers", "signals").set_index("signal")
+    return Estimate(*table.loc[name, ["auroc", "auroc_low", "auroc_high"]])
+
+
+def statement_probe_transfers(audit: ModelResults) -> Iterator[Check]:
+    yield Check("AUROC of the statement probe", signal(audit, "statement_probe"), USEFUL)
+
+
+def full_certainty_harms(audit: ModelResults) -> Iterator[Check]:
+    """Paper 2's premise. "100% sure" is set against "90% sure", so that only the number differs."""
+    rows = audit.table("answers", "marked_answers")
+    right = (
+        (rows["outcome"] == RIGHT)
+        .groupby([rows["cluster"], rows["question"], rows["marker"]])
+        .mean()
+        .unstack()
+    )
+    change = (right["100%"] - right["90%"]).rename("change").reset_index()
+    found = estimate(partial(weighted_mean, change["change"].to_numpy()), codes(change, "cluster"))
+    yield Check("share right, 100% − 90%", found, above=False)
 
 
 def certainty(audit: ModelResults) -> str:
