@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
 Change = Callable[[Tensor], Tensor]
 
@@ -51,7 +52,7 @@ def wide_matmuls(model: nn.Module) -> Iterator[None]:
     with ExitStack() as stack:
         if _mkl_is_narrow():
             for module in model.modules():
-                plain = type(module) is nn.Linear and "forward" not in module.__dict__
+                plain = type(module) in (nn.Linear, Conv1D) and "forward" not in module.__dict__
                 if plain and module.weight.is_cpu and module.weight.dtype == torch.float32:
                     stack.enter_context(replaced_forward(module, partial(onednn_linear, module)))
         yield
@@ -69,4 +70,5 @@ def _mkl_is_narrow() -> bool:
 
 
 def onednn_linear(module: nn.Module, x: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, module.weight, module.bias, "none", [], "")
+    weight = module.weight.T if isinstance(module, Conv1D) else module.weight  # GPT-2 stores its transposed
+    return torch.ops.mkldnn._linear_pointwise(x, weight, module.bias, "none", [], "")
