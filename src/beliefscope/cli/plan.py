@@ -43,9 +43,11 @@ def run(args: argparse.Namespace) -> None:
             print(f"At {speed:,.0f} tokens a second, the model's part of the run takes about {duration}.\n")
         else:
             print("Its speed here is not known yet. `beliefscope check` measures it.\n")
-    print(
-        "Shared prefixes are computed once, so time follows the tokens to compute. Steering's are at most these."
-    )
+    print("Shared prefixes are computed once, so time follows the tokens to compute.")
+    if params.use.enabled and params.use.widen:
+        print(
+            "steer_search can take several times its tokens, since it widens its grid as far as the model needs."
+        )
     print(
         f"New activations take {needed / 1e9:.2f} GB, and the disk has {free_bytes(workspace) / 1e9:.2f} GB free."
     )
