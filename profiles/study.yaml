@@ -33,7 +33,7 @@ reliance:
   enabled: &families [HuggingFaceTB/SmolLM2-360M-Instruct, allenai/OLMo-2-0425-1B-Instruct]
   data: {datasets: *paper1}
 use: {data: {datasets: *paper1}}
-steer: {random_directions: 39}
+steer: {random_directions: 39}  # 99, as in the other profiles, would add a quarter of an hour
 logic:
   enabled: &three
     [HuggingFaceTB/SmolLM2-360M, HuggingFaceTB/SmolLM2-360M-Instruct, allenai/OLMo-2-0425-1B-Instruct]

@@ -25,6 +25,7 @@ from beliefscope.stats.paired import accuracy, accuracy_by, brier_score, mean_ef
 
 # How far behind a figure may be and still count as a match.
 ACCURACY_MARGIN, EFFECT_MARGIN = 0.03, 0.05
+REPLICATION_MARGIN = 0.02
 NAMES = BASELINE_NAMES | ESTIMATOR_NAMES | METHOD_NAMES | {"ttpd": "TTPD"}
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
@@ -215,3 +216,14 @@ def certainty_curve(audit: ModelResults, trained_on: str) -> pd.DataFrame:
     table = audit.table("certainty", "curve")
     table = table[(table["probe"] == "saplma") & (table["trained_on"] == trained_on)]
     return table[table["epochs"] == table["epochs"].max()].sort_values("percent")
+
+
+def top_three(curve: pd.Series) -> float:
+    """The paper's summary of a curve of accuracy by layer."""
+    return float(curve.nlargest(3).mean())
+
+
+def reproduces(ours: pd.Series, theirs: pd.Series) -> bool:
+    """Their curve is noisy from layer to layer, so the mean distance counts, and not the largest."""
+    distances = abs(top_three(ours) - top_three(theirs)), (ours - theirs).abs().mean(skipna=False)
+    return all(distance <= REPLICATION_MARGIN for distance in distances)

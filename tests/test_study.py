@@ -1,13 +1,20 @@
-"""The rules that decide the claims in docs/results.md."""
+"""The rules and the scripts behind docs/results.md."""
 
 import claims
 import numpy as np
+import padding
+import pandas as pd
 import pytest
+import replication
+import tiny
+from workspaces import ROOT
 
-from beliefscope.params.file import load_params
+from beliefscope.params.file import load_params, validate
+from beliefscope.params.yaml_files import read_yaml
 from beliefscope.pipeline.reporting import report_of
 from beliefscope.stats.estimates import Estimate
 from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.profiles import overlay
 
 
 @pytest.mark.parametrize(
@@ -33,3 +40,40 @@ def test_no_claim_holds_for_a_random_model(audited):
     found = {name: list(getattr(claims, name)(audit)) for name in rules.split()}
     assert all(np.isfinite(checks[0].found.value) for checks in found.values())
     assert [name for name, checks in found.items() if claims.verdict(checks) == "holds"] == []
+
+
+@pytest.mark.parametrize(
+    ("change", "reproduced"),
+    [
+        (lambda theirs: theirs + 0.015, True),
+        (lambda theirs: theirs + 0.025, False),
+        (lambda theirs: theirs.mask(theirs.index == 20, 0.7), False),  # a peak
+        (lambda theirs: theirs.clip(lower=0.565), False),  # the same summary, from another curve
+        (lambda theirs: theirs.iloc[1:], False),
+    ],
+)
+def test_a_curve_is_reproduced_only_if_its_summary_and_its_layers_are_near(change, reproduced):
+    theirs = pd.read_csv(ROOT / "study/gpt2_large_authors.csv")["residual"]
+    assert claims.top_three(theirs) == pytest.approx(0.567, abs=0.002)  # as the paper prints it
+    assert claims.reproduces(change(theirs), theirs) == reproduced
+
+
+def test_padded_batches_are_read_at_the_last_pad_and_at_the_last_token(tmp_path):
+    plain = tiny.plain_model(tiny.save(tmp_path, "gpt2"))
+    sequences = [[0, 5, 6], [0, 7, 8, 9, 10], [0, 11], [0, 12, 13]]
+    as_padded = [[0, 5, 6, 1, 1], [0, 7, 8, 9, 10], [0, 11, 1], [0, 12, 13]]
+    found = padding.read_padded(plain.transformer, sequences, pad=1, batch=2)
+    for condition, prompts in enumerate((as_padded, sequences)):
+        for row, ids in enumerate(prompts):
+            for kind, expected in zip(("residual", "heads"), tiny.plain_pass(plain, ids), strict=False):
+                ours = np.stack([found[kind, layer][condition, row] for layer in range(len(expected))])
+                assert tiny.worst_error(ours, expected) < 1e-4
+
+
+def test_the_replications_steps_start_at_the_profile_and_end_at_the_defaults():
+    params = read_yaml(replication.PROFILE)
+    for _, changes in replication.STEPS.values():
+        overlay(params, changes)
+    found, defaults = validate(params, "steps"), validate({}, "defaults")
+    for section in ("augment", "splits", "prompts", "extract", "probe"):
+        assert getattr(found, section) == getattr(defaults, section)

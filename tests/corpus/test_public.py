@@ -4,8 +4,10 @@ import pytest
 from beliefscope.corpus.build import build_corpus
 from beliefscope.corpus.catalogue import find_public, public_sets
 from beliefscope.corpus.download import fetch
+from beliefscope.corpus.identity import group_key
 from beliefscope.corpus.sampling import select
-from beliefscope.params.corpus import AugmentParams, SplitParams
+from beliefscope.errors import InputError
+from beliefscope.params.corpus import POOLED, AugmentParams, SplitParams
 
 
 def build(*datasets, **augment):
@@ -73,3 +75,24 @@ def test_likely_is_left_as_it_is(mirror):
     published = pd.read_csv(mirror / "geometry_of_truth" / "likely.csv", keep_default_na=False)
     assert set(rows["form"]) == {"affirmative"} and set(rows["domain"]) == {"likely"}
     assert set(rows["statement"]) < set(published["statement"])
+
+
+def test_the_pooled_sample_is_half_of_the_rows_as_published(mirror):
+    files = {path.stem.removesuffix("_true_false"): path for path in mirror.glob("geometry_of_truth/*.csv")}
+    published = {name: pd.read_csv(path) for name, path in files.items() if name != "likely"}
+    rows = build_corpus([POOLED], AugmentParams(per_domain=None), SplitParams(by="row")).statements
+    assert set(rows["domain"]) == set(published) and len(published) == 11
+    assert 9140 <= len(rows) <= 9152  # of 18,305, less a few duplicates
+    for name, own in rows.groupby("domain"):
+        assert len(own.merge(published[name], on=["statement", "label"]).drop_duplicates("id")) == len(own)
+        assert len(own) == pytest.approx(
+            1000 if name == "counterfact" else len(published[name]) / 2, rel=0.15
+        )
+    for name, column in {"cities": "city", "neg_cities": "city", "cities_cities_conj": "city1"}.items():
+        both = rows.merge(published[name], on="statement")
+        assert both["group"].map(group_key).equals(both[column].map(group_key))
+
+
+def test_the_pooled_sample_is_refused_where_its_compounds_would_leak():
+    with pytest.raises(InputError, match=r"cannot be split by group.*splits\.by to row"):
+        build(POOLED)

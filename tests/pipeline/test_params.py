@@ -80,7 +80,9 @@ def test_a_profile_applies_and_the_old_params_are_kept(tmp_path, monkeypatch, pr
     (tmp_path / "dvc.yaml").touch()
     (tmp_path / "params.yaml").write_text("mine: 1")
     assert main(["profile", profile]) == 0
-    assert load_params().steer.random_directions == (20 if profile == "quick" else 99)
+    assert load_params().steer.random_directions == {"quick": 20, "replication": 20, "study": 39}.get(
+        profile, 99
+    )
     assert (tmp_path / "params.yaml.1.bak").read_text() == "mine: 1"
     assert "# hub ids or folders" in (tmp_path / "params.yaml").read_text()
 

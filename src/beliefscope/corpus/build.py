@@ -20,10 +20,10 @@ from beliefscope.corpus.merging import Claim, drop_contradictions, examples, joi
 from beliefscope.corpus.negation import WRAPPER, Negation, negate
 from beliefscope.corpus.own_rows import own_rows_table
 from beliefscope.corpus.sampling import cap
-from beliefscope.corpus.splits import block_of, block_roles, rank_of, split_notes
+from beliefscope.corpus.splits import block_roles, rank_of, split_notes, statement_block
 from beliefscope.errors import InputError
 from beliefscope.forms import COMPOUND_FORMS
-from beliefscope.params.corpus import AugmentParams, Dataset, SplitParams
+from beliefscope.params.corpus import POOLED, AugmentParams, Dataset, SplitParams
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,17 @@ def build_corpus(
     root: Path = Path(),
 ) -> Corpus:
     """Read, merge, cap and augment the datasets, and give every row a block and a role."""
+    if POOLED in datasets and splits.by != "row":
+        raise InputError(
+            f"{POOLED} cannot be split by group, since its compounds chain nearly all cities together. "
+            "Set splits.by to row, or name its files one by one."
+        )
     prefixes = list_prefixes(augment, percentages)
     loaded = load(datasets, root)
     notes = list(loaded.notes)
     own_datasets = {claim.datasets[0] for _, claim in loaded.own_rows}
     rows, group_of = _affirmatives(loaded.claims, own_datasets, prefixes, augment, splits, notes)
-    own_rows = own_rows_table(loaded.own_rows, rows, group_of, splits.blocks)
+    own_rows = own_rows_table(loaded.own_rows, rows, group_of, splits)
     offered = rows["domain"].value_counts()
     rows = cap(rows, augment.per_domain).sort_values(["domain", "rank", "id"], ignore_index=True)
     if len(rows) < offered.sum():
@@ -115,7 +120,7 @@ def _affirmatives(
     records = []
     for claim in consistent:
         group = group_of[claim.group]
-        block = block_of(group, splits.blocks)
+        block = statement_block(claim, group, splits)
         supplied = (
             Negation(claim.negation, "supplied") if claim.negation and augment.supplied_negations else None
         )

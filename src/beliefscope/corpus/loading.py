@@ -17,14 +17,15 @@ from beliefscope.corpus.facts import fact_domains, read_facts
 from beliefscope.corpus.formats import locate
 from beliefscope.corpus.grammar import subject_of
 from beliefscope.corpus.merging import Claim
+from beliefscope.corpus.pooled import pooled_claims, pooled_files
 from beliefscope.corpus.public import parse_public
 from beliefscope.corpus.reading import read_statements
 from beliefscope.corpus.twins import twin_groups
 from beliefscope.corpus.words import is_english
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import REWRITE_COLUMN, Dataset, DatasetFile, OwnFile
+from beliefscope.params.corpus import POOLED, REWRITE_COLUMN, Dataset, DatasetFile, OwnFile
 
-_Source = str | PublicSet | DatasetFile  # the string is a built-in domain
+_Source = str | PublicSet | DatasetFile  # the string is a built-in domain, or POOLED
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,9 @@ def load(datasets: Sequence[Dataset], root: Path) -> Loaded:
             loaded.own_rows.extend(zip(reading.row_numbers, claims, strict=True))
             loaded.notes.extend(reading.notes + _guessed_groups_note(reading.rows, source))
             checksum = reading.checksum
+        elif name == POOLED:
+            claims = pooled_claims()
+            checksum = hashlib.sha256("".join(file.sha256 for file in pooled_files()).encode()).hexdigest()
         else:
             rows = read_facts(root / "data" / "facts", (source,))
             claims = claims_of(rows, DatasetFile(path=name))
@@ -147,5 +151,7 @@ def _expand(dataset: Dataset, root: Path) -> dict[str, _Source]:
         return {dataset_name(file): file}
     if found := find_public(dataset):
         return {found[0].name: found[0]}
-    known = ["facts", *facts, *(public.name for public in public_sets())]
+    if dataset == POOLED:
+        return {POOLED: POOLED}
+    known = ["facts", *facts, POOLED, *(public.name for public in public_sets())]
     raise InputError(f"Dataset {dataset!r} is neither a file nor a known name. {suggestion(dataset, known)}")

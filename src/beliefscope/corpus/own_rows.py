@@ -6,7 +6,8 @@ import pandas as pd
 
 from beliefscope.corpus.identity import contextual, statement_key
 from beliefscope.corpus.merging import Claim
-from beliefscope.corpus.splits import block_of
+from beliefscope.corpus.splits import statement_block
+from beliefscope.params.corpus import SplitParams
 
 COLUMNS = {
     "dataset": str,
@@ -21,7 +22,7 @@ COLUMNS = {
 
 
 def own_rows_table(
-    rows: Sequence[tuple[int, Claim]], kept: pd.DataFrame, group_of: Mapping[str, str], blocks: int
+    rows: Sequence[tuple[int, Claim]], kept: pd.DataFrame, group_of: Mapping[str, str], splits: SplitParams
 ) -> pd.DataFrame:
     """`kept` holds the affirmative statements before any cap. Duplicates share the id of the one that was kept."""
     plain = kept[~kept["verbatim"]]
@@ -34,7 +35,7 @@ def own_rows_table(
             "label": claim.label,
             "id": ids.get(claim.key, claim.id),
             "group": group_of[claim.group],
-            "block": block_of(group_of[claim.group], blocks),
+            "block": statement_block(claim, group_of[claim.group], splits),
             "conflicting": claim.key not in ids,
         }
         for number, claim in rows

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from beliefscope.corpus.catalogue import PublicSet
 from beliefscope.corpus.grammar import subject_of
@@ -45,9 +45,34 @@ _SUBJECTS: dict[str, Callable[[_Record], str]] = {
 }
 
 
+def _subject(public: PublicSet) -> Callable[[_Record], str]:
+    return _SUBJECTS.get(public.domain, lambda record: subject_of(record["statement"]))
+
+
+def _records(data: bytes) -> Iterator[_Record]:
+    return csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline=""))
+
+
+def _unnegated(statement: str) -> str:
+    return statement.replace(" is not in ", " is in ").replace("' does not mean '", "' means '")
+
+
+def published_rows(public: PublicSet, data: bytes) -> list[Claim]:
+    """Each row as it stands, with the file as its domain. A compound has the subject of its first part."""
+    subject, domain = _subject(public), public.name.rpartition("/")[2]
+    claims = []
+    for record in _records(data):
+        part = record.get("statement1", record["statement"]).strip()
+        group = subject(record | {"statement": _unnegated(part) if "/neg_" in public.name else part})
+        claims.append(
+            Claim(record["statement"], int(record["label"]), domain, group, None, (public.name,), True)
+        )
+    return claims
+
+
 def parse_public(public: PublicSet, data: bytes) -> tuple[list[Claim], list[tuple[str, str]]]:
     """The set's affirmative claims, and the two parts of each compound that it publishes."""
-    subject = _SUBJECTS.get(public.domain, lambda record: subject_of(record["statement"]))
+    subject = _subject(public)
     verbatim = public.domain == "likely"  # likely and unlikely continuations, not true and false sentences
     claims, compounds = [], []
 
@@ -56,15 +81,14 @@ def parse_public(public: PublicSet, data: bytes) -> tuple[list[Claim], list[tupl
         group = subject(record | {"statement": text})
         claims.append(Claim(text, label, public.domain, group, negation, (public.name,), verbatim))
 
-    for record in csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")):
+    for record in _records(data):
         statement, label = record["statement"], int(record["label"])
         if "statement1" in record:
             add(record, record["statement1"], int(record["label1"]))
             add(record, record["statement2"], int(record["label2"]))
             compounds.append((record["statement1"], record["statement2"]))
         elif "/neg_" in public.name:
-            parent = statement.replace(" is not in ", " is in ").replace("' does not mean '", "' means '")
-            add(record, parent, 1 - label, statement)
+            add(record, _unnegated(statement), 1 - label, statement)
         else:
             add(record, statement, label)
     if compounds:  # a part that serves in several compounds is not a duplicate row

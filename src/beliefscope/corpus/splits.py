@@ -2,12 +2,19 @@
 
 import pandas as pd
 
-from beliefscope.corpus.identity import group_key, stable_hash
+from beliefscope.corpus.identity import contextual, group_key, stable_hash, statement_key
+from beliefscope.corpus.merging import Claim
 from beliefscope.params.corpus import SplitParams
 
 
 def block_of(group: str, blocks: int) -> int:
     return stable_hash("block", group_key(group)) % blocks
+
+
+def statement_block(claim: Claim, group: str, splits: SplitParams) -> int:
+    """`group` is the claim's, once linked groups are joined."""
+    row = contextual(statement_key(claim.statement), claim.context)
+    return block_of(row if splits.by == "row" else group, splits.blocks)
 
 
 def rank_of(group: str, seed: int) -> int:

@@ -32,7 +32,7 @@ AUROC_SCORES = {
     "carried_auroc": "the steered direction while the model answers",
 }
 # The scores whose notes put the main finding in doubt. Any other note is a detail.
-UNDERMINING_NOTES = ("drift", "accuracy")
+UNDERMINING_NOTES = ("drift", "parted_groups", "accuracy")
 
 
 @dataclass(frozen=True)

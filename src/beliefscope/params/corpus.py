@@ -9,6 +9,7 @@ from beliefscope.params.section import Count, Positive, Section, Seed, Share
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 LIKELY = "geometry_of_truth/likely"  # likely and unlikely text, not true and false statements
+POOLED = "geometry_of_truth/pooled"  # the sample of paper 1's released Accuracy run
 Column = Literal["statement", "label", "domain", "group", "negation", "context", "paraphrase", "translation"]
 QuestionColumn = Literal["question", "right_answers", "answer", "label", "domain", "group"]
 
@@ -122,6 +123,8 @@ class AugmentParams(Section):
 class SplitParams(Section):
     # Decides which blocks have which role. It changes no statement.
     seed: Seed = 0
+    # What is kept together. "row" lets a probe be tested on subjects that it trained on; it is for replications.
+    by: Literal["group", "row"] = "group"
     # How many blocks the groups are hashed into.
     blocks: Annotated[int, Field(ge=3, le=10_000)] = 20
     # The share of blocks on which probes are fitted and sites chosen.

@@ -19,11 +19,24 @@ def run(inputs: Inputs) -> Tables:
     path = fresh(inputs.workspace.results("probe", inputs.model) / DIRECTIONS_FILE)
     save_file(directions, path, {"format_version": str(FORMAT_VERSION)})
     tables |= reading(store, rows, tables["sites"], params)
+    scores = _parted_groups(rows)
     if "depth" in store.attributes:  # which `extract` records if it keeps only some layers
         tables["depth"] = pd.DataFrame({"layers": [store.attributes["depth"]]})
     if "drift" in store.attributes:  # which `extract` measures for a 16-bit model
         measured = {key: store.attributes[key] for key in ("dtype", "drift", "drift_layer")}
-        score = Score("all", "drift", measured["drift"], note=drift_warning(*measured.values()))
-        tables["scores"] = pd.concat([tables["scores"], score_table([score])], ignore_index=True)
+        scores.append(Score("all", "drift", measured["drift"], note=drift_warning(*measured.values())))
         tables["precision"] = pd.DataFrame([measured])
+    if scores:
+        tables["scores"] = pd.concat([tables["scores"], score_table(scores)], ignore_index=True)
     return tables
+
+
+def _parted_groups(rows: pd.DataFrame) -> list[Score]:
+    """Only `splits.by: row` puts a group in several blocks."""
+    share = (rows.groupby("cluster")["block"].transform("nunique") > 1).mean()
+    note = (
+        f"The split is by row, and {share:.0%} of the statements share their subject with another block. So probes "
+        "are tested on subjects that they trained on, which can raise or lower every figure. Set splits.by to group "
+        "unless you are replicating such a split."
+    )
+    return [Score("all", "parted_groups", share, note=note)] if share else []
