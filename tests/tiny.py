@@ -1,5 +1,6 @@
 """Tiny random models of every family, and plain transformers to compare them with."""
 
+import shutil
 import warnings
 
 import numpy as np
@@ -96,6 +97,14 @@ def save(folder, family="llama", seed=0, **changes):
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     tok.save_pretrained(folder)
     return folder
+
+
+def put_in_hub_cache(folder, name, cache, commit):
+    """So that, offline, the hub id `name` means this folder."""
+    repository = cache / f"models--{name.replace('/', '--')}"
+    shutil.copytree(folder, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
 
 
 def plain_model(name):

@@ -65,10 +65,7 @@ def test_an_adapter_beside_its_base(base, tuned):
 
 def put_in_the_hubs_cache(tmp_path, monkeypatch):
     for name, commit in (("base", "b" * 40), ("adapter", "a" * 40)):
-        repository = tmp_path / f"hub/models--org--{name}"
-        shutil.copytree(tmp_path / name, repository / "snapshots" / commit)
-        (repository / "refs").mkdir()
-        (repository / "refs/main").write_text(commit)
+        tiny.put_in_hub_cache(tmp_path / name, f"org/{name}", tmp_path / "hub", commit)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")

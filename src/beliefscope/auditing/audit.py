@@ -98,10 +98,15 @@ def audit(
         asked = questions_of(workspace, checked)
         _announce(checked, samples)
         sessions = open_sessions(workspace, checked, models)
+        # Exports record the params that they were made from, so the run must have exactly those of params.yaml.
+        settings.pin({session.name: session.identity for session in sessions})
+        checked = settings.validated()
+        for session in sessions:
+            session.params = checked
 
     with full_disk_explained(), importable(workspace.plugins):
         _clear_outputs(workspace, checked)
-        settings.write({session.name: session.identity for session in sessions})
+        settings.write()
         write_corpus(workspace, checked, corpus)
         write_samples(workspace, samples)
         if "answers" in checked.experiments:

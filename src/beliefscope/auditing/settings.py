@@ -60,12 +60,14 @@ class Settings:
             section[last] = classifier
         return validate(raw, "params", self._experiments)
 
-    def write(self, identities: Mapping[str, Identity]) -> None:
-        """Pins each hub model's commit, so that `dvc repro` finds its activations even after the hub has moved on."""
+    def pin(self, identities: Mapping[str, Identity]) -> None:
+        """Records each hub model's commit, so that `dvc repro` finds its activations even after the hub has moved on."""
         pins = {
             name: {"revision": found.revision} for name, found in identities.items() if not found.is_folder
         }
         self.update({"model_options": pins})
+
+    def write(self) -> None:
         path = self._workspace.params
         if path.read_bytes() == yaml_text(default_document()).encode():
             path.unlink()  # as the workspace was made, with nothing to keep
