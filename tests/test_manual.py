@@ -1,0 +1,137 @@
+"""The manual's examples run as written, with tiny models in place of the real ones."""
+
+import re
+import shlex
+import shutil
+from dataclasses import replace
+
+import pytest
+import tiny
+from pages import leave_out_figures
+from workspaces import MODEL, ROOT, written_answers
+
+from beliefscope.cli.main import _COMMANDS, main
+
+INSTRUCT, BASE = "HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-360M"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def blocks(*pages):
+    return [found for page in pages for found in BLOCK.findall((ROOT / page).read_text())]
+
+
+EXAMPLES = blocks("README.md", "docs/library.md", "docs/commands.md")
+PYTHON = [code for language, code in EXAMPLES if language == "python"]
+COMMANDS = [line for _, code in EXAMPLES for line in re.findall(r"^beliefscope (.*)", code, re.MULTILINE)]
+
+
+@pytest.fixture
+def workspace(audited, tmp_path, monkeypatch):
+    """In place of the default run's."""
+    monkeypatch.chdir(audited.copy(tmp_path).root)
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site"))
+    shutil.copy(ROOT / "docs/examples/claims.csv", ".")
+    leave_out_figures(monkeypatch)
+
+
+@pytest.mark.parametrize("code", PYTHON, ids=range(len(PYTHON)))
+def test_python(workspace, code, capsys):
+    exec(code.replace(INSTRUCT, MODEL).replace("Site(layer=20))", "Site(layer=2))"), {})
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=[command.split()[0] for command in COMMANDS])
+def test_commands(workspace, command, capsys):
+    assert main(shlex.split(command.replace(INSTRUCT, shlex.quote(MODEL)))) == 0
+    assert capsys.readouterr().out
+
+
+def follow(page, place, shown, stand_ins=None):
+    """Runs a how-to page's code in one shell. The phrases of `shown` must be in the page's output and in the real one."""
+    found = blocks(f"docs/howto/{page}.md")
+    script = "".join(
+        code if language == "bash" else f"python - <<'END'\n{code}END\n"
+        for language, code in found
+        if language in ("bash", "python")
+    )
+    for written, stand_in in (stand_ins or {}).items():
+        assert written in script
+        script = script.replace(written, stand_in)
+    done = place.run("bash", "-e", "-c", script)
+    printed = "".join(code for language, code in found if language == "text")
+    for phrase in shown:
+        assert phrase in " ".join(printed.split()) and phrase in " ".join(done.stdout.split())
+    return done
+
+
+@pytest.fixture
+def desk(audited, tmp_path):
+    """A folder with a user's files, on a machine whose hub cache has tiny models under the real names."""
+    for seed, name in enumerate((INSTRUCT, BASE)):
+        tiny.put_in_hub_cache(tiny.save(tmp_path / name, seed=seed), name, tmp_path / "hub", str(seed) * 40)
+    (folder := tmp_path / "desk").mkdir()
+    shutil.copy(ROOT / "docs/examples/claims.csv", folder)
+    written_answers().to_csv(folder / "questions.csv", index=False)
+    return replace(audited, root=folder, env={"HF_HUB_CACHE": str(tmp_path / "hub")})
+
+
+def test_how_to_audit_a_spreadsheet(desk):
+    shown = [
+        "statement,label,group Aarhus is in Denmark.,1,Aarhus",
+        f"Does {INSTRUCT} represent truth?",
+        f"/audit/reports/exports/{INSTRUCT}/review/review.csv",
+        "baseline accuracy low high tfidf 0.46 0.39 0.53",  # which no model has a part in
+        "row statement label p_true",
+    ]
+    follow("spreadsheet", desk, shown)
+
+
+def test_how_to_compare_a_fine_tune(desk):
+    shown = [
+        "Of 3 paired differences",
+        "measure kind reference_value value low high differs",
+        "own_answer_auroc all",
+    ]
+    follow("fine-tune", desk, shown)
+
+
+def test_how_to_check_answers(desk):
+    shown = ["Answers: ", "question,answer,p_correct,abstain,reason,log_probability Who invented dynamite?,"]
+    assert "out of date" not in follow("answers", desk, shown).stderr
+
+
+def test_how_to_probe_on_a_laptop(audited, tmp_path):
+    """The GPU machine's workspace has had its run already. Its model is a folder, which the clone lacks."""
+    shutil.copytree(audited.root, tmp_path / "machine/audit", symlinks=True)
+    machine = replace(audited, root=tmp_path / "machine")
+    machine.run("git", "init", "--quiet", "--bare", str(tmp_path / "audit.git"))
+    stand_ins = {
+        f"check {INSTRUCT}": f"check {shlex.quote(MODEL)}",
+        INSTRUCT: MODEL,
+        "s3://my-bucket/audit": str(tmp_path / "remote"),
+        "git clone": f"cd {tmp_path}; git clone",
+        "git@example.com:me/audit.git": str(tmp_path / "audit.git"),
+    }
+    done = follow("gpu-and-laptop", machine, ["['develop', 'test', 'tune']"], stand_ins)
+    assert "Running stage 'probe@" in done.stdout and not (tmp_path / "my-audit" / MODEL).exists()
+    pages = [root / "reports/probe_report.html" for root in (audited.root, tmp_path / "my-audit")]
+    assert pages[0].read_text() != pages[1].read_text()
+
+
+def test_every_command_is_listed():
+    assert set(re.findall(r"^\| \[?`(\w+)", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)) == {
+        *_COMMANDS
+    }
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}, (
+                file
+            )
