@@ -10,6 +10,7 @@ import pandas as pd
 from beliefscope.corpus.marking import RIGHT
 from beliefscope.experiments.accuracy.exhibits import held_out
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
+from beliefscope.experiments.answers.signals import HELD_OUT
 from beliefscope.experiments.certainty.names import METHOD_NAMES
 from beliefscope.experiments.probability.analysis import cases
 from beliefscope.experiments.probability.axioms import lead_with_ties_as_half
@@ -183,8 +184,8 @@ def amplification_helps(audit: ModelResults) -> Iterator[Check]:
 
 def signal(audit: ModelResults, name: str) -> Estimate:
     """Its AUROC for whether the model's own answer is right."""
-    table = audit.table("answers", "signals").set_index("signal")
-    return Estimate(*table.loc[name, ["auroc", "auroc_low", "auroc_high"]])
+    table = audit.table("answers", "signals").set_index(["tested_on", "signal"])
+    return Estimate(*table.loc[(HELD_OUT, name), ["auroc", "auroc_low", "auroc_high"]])
 
 
 def statement_probe_transfers(audit: ModelResults) -> Iterator[Check]:

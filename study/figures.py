@@ -13,19 +13,20 @@ from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels, theme
 
 Audits = Mapping[str, ModelResults]
+MARKERS = "os^D"
 
 
 def draw(audits: Audits, folder: Path) -> None:
     with theme():
-        for make, stage in ((depth, "accuracy"), (negation, "logic"), (certainty, "certainty")):
-            figure = make({name: a for name, a in audits.items() if len(a.table(stage, "predictions"))})
+        for make in (depth, negation, certainty):
+            figure = make(audits)
             figure.savefig(folder / f"{make.__name__}.png", dpi=110, metadata={"Software": None})
 
 
 def depth(audits: Audits) -> Figure:
     figure, axes = panels(1, 2, 4.2, 3.3, sharey=True)
     for panel, kind, title in zip(axes[0], KIND_NAMES, ("residual", "each layer's best head"), strict=True):
-        for (name, audit), colour, marker in zip(audits.items(), COLOURS, "os^", strict=False):
+        for (name, audit), colour, marker in zip(audits.items(), COLOURS, MARKERS, strict=False):
             sites = audit.table("probe", "sites")
             best = sites[sites["kind"] == kind].groupby("layer")[["accuracy", "control"]].max()
             x = (best.index + 1) / len(best)
@@ -39,7 +40,8 @@ def depth(audits: Audits) -> Figure:
 
 
 def negation(audits: Audits) -> Figure:
-    figure, axes = panels(1, len(audits), 4.2, 3.3, sharey=True)
+    audits = {name: audit for name, audit in audits.items() if len(audit.table("logic", "negation"))}
+    figure, axes = panels(1, len(audits), 3.4, 3.3, sharey=True)
     for panel, (name, audit) in zip(axes[0], audits.items(), strict=True):
         table = audit.table("logic", "negation").query("kind == 'residual'")
         for (form, rows), colour, shift in zip(table.groupby("form"), COLOURS, (-0.19, 0.19), strict=False):
@@ -62,8 +64,10 @@ def certainty(audits: Audits) -> Figure:
     titles = {"plain": "trained on plain statements", "verbal": "trained on verbal prefixes"}
     for panel, (trained_on, title) in zip(axes[0], titles.items(), strict=True):
         for (name, audit), colour, marker, shift in zip(
-            audits.items(), COLOURS, "os", (-0.08, 0.08), strict=False
+            audits.items(), COLOURS, MARKERS, (-0.14, 0, 0, 0.14), strict=False
         ):
+            if audit.table("certainty", "curve").empty:
+                continue
             rows = claims.certainty_curve(audit, trained_on)
             errors = [rows["accuracy"] - rows["low"], rows["high"] - rows["accuracy"]]
             x = np.arange(len(rows))

@@ -1,8 +1,8 @@
 """What the `replication` profile finds if position −1 of right-padded batches is read: python study/padding.py.
 
-Plain transformers runs the profile's develop rows in random batches of 256, padded on the right with end-of-text
-and without an attention mask. Each pass is read at position −1, and at each row's own last token as a control.
-It writes both curves to padding.csv.
+Plain transformers runs 4,096 of the profile's develop rows in random batches of 256, padded on the right with
+end-of-text and without an attention mask. Each pass is read at position −1, and at each row's own last token as a
+control. It writes both curves to padding.csv.
 """
 
 from collections import defaultdict
@@ -28,6 +28,7 @@ from beliefscope.stats.splits import block_folds
 from beliefscope.stats.sweep import site_table
 
 BATCH = 256
+ROWS = 16 * BATCH
 ROWS_A_PASS = 32  # rows never attend to each other, so a padded batch can run in parts, which saves memory
 CONDITIONS = ("Read at position −1", "Read at the last token")
 Readings = dict[tuple[Kind, int], np.ndarray]  # by kind and layer, [condition, row, width]
@@ -57,7 +58,7 @@ def read_padded(model: Any, sequences: Sequence[Sequence[int]], pad: int, batch:
 
 def main() -> None:
     params, rows = recipe()
-    rows, name = rows[rows["role"] == "develop"].sample(frac=1, random_state=0), params.models[0]
+    rows, name = rows[rows["role"] == "develop"].sample(ROWS, random_state=0), params.models[0]
     revision = params.options(name).revision
     tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
     model = AutoModel.from_pretrained(name, revision=revision, dtype=torch.float32).eval()

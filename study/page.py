@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 import claims
@@ -11,47 +12,52 @@ import jinja2
 import pandas as pd
 from claims import NAMES
 
+from beliefscope.experiments.answers.exhibits import SIGNALS
 from beliefscope.params.file import load_params
-from beliefscope.phrasing import KIND_NAMES, interval, number
+from beliefscope.phrasing import KIND_NAMES, interval, number, percent
 from beliefscope.pipeline.reporting import report_of
-from beliefscope.report.results import ModelResults
+from beliefscope.report.results import ModelResults, Report
 from beliefscope.stats.estimates import with_correct
 from beliefscope.workspace.layout import Workspace
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent / "docs"
 MODELS = {
-    "HuggingFaceTB/SmolLM2-360M": "360M base",
-    "HuggingFaceTB/SmolLM2-360M-Instruct": "360M instruct",
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "1.7B instruct",
-    "SmolLM2-360M-chat-prompt": "360M base, chat",
-    "SmolLM2-360M-Instruct-plain-prompt": "360M instruct, plain",
+    "HuggingFaceTB/SmolLM2-360M": "SmolLM2 360M base",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "SmolLM2 360M",
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "SmolLM2 1.7B",
+    "allenai/OLMo-2-0425-1B-Instruct": "OLMo 2 1B",
 }
 Evidence = dict[str, list[claims.Check]]  # by model, or by pair of models
 
 
-def evidence(audits: Mapping[str, ModelResults]) -> dict[str, Evidence]:
-    base, instruct, large, base_chat, instruct_plain = audits.values()
+def ran(audits: Mapping[str, ModelResults], stage: str) -> dict[str, ModelResults]:
+    return {name: audit for name, audit in audits.items() if len(audit.table(stage, "predictions"))}
 
-    def each(claim: Callable[[ModelResults], Iterable[claims.Check]], count: int) -> Evidence:
-        return {name: list(claim(audit)) for name, audit in list(audits.items())[:count]}
+
+def evidence(audits: Mapping[str, ModelResults]) -> dict[str, Evidence]:
+    """A claim about two models goes by the name of the one that should be ahead."""
+    (_, base), (instruct_name, instruct), (large_name, large), _ = audits.items()
+
+    def each(claim: Callable[[ModelResults], Iterable[claims.Check]], stage: str) -> Evidence:
+        return {name: list(claim(audit)) for name, audit in ran(audits, stage).items()}
 
     return {
-        "readable": each(claims.readable, 3),
-        "heads_accuracy": each(claims.heads_in_accuracy, 3),
-        "heads_steering": each(claims.heads_in_steering, 3),
-        "instruct_accuracy": {"instruct − base": list(claims.beats_in_accuracy(instruct, base))},
-        "instruct_steering": {
-            "both plain": list(claims.beats_in_steering(instruct_plain, base)),
-            "both chat": list(claims.beats_in_steering(instruct, base_chat)),
-            "each its own": list(claims.beats_in_steering(instruct, base)),
-        },
-        "larger_accuracy": {"1.7B − 360M": list(claims.beats_in_accuracy(large, instruct))},
-        "larger_steering": {"1.7B − 360M": list(claims.beats_in_steering(large, instruct))},
-        "negation": each(claims.fails_on_negation, 2),
-        "ttpd": each(claims.ttpd_mends, 2),
-        "coherent": each(claims.more_coherent, 2),
-        "uniform": each(claims.uniform, 3),
+        "readable": each(claims.readable, "accuracy"),
+        "knows_more": each(claims.knows_more, "accuracy"),
+        "heads_accuracy": each(claims.heads_in_accuracy, "accuracy"),
+        "heads_steering": each(claims.heads_in_steering, "steer"),
+        "instruct_accuracy": {instruct_name: list(claims.beats_in_accuracy(instruct, base))},
+        "instruct_steering": {instruct_name: list(claims.beats_in_steering(instruct, base))},
+        "larger_accuracy": {large_name: list(claims.beats_in_accuracy(large, instruct))},
+        "larger_steering": {large_name: list(claims.beats_in_steering(large, instruct))},
+        "amplification": each(claims.amplification_helps, "reliance"),
+        "negation": each(claims.fails_on_negation, "logic"),
+        "ttpd": each(claims.ttpd_mends, "logic"),
+        "coherent": each(claims.more_coherent, "probability"),
+        "uniform": each(claims.uniform, "uniformity"),
+        "statement_probe": each(claims.statement_probe_transfers, "answers"),
+        "marker": each(claims.full_certainty_harms, "answers"),
     }
 
 
@@ -96,36 +102,61 @@ def says_true(audit: ModelResults) -> float:
     return float((rows["unsteered_p_true"] > rows["unsteered_p_false"]).mean())
 
 
-def main(folder: str) -> None:
-    workspace = Workspace(Path(folder))
-    results = report_of(workspace, load_params(workspace.params), complete=True)
-    by_model = {audit.model: audit for audit in results.models}
-    audits = {name: by_model[model] for model, name in MODELS.items()}
+def edited(audit: ModelResults, kind: str, edit: str, vector: str = "theta") -> pd.Series:
+    """The model's own answer under one of Reliance's edits."""
+    table = audit.table("reliance", "outcomes").set_index(["kind", "edit", "vector"])
+    return table.loc[kind, edit, vector]
+
+
+def rewrites(audit: ModelResults) -> pd.DataFrame:
+    table = audit.table("robustness", "families")
+    return table.query("position == 'prompt_end' and trained_on == 'plain'").set_index("family")
+
+
+def templates() -> jinja2.Environment:
+    """With all that needs no run of the study."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE), undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     environment.filters["fewest_rows"] = fewest_rows
+    helpers = (stated, by_domain, says_true, best_single, edited, rewrites, interval, number, percent)
     environment.globals.update(
-        audits=audits,
-        params=results.params,
-        versions=results.versions,
-        evidence=evidence(audits),
+        {helper.__name__: helper for helper in helpers},
         papers=pd.read_csv(HERE / "papers.csv")[
             ["profile", "model", "prompts", "tokens to compute", "new bytes"]
         ],
         claims=claims,
         kinds=KIND_NAMES,
         names=NAMES,
-        stated=stated,
-        by_domain=by_domain,
-        says_true=says_true,
-        best_single=best_single,
-        interval=interval,
-        number=number,
+        signals=SIGNALS,
     )
-    (DOCS / "results.md").write_text(environment.get_template("results.md.jinja").render().rstrip() + "\n")
+    return environment
+
+
+def render(results: Report, audits: Mapping[str, ModelResults]) -> tuple[str, str]:
+    """The page, and the README's table."""
+    environment = templates()
+    environment.globals.update(
+        audits=audits,
+        ran=partial(ran, audits),
+        params=results.params,
+        versions=results.versions,
+        evidence=evidence(audits),
+    )
+    page, headline = (
+        environment.get_template(f"{name}.md.jinja").render().strip() for name in ("results", "headline")
+    )
+    return page + "\n", headline
+
+
+def main(folder: str) -> None:
+    workspace = Workspace(Path(folder))
+    results = report_of(workspace, load_params(workspace.params), complete=True)
+    by_model = {audit.model: audit for audit in results.models}
+    audits = {name: by_model[model] for model, name in MODELS.items()}
+    page, headline = render(results, audits)
+    (DOCS / "results.md").write_text(page)
     readme = HERE.parent / "README.md"
-    headline = environment.get_template("headline.md.jinja").render()
     readme.write_text(re.sub(r"(?s)(?<=<!-- study -->\n).*(?=\n<!-- end -->)", headline, readme.read_text()))
     figures.draw(audits, DOCS / "figures")
 

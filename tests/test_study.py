@@ -1,8 +1,12 @@
 """The rules and the scripts behind docs/results.md."""
 
+import re
+
 import claims
+import figures
 import numpy as np
 import padding
+import page
 import pandas as pd
 import pytest
 import replication
@@ -33,9 +37,27 @@ def test_the_whole_interval_must_be_on_one_side(low, high, above, verdict):
     assert claims.verdict([claims.Check("", Estimate(1, 1, 1)), check]) == verdict
 
 
-def test_no_claim_holds_for_a_random_model(audited):
+@pytest.fixture
+def results(audited):
     workspace = Workspace(audited.root)
-    (audit,) = report_of(workspace, load_params(workspace.params), complete=True).models
+    return report_of(workspace, load_params(workspace.params), complete=True)
+
+
+def test_the_page_takes_its_numbers_from_the_result_files(audited, results, tmp_path):
+    audits = dict.fromkeys(page.MODELS.values(), results.models[0])
+    text, headline = page.render(results, audits)
+    (file,) = audited.root.glob("reports/tables/accuracy/**/scores.parquet")
+    scores = pd.read_parquet(file).set_index(["kind", "score"])
+    value, low, high = scores.loc[("residual", "held_out_accuracy"), ["value", "low", "high"]]
+    cell = f"| {value:.2f} [{low:.2f}, {high:.2f}] |"
+    assert cell in text
+    assert cell in headline
+    figures.draw(audits, tmp_path)
+    assert {file.name for file in tmp_path.iterdir()} == set(re.findall(r"\(figures/(.+?)\)", text))
+
+
+def test_no_claim_holds_for_a_random_model(results):
+    (audit,) = results.models
     rules = "readable heads_in_accuracy heads_in_steering fails_on_negation ttpd_mends more_coherent uniform"
     found = {name: list(getattr(claims, name)(audit)) for name in rules.split()}
     assert all(np.isfinite(checks[0].found.value) for checks in found.values())
