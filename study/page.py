@@ -96,10 +96,10 @@ def best_single(audit: ModelResults) -> tuple[float, float]:
     return best.mean(), by_domain(unseen)[best.index].mean()
 
 
-def says_true(audit: ModelResults) -> float:
-    """The share of false statements that the unsteered model calls true, under the steering prompt."""
-    rows = claims.steered(audit, "heads").query("label == 0")
-    return float((rows["unsteered_p_true"] > rows["unsteered_p_false"]).mean())
+def wrong_unsteered(audit: ModelResults, label: int) -> float:
+    """The share of the statements with this label that the model gets wrong, under the steering prompt."""
+    rows = claims.steered(audit, "heads").query("label == @label")
+    return float(((rows["unsteered_p_true"] > rows["unsteered_p_false"]) != label).mean())
 
 
 def edited(audit: ModelResults, kind: str, edit: str, vector: str = "theta") -> pd.Series:
@@ -119,7 +119,7 @@ def templates() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(HERE), undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     environment.filters["fewest_rows"] = fewest_rows
-    helpers = (stated, by_domain, says_true, best_single, edited, rewrites, interval, number, percent)
+    helpers = (stated, by_domain, wrong_unsteered, best_single, edited, rewrites, interval, number, percent)
     environment.globals.update(
         {helper.__name__: helper for helper in helpers},
         papers=pd.read_csv(HERE / "papers.csv")[
