@@ -65,8 +65,10 @@ def curves(model: str, rows: pd.DataFrame, params: dict[str, Any], folder: Path)
 
 def main(folder: str) -> None:
     params, rows = recipe()
-    found = curves(params.models[0], rows, read_yaml(PROFILE), Path(folder))
-    pd.concat(found).to_csv(HERE / "replication.csv", index=False)
+    found = []
+    for curve in curves(params.models[0], rows, read_yaml(PROFILE), Path(folder)):
+        found.append(curve)
+        pd.concat(found).to_csv(HERE / "replication.csv", index=False)  # a later step may be interrupted
 
 
 if __name__ == "__main__":
