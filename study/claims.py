@@ -1,6 +1,6 @@
 """The study's claims, each as a few intervals that must lie on one side of a bar, or as a verdict of the pipeline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -47,6 +47,10 @@ class Check:
 def verdict(checks: list[Check]) -> str:
     found = {check.verdict for check in checks}
     return "fails" if "fails" in found else "holds" if found == {"holds"} else "inconclusive"
+
+
+def ran(audits: Mapping[str, ModelResults], stage: str) -> dict[str, ModelResults]:
+    return {name: audit for name, audit in audits.items() if len(audit.table(stage, "predictions"))}
 
 
 def scored(audit: ModelResults, kind: str, name: str) -> Estimate:

@@ -40,7 +40,7 @@ def depth(audits: Audits) -> Figure:
 
 
 def negation(audits: Audits) -> Figure:
-    audits = {name: audit for name, audit in audits.items() if len(audit.table("logic", "negation"))}
+    audits = claims.ran(audits, "logic")
     figure, axes = panels(1, len(audits), 3.4, 3.3, sharey=True)
     for panel, (name, audit) in zip(axes[0], audits.items(), strict=True):
         table = audit.table("logic", "negation").query("kind == 'residual'")
@@ -66,7 +66,7 @@ def certainty(audits: Audits) -> Figure:
         for (name, audit), colour, marker, shift in zip(
             audits.items(), COLOURS, MARKERS, (-0.14, 0, 0, 0.14), strict=False
         ):
-            if audit.table("certainty", "curve").empty:
+            if name not in claims.ran(audits, "certainty"):
                 continue
             rows = claims.certainty_curve(audit, trained_on)
             errors = [rows["accuracy"] - rows["low"], rows["high"] - rows["accuracy"]]

@@ -10,7 +10,7 @@ import claims
 import figures
 import jinja2
 import pandas as pd
-from claims import NAMES
+from claims import NAMES, ran
 
 from beliefscope.experiments.answers.exhibits import SIGNALS
 from beliefscope.params.file import load_params
@@ -29,10 +29,6 @@ MODELS = {
     "allenai/OLMo-2-0425-1B-Instruct": "OLMo 2 1B",
 }
 Evidence = dict[str, list[claims.Check]]  # by model, or by pair of models
-
-
-def ran(audits: Mapping[str, ModelResults], stage: str) -> dict[str, ModelResults]:
-    return {name: audit for name, audit in audits.items() if len(audit.table(stage, "predictions"))}
 
 
 def evidence(audits: Mapping[str, ModelResults]) -> dict[str, Evidence]:
@@ -62,7 +58,7 @@ def evidence(audits: Mapping[str, ModelResults]) -> dict[str, Evidence]:
 
 
 def stated(audit: ModelResults, kind: str, name: str) -> str:
-    return interval(*audit.score(kind, name)[["value", "low", "high"]])
+    return interval(*claims.scored(audit, kind, name))
 
 
 def fewest_rows(audit: ModelResults) -> int:
