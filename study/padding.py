@@ -5,7 +5,6 @@ end-of-text and without an attention mask. Each pass is read at position −1, a
 control. It writes both curves to padding.csv.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -37,23 +36,27 @@ Readings = dict[tuple[Kind, int], np.ndarray]  # by kind and layer, [condition, 
 @torch.inference_mode()
 def read_padded(model: Any, sequences: Sequence[Sequence[int]], pad: int, batch: int = BATCH) -> Readings:
     """`model` is a GPT-2 without its output head."""
-    parts: dict[tuple[Kind, int], list[Tensor]] = defaultdict(list)
+    # Allocated at the start: small arrays kept between the passes' large ones would fragment the heap.
+    shape = (len(CONDITIONS), len(sequences), model.config.n_embd)
+    readings = {(kind, n): np.empty(shape, np.float32) for kind in KINDS for n in range(len(model.h))}
+    lengths = torch.tensor([len(tokens) for tokens in sequences])
 
-    def record(place: tuple[Kind, int], lengths: Tensor, x: Tensor) -> Tensor:
-        parts[place].append(torch.stack([x[:, -1], x[torch.arange(len(x)), lengths - 1]]))
+    def record(place: tuple[Kind, int], rows: Tensor, x: Tensor) -> Tensor:
+        both = torch.stack([x[:, -1], x[torch.arange(len(x)), lengths[rows] - 1]])
+        readings[place][:, rows.numpy()] = both.numpy()
         return x
 
     for start in tqdm(range(0, len(sequences), batch), unit="batch"):
-        rows = [torch.tensor(tokens) for tokens in sequences[start : start + batch]]
-        padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=pad)
-        all_lengths = torch.tensor([len(row) for row in rows])
-        for ids, lengths in zip(padded.split(ROWS_A_PASS), all_lengths.split(ROWS_A_PASS), strict=True):
+        unpadded = [torch.tensor(tokens) for tokens in sequences[start : start + batch]]
+        padded = torch.nn.utils.rnn.pad_sequence(unpadded, batch_first=True, padding_value=pad)
+        for part in torch.arange(len(padded)).split(ROWS_A_PASS):
+            rows = start + part
             with wide_matmuls(model), ExitStack() as hooks:
                 for n, layer in enumerate(model.h):
-                    hooks.enter_context(on_output(layer, partial(record, ("residual", n), lengths)))
-                    hooks.enter_context(on_input(layer.attn.c_proj, partial(record, ("heads", n), lengths)))
-                model(ids, use_cache=False)
-    return {place: torch.cat(parts.pop(place), 1).numpy() for place in list(parts)}
+                    hooks.enter_context(on_output(layer, partial(record, ("residual", n), rows)))
+                    hooks.enter_context(on_input(layer.attn.c_proj, partial(record, ("heads", n), rows)))
+                model(padded[part], use_cache=False)
+    return readings
 
 
 def main() -> None:
