@@ -1,4 +1,4 @@
-# The Accuracy run that Corona Mendoza and Søgaard released for GPT-2 large.
+# The Accuracy run that Corona Mendoza and Søgaard released for GPT-2 large. docs/results.md sets it beside theirs.
 # It splits by row, so its probes are tested on subjects that they trained on. Do not copy that into an audit.
 models: [openai-community/gpt2-large]
 model_options:

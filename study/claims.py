@@ -228,7 +228,12 @@ def top_three(curve: pd.Series) -> float:
     return float(curve.nlargest(3).mean())
 
 
+def distance(ours: pd.Series, theirs: pd.Series) -> float:
+    """The mean over layers. It is NaN if either curve lacks a layer."""
+    return float((ours - theirs).abs().mean(skipna=False))
+
+
 def reproduces(ours: pd.Series, theirs: pd.Series) -> bool:
     """Their curve is noisy from layer to layer, so the mean distance counts, and not the largest."""
-    distances = abs(top_three(ours) - top_three(theirs)), (ours - theirs).abs().mean(skipna=False)
-    return all(distance <= REPLICATION_MARGIN for distance in distances)
+    gaps = abs(top_three(ours) - top_three(theirs)), distance(ours, theirs)
+    return all(gap <= REPLICATION_MARGIN for gap in gaps)

@@ -1,6 +1,8 @@
-"""Write docs/results.md from a finished run of the `study` profile: python study/page.py WORKSPACE."""
+"""Write docs/results.md from a finished run of the `study` profile: python study/page.py WORKSPACE.
 
-import re
+Without a workspace, it rewrites only the sections that come from the CSV files in this folder.
+"""
+
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -28,6 +30,7 @@ MODELS = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": "SmolLM2 1.7B",
     "allenai/OLMo-2-0425-1B-Instruct": "OLMo 2 1B",
 }
+SECTIONS = ("replication", "papers")  # each has a template of its name, and needs no run of the study
 Evidence = dict[str, list[claims.Check]]  # by model, or by pair of models
 
 
@@ -109,6 +112,17 @@ def rewrites(audit: ModelResults) -> pd.DataFrame:
     return table.query("position == 'prompt_end' and trained_on == 'plain'").set_index("family")
 
 
+def curves(name: str) -> dict[str, pd.DataFrame]:
+    """Accuracy by layer under each condition of a CSV file, in the file's order."""
+    table = pd.read_csv(HERE / f"{name}.csv", index_col="layer")
+    return {str(condition): rows for condition, rows in table.groupby("condition", sort=False)}
+
+
+def replication() -> figures.Replication:
+    authors = pd.read_csv(HERE / "gpt2_large_authors.csv", index_col="layer")
+    return figures.Replication(authors, curves("replication"), curves("padding"))
+
+
 def templates() -> jinja2.Environment:
     """With all that needs no run of the study."""
     environment = jinja2.Environment(
@@ -121,6 +135,7 @@ def templates() -> jinja2.Environment:
         papers=pd.read_csv(HERE / "papers.csv")[
             ["profile", "model", "prompts", "tokens to compute", "new bytes"]
         ],
+        replication=replication(),
         claims=claims,
         kinds=KIND_NAMES,
         names=NAMES,
@@ -134,6 +149,7 @@ def render(results: Report, audits: Mapping[str, ModelResults]) -> tuple[str, st
     environment = templates()
     environment.globals.update(
         audits=audits,
+        section=section,
         ran=partial(ran, audits),
         params=results.params,
         versions=results.versions,
@@ -145,16 +161,33 @@ def render(results: Report, audits: Mapping[str, ModelResults]) -> tuple[str, st
     return page + "\n", headline
 
 
-def main(folder: str) -> None:
+def section(name: str) -> str:
+    return templates().get_template(f"{name}.md.jinja").render().strip()
+
+
+def fill(file: Path, name: str, text: str) -> None:
+    """Replaces what stands between `<!-- name -->` and the next `<!-- end -->`."""
+    before, opening, rest = file.read_text().partition(f"<!-- {name} -->\n")
+    file.write_text(before + opening + text + rest[rest.index("\n<!-- end -->") :])
+
+
+def write_study(folder: str) -> None:
     workspace = Workspace(Path(folder))
     results = report_of(workspace, load_params(workspace.params), complete=True)
     by_model = {audit.model: audit for audit in results.models}
     audits = {name: by_model[model] for model, name in MODELS.items()}
     page, headline = render(results, audits)
     (DOCS / "results.md").write_text(page)
-    readme = HERE.parent / "README.md"
-    readme.write_text(re.sub(r"(?s)(?<=<!-- study -->\n).*(?=\n<!-- end -->)", headline, readme.read_text()))
+    fill(HERE.parent / "README.md", "study", headline)
     figures.draw(audits, DOCS / "figures")
+
+
+def main(folder: str | None = None) -> None:
+    if folder:
+        write_study(folder)
+    for name in SECTIONS:
+        fill(DOCS / "results.md", name, section(name))
+    figures.draw_replication(replication(), DOCS / "figures")
 
 
 if __name__ == "__main__":

@@ -53,7 +53,20 @@ def test_the_page_takes_its_numbers_from_the_result_files(audited, results, tmp_
     assert cell in text
     assert cell in headline
     figures.draw(audits, tmp_path)
+    figures.draw_replication(page.replication(), tmp_path)
     assert {file.name for file in tmp_path.iterdir()} == set(re.findall(r"\(figures/(.+?)\)", text))
+
+
+@pytest.mark.parametrize("name", page.SECTIONS)
+def test_the_published_sections_are_those_of_the_result_files(name):
+    assert f"<!-- {name} -->\n{page.section(name)}\n<!-- end -->" in (page.DOCS / "results.md").read_text()
+
+
+def test_filling_a_section_leaves_the_others_alone(tmp_path):
+    file = tmp_path / "page.md"
+    file.write_text("<!-- a -->\nold\n<!-- end -->\nprose\n<!-- b -->\nold\n<!-- end -->\n")
+    page.fill(file, "a", r"new \1")
+    assert file.read_text() == "<!-- a -->\nnew \\1\n<!-- end -->\nprose\n<!-- b -->\nold\n<!-- end -->\n"
 
 
 def test_no_claim_holds_for_a_random_model(results):
