@@ -52,7 +52,7 @@ def planned(profile: str) -> pd.DataFrame:
         corpus = corpus_of(Workspace(), params)
         samples = samples_of(Statements.of(corpus.statements, corpus.own_rows), params)
         found = plans(Workspace(), params, samples, questions_of(Workspace(), params).rows)
-        return pd.DataFrame({"profile": profile, "model": model, **table.sum()} for model, table in found)
+        return pd.DataFrame({"profile": profile, "model": run.name, **table.sum()} for run, table in found)
 
 
 if __name__ == "__main__":
