@@ -13,6 +13,8 @@ import figures
 import jinja2
 import pandas as pd
 from claims import NAMES, ran
+from padding import CONDITIONS
+from replication import DEFAULTS, STEPS
 
 from beliefscope.experiments.answers.exhibits import SIGNALS
 from beliefscope.params.file import load_params
@@ -112,15 +114,19 @@ def rewrites(audit: ModelResults) -> pd.DataFrame:
     return table.query("position == 'prompt_end' and trained_on == 'plain'").set_index("family")
 
 
-def curves(name: str) -> dict[str, pd.DataFrame]:
-    """Accuracy by layer under each condition of a CSV file, in the file's order."""
-    table = pd.read_csv(HERE / f"{name}.csv", index_col="layer")
-    return {str(condition): rows for condition, rows in table.groupby("condition", sort=False)}
+def curves(file: Path, conditions: Iterable[str], layers: pd.Index) -> dict[str, pd.DataFrame]:
+    """Accuracy by layer under each condition."""
+    table = pd.read_csv(file, index_col="layer")
+    found = {condition: table[table["condition"] == condition] for condition in conditions}
+    if missing := [condition for condition, curve in found.items() if not curve.index.equals(layers)]:
+        sys.exit(f"{file.name} has no whole curve for {missing}. Run {file.stem}.py to its end.")
+    return found
 
 
 def replication() -> figures.Replication:
     authors = pd.read_csv(HERE / "gpt2_large_authors.csv", index_col="layer")
-    return figures.Replication(authors, curves("replication"), curves("padding"))
+    steps = curves(HERE / "replication.csv", STEPS, authors.index)
+    return figures.Replication(authors, steps, curves(HERE / "padding.csv", CONDITIONS, authors.index))
 
 
 def templates() -> jinja2.Environment:
@@ -136,6 +142,8 @@ def templates() -> jinja2.Environment:
             ["profile", "model", "prompts", "tokens to compute", "new bytes"]
         ],
         replication=replication(),
+        against_wording=pd.read_csv(HERE / "against_wording.csv").iloc[0],
+        defaults=DEFAULTS,
         claims=claims,
         kinds=KIND_NAMES,
         names=NAMES,

@@ -1,7 +1,7 @@
 """From the `replication` profile to our defaults, one change at a time: python study/replication.py WORKSPACE.
 
-It writes each step's accuracy by layer to replication.csv. The steps share the workspace's activations, and leave
-the last step's params and results in it.
+The workspace holds a finished run of the profile, whose test figures go to against_wording.csv. Each step's accuracy
+by layer goes to replication.csv. The steps share the workspace's activations, and replace its params and results.
 """
 
 import sys
@@ -13,7 +13,7 @@ import pandas as pd
 
 import beliefscope as bs
 from beliefscope.corpus.build import build_corpus
-from beliefscope.params.file import Params, schema, validate
+from beliefscope.params.file import Params, load_params, schema, validate
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.workspace.profiles import overlay
 
@@ -63,7 +63,16 @@ def curves(model: str, rows: pd.DataFrame, params: dict[str, Any], folder: Path)
         yield by_layer(results.table("probe", "sites")).assign(condition=step, rows=len(swept))
 
 
+def against_wording(folder: Path) -> pd.DataFrame:
+    """The best layer's probe on the test rows, beside a model of the text alone."""
+    if load_params(folder / "params.yaml").datasets != read_yaml(PROFILE)["datasets"]:
+        sys.exit(f"Run `beliefscope profile replication && dvc repro` in {folder} first.")
+    table = bs.Results.load(folder).table("probe", "reading").query("kind == 'residual'")
+    return table.select_dtypes("number").round(4)
+
+
 def main(folder: str) -> None:
+    against_wording(Path(folder)).to_csv(HERE / "against_wording.csv", index=False)
     params, rows = recipe()
     found = []
     for curve in curves(params.models[0], rows, read_yaml(PROFILE), Path(folder)):

@@ -62,6 +62,29 @@ def test_the_published_sections_are_those_of_the_result_files(name):
     assert f"<!-- {name} -->\n{page.section(name)}\n<!-- end -->" in (page.DOCS / "results.md").read_text()
 
 
+def test_the_prose_on_the_replication_rests_on_these_verdicts():
+    authors, steps, padded = page.replication()
+    near = [
+        name for name, ours in (steps | padded).items() if claims.reproduces(ours.residual, authors.residual)
+    ]
+    assert near == ["Read at position −1"]
+    assert pd.read_csv(ROOT / "study/against_wording.csv")["gain_low"].item() > 0
+
+
+def test_an_interrupted_replication_is_not_published(tmp_path):
+    file = tmp_path / "replication.csv"
+    pd.read_csv(ROOT / "study/replication.csv").iloc[:-1].to_csv(file, index=False)
+    with pytest.raises(SystemExit, match=r"no whole curve for \['Our cap on each domain'\]"):
+        page.curves(file, replication.STEPS, pd.RangeIndex(36))
+
+
+def test_the_planned_models_are_those_of_the_papers_profiles():
+    planned = pd.read_csv(ROOT / "study/papers.csv").groupby("profile")["model"].agg(list)
+    assert planned.to_dict() == {
+        name: list(read_yaml(ROOT / f"profiles/{name}.yaml")["models"]) for name in ("paper1", "paper2")
+    }
+
+
 def test_filling_a_section_leaves_the_others_alone(tmp_path):
     file = tmp_path / "page.md"
     file.write_text("<!-- a -->\nold\n<!-- end -->\nprose\n<!-- b -->\nold\n<!-- end -->\n")
