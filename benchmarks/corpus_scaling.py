@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from beliefscope.corpus.build import build_corpus
+from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.params.corpus import AugmentParams, SplitParams
 
 TEMPLATES = (

@@ -15,8 +15,8 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import beliefscope as bs
-from beliefscope.corpus.catalogue import find_public
-from beliefscope.corpus.download import fetch
+from beliefscope.corpus.files.catalogue import find_public
+from beliefscope.corpus.files.download import fetch
 
 CITIES, PARAGRAPHS, EACH = 100, 60, 50
 FILLERS = [

@@ -20,12 +20,12 @@ from transformers import AutoModelForCausalLM, LlamaConfig
 # So that it runs from a checkout that is not installed.
 sys.path.append(str(Path(__file__).parents[1] / "src"))
 
-from beliefscope.lm.devices import describe, find_device
-from beliefscope.lm.engine import Engine
-from beliefscope.lm.intervene import intervene
+from beliefscope.lm.engine.engine import Engine
+from beliefscope.lm.engine.precision import Float32Arithmetic
+from beliefscope.lm.engine.trie import Tokens, Trie
+from beliefscope.lm.loading.devices import describe, find_device
 from beliefscope.lm.model import start_engine
-from beliefscope.lm.precision import Float32Arithmetic
-from beliefscope.lm.trie import Tokens, Trie
+from beliefscope.lm.steering.intervene import intervene
 from beliefscope.sites import Intervention, Scale, Site
 
 LLAMA_8B = {

@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.pool import Part, Pool
+from beliefscope.activations.shards import row_key
+from beliefscope.activations.store import ActivationStore
 from beliefscope.sites import Site
-from beliefscope.store.files import row_key
-from beliefscope.store.pool import Part, Pool
-from beliefscope.store.reader import ActivationStore
 
 LAYERS, HEADS, D_HEAD, ROWS = 32, 32, 128, 20_000
 FACTS = Path(__file__).resolve().parent.parent / "data" / "facts"
@@ -42,14 +42,14 @@ def _measure(work: Callable[..., Any], args: tuple[Any, ...]) -> tuple[float, fl
 
 
 def extract(count: int) -> Callable[[], None]:
-    from beliefscope.corpus.facts import read_facts
+    from beliefscope.activations.session import Session
+    from beliefscope.activations.work import compute_missing_rows
+    from beliefscope.corpus.statements.facts import read_facts
     from beliefscope.experiments.needs import ACCURACY_PROMPT
-    from beliefscope.lm.loading import identify
+    from beliefscope.lm.loading.weights import identify
     from beliefscope.params.file import validate
     from beliefscope.pipeline.extraction import extraction_work
-    from beliefscope.pipeline.work import compute_missing_rows
     from beliefscope.workspace.layout import Workspace
-    from beliefscope.workspace.session import Session
 
     model, facts = "HuggingFaceTB/SmolLM2-135M-Instruct", read_facts(FACTS)
     texts = pd.concat([facts["statement"], facts["negation"]]).sample(count, random_state=0).tolist()
@@ -95,7 +95,7 @@ def fill(pool: Path, rows: pd.DataFrame, *stores: Path) -> None:
 
 def sweep_heads(folder: Path) -> Callable[[], None]:
     from beliefscope.params.probe import ProbeParams
-    from beliefscope.stats.sweep import sweep
+    from beliefscope.stats.site_search import sweep
     from beliefscope.stats.tables import best_sites
 
     class Heads(ActivationStore):

@@ -28,9 +28,9 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import beliefscope as bs
-from beliefscope.corpus.build import build_corpus
-from beliefscope.lm.patches import onednn_linear
-from beliefscope.lm.trie import Trie
+from beliefscope.corpus.statements.build import build_corpus
+from beliefscope.lm.engine.patches import onednn_linear
+from beliefscope.lm.engine.trie import Trie
 from beliefscope.params.corpus import AugmentParams, SplitParams
 from beliefscope.params.models import Prompts
 from beliefscope.probes.sweep import out_of_fold_logits

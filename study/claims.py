@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from beliefscope.corpus.marking import RIGHT
+from beliefscope.corpus.questions.marking import RIGHT
 from beliefscope.experiments.accuracy.exhibits import held_out
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
 from beliefscope.experiments.answers.signals import HELD_OUT
@@ -18,11 +18,11 @@ from beliefscope.experiments.probability.exhibits import ESTIMATOR_NAMES
 from beliefscope.experiments.uniformity.params import OTHERS
 from beliefscope.experiments.use.exhibits import steered
 from beliefscope.experiments.use.params import EFFECT_FLOOR
-from beliefscope.phrasing import KIND_NAMES
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.stats.estimates import Estimate, codes, difference, estimate, units, weighted_mean
 from beliefscope.stats.evidence import USEFUL
 from beliefscope.stats.paired import accuracy, accuracy_by, brier_score, mean_effect, paired
+from beliefscope.text.phrasing import KIND_NAMES
 
 # How far behind a figure may be and still count as a match.
 ACCURACY_MARGIN, EFFECT_MARGIN = 0.03, 0.05

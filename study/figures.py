@@ -10,9 +10,9 @@ import pandas as pd
 from claims import NAMES
 from matplotlib.figure import Figure
 
-from beliefscope.phrasing import KIND_NAMES
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels, theme
+from beliefscope.text.phrasing import KIND_NAMES
 
 Audits = Mapping[str, ModelResults]
 MARKERS = "os^D"

@@ -19,12 +19,12 @@ from tqdm.auto import tqdm
 from transformers import AutoModel, AutoTokenizer
 
 import beliefscope as bs
-from beliefscope.lm.patches import on_input, on_output, wide_matmuls
+from beliefscope.lm.engine.patches import on_input, on_output, wide_matmuls
 from beliefscope.params.common import for_kind
-from beliefscope.prompts import SLOT
 from beliefscope.sites import KINDS, Kind
+from beliefscope.stats.site_search import site_table
 from beliefscope.stats.splits import block_folds
-from beliefscope.stats.sweep import site_table
+from beliefscope.text.prompts import SLOT
 
 BATCH = 256
 ROWS = 16 * BATCH

@@ -18,10 +18,10 @@ from replication import DEFAULTS, STEPS
 
 from beliefscope.experiments.answers.exhibits import SIGNALS
 from beliefscope.params.file import load_params
-from beliefscope.phrasing import KIND_NAMES, interval, number, percent
 from beliefscope.pipeline.reporting import report_of
-from beliefscope.report.results import ModelResults, Report
+from beliefscope.report.findings import ModelResults, Report
 from beliefscope.stats.estimates import with_correct
+from beliefscope.text.phrasing import KIND_NAMES, interval, number, percent
 from beliefscope.workspace.layout import Workspace
 
 HERE = Path(__file__).resolve().parent

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 import beliefscope as bs
-from beliefscope.corpus.build import build_corpus
+from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.params.file import Params, load_params, schema, validate
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.workspace.profiles import overlay

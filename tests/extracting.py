@@ -10,14 +10,13 @@ import synthetic
 import torch
 import transformers.models.llama.modeling_llama  # noqa: F401  so that forked children start at once
 
+from beliefscope.activations import pool, work
+from beliefscope.activations.session import Session
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.needs import ACCURACY_PROMPT
-from beliefscope.lm.loading import identify
-from beliefscope.pipeline import work
+from beliefscope.lm.loading.weights import identify
 from beliefscope.pipeline.extraction import extraction_work
-from beliefscope.store import pool
-from beliefscope.store.reader import ActivationStore
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.session import Session
 
 STATEMENTS = [f"Box {n} holds {n * 7} pins." for n in range(120)]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from beliefscope.corpus.build import build_corpus
-from beliefscope.corpus.facts import read_facts
+from beliefscope.corpus.statements.build import build_corpus
+from beliefscope.corpus.statements.facts import read_facts
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import validate
 from beliefscope.pipeline.sampling import samples_of

@@ -7,8 +7,8 @@ import pytest
 import torch
 from threadpoolctl import threadpool_limits
 
-from beliefscope import parallel
-from beliefscope.parallel import blas, in_parallel
+from beliefscope.probes import parallel
+from beliefscope.probes.parallel import blas, in_parallel
 
 
 def blas_threads():
@@ -51,7 +51,7 @@ def on_two_threads(script):
 def test_it_limits_torch_in_its_own_threads_and_leaves_the_users_linear_algebra_sound():
     on_two_threads("""
 import torch
-from beliefscope.parallel import in_parallel
+from beliefscope.probes.parallel import in_parallel
 before = torch.get_num_threads()
 assert in_parallel(lambda _: torch.get_num_threads(), range(4), 1) == [1] * 4
 assert torch.get_num_threads() == before

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from beliefscope.corpus.questions import load_questions
+from beliefscope.corpus.questions.sets import load_questions
 from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import codes
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, rel_entr
 
-from beliefscope.lm.geometry import answer_axis, output_matrix
-from beliefscope.lm.identity import Identity
-from beliefscope.lm.jobs import Capture, Rows, Steer
-from beliefscope.lm.weight_digests import weight_digests
+from beliefscope.lm.loading.identity import Identity
+from beliefscope.lm.runners.jobs import Capture, Rows, Steer
+from beliefscope.lm.steering.geometry import answer_axis, output_matrix
+from beliefscope.lm.steering.weight_digests import weight_digests
 from beliefscope.params.file import Params
 from beliefscope.probes.base import Floats
 from beliefscope.sites import Intervention, Scale, Site
@@ -126,7 +126,7 @@ class PlantedSession:
     name, chat_template = "planted", False
     identity = Identity(name, "planted", "float32")
     answers = ([TRUE], [FALSE])
-    outline = SimpleNamespace(layers=range(LAYERS))
+    weightless_model = SimpleNamespace(layers=range(LAYERS))
     tokenizer = SimpleNamespace(decode=str)
     checkpoints = SimpleNamespace(discard=lambda: None)
 

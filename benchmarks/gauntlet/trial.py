@@ -14,7 +14,7 @@ from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.statements import Statements
-from beliefscope.experiments.verdicts import judge
+from beliefscope.experiments.verdicts import conclusions
 from beliefscope.params.corpus import SplitParams
 from beliefscope.params.file import Params, validate
 from beliefscope.pipeline.augmentation import corpus_of
@@ -128,7 +128,7 @@ def audit_answers(world: Answering, seed: int, params: Params) -> dict[str, Stag
     experiment, (rows, stores) = params.experiments["answers"], answered(world, np.random.default_rng(seed))
     where = (Workspace(), experiment, params.model_copy(update=changes), PlantedSession.name)
     results = {"answers": result_of(experiment.stages[0], PlantedAnswers(*where, rows=rows, stores=stores))}
-    results["answers"].tables.update(judge(experiment, results))
+    results["answers"].tables.update(conclusions(experiment, results))
     return results
 
 
@@ -160,7 +160,9 @@ def audit(world: World, seed: int, params: Params | None = None) -> dict[str, St
             for stage in experiment.stages:
                 result = results[stage.name] = result_of(stage, inputs)
             read = [*stages_behind_verdict(experiment, params), experiment.stages[-1].name]
-            result.tables.update(judge(experiment, {name: results[name] for name in read if name in results}))
+            result.tables.update(
+                conclusions(experiment, {name: results[name] for name in read if name in results})
+            )
     return results
 
 

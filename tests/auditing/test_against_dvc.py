@@ -11,7 +11,7 @@ import synthetic
 from workspaces import MODEL, SMALL, SMALL_SINCE_RELEASE
 
 import beliefscope as bs
-from beliefscope.lm import cluster
+from beliefscope.lm.runners import cluster
 from beliefscope.params.yaml_files import read_yaml
 
 

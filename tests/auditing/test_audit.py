@@ -120,7 +120,7 @@ def test_a_loaded_model_is_used_as_it_is_now(tiny_model, tmp_path, capsys, monke
     lm = bs.LanguageModel.load(tiny_model)
     before = lm.capture(["Lyon."]).residual
     with monkeypatch.context() as patch:
-        patch.delattr("beliefscope.lm.cluster.load_weights")
+        patch.delattr("beliefscope.lm.runners.cluster.load_weights")
         pd.testing.assert_frame_equal(audit(lm, tmp_path / "out").table("probe", "sites"), expected)
     assert (lm.capture(["Lyon."]).residual == before).all() and not (tmp_path / "out/models").exists()
 

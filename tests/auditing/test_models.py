@@ -10,7 +10,7 @@ import tiny
 from workspaces import SMALL, SMALL_SINCE_RELEASE
 
 import beliefscope as bs
-from beliefscope.pipeline import work
+from beliefscope.activations import work
 
 QUICK = {"accuracy": {"permutations": 19, "baselines": ["answer"]}}
 STEERING = {
@@ -61,10 +61,10 @@ def test_a_16_bit_run_reports_its_drift_and_keeps_the_activations_of_version_1(
         return bs.audit(tiny_model, synthetic.sheet(), only=["accuracy"], params=params, folder=tmp_path)
 
     with monkeypatch.context() as patch:
-        patch.setattr(work, "NARROW_OUTPUT_VERSION", 1)
+        patch.setattr(work, "HALF_PRECISION_LOGITS_VERSION", 1)
         drift = audit().table("probe", "precision")["drift"].item()
     assert 0 < drift < 0.3 and "runs on cpu, in bfloat16" in capsys.readouterr().err
-    monkeypatch.setattr("beliefscope.rounding.DRIFT_LIMIT", drift / 2)
+    monkeypatch.setattr("beliefscope.lm.engine.drift_limit.DRIFT_LIMIT", drift / 2)
     (left_over := next(tmp_path.glob(".scratch/shards/*")) / "killed.partial").touch()
     with pytest.warns(UserWarning, match="In bfloat16, rounding"):
         page = audit().report.read_text()

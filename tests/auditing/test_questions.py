@@ -10,7 +10,7 @@ from workspaces import written_answers
 
 import beliefscope as bs
 from beliefscope.cli.main import main
-from beliefscope.lm.answering import Answer
+from beliefscope.lm.runners.answering import Answer
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 QUESTIONS = pd.DataFrame({"question": [f"What is in box {n}?" for n in range(30)], "answers": "pins"})

@@ -11,8 +11,8 @@ import torch
 from workspaces import ROOT
 
 import beliefscope as bs
-from beliefscope.corpus.facts import read_facts
-from beliefscope.lm.tokens import Encoder
+from beliefscope.corpus.statements.facts import read_facts
+from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.stats.surface import surface_logits
 
 pytestmark = pytest.mark.usefixtures("no_figures")

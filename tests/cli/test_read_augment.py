@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from beliefscope.cli.main import main
-from beliefscope.escaping import escape, unescape
+from beliefscope.text.escaping import escape, unescape
 
 
 @pytest.fixture

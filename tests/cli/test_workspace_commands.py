@@ -14,12 +14,12 @@ import tiny
 from workspaces import MODEL
 
 import beliefscope as bs
+from beliefscope.activations.session import Session
 from beliefscope.cli.exports import find_export
 from beliefscope.cli.main import main
-from beliefscope.lm.tokens import Encoder
+from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.params.file import load_params
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.session import Session
 
 PROBE, STEERING, RELIANCE = (f"reports/exports/{MODEL}/{name}" for name in ("probe", "steering", "reliance"))
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from beliefscope.corpus.build import build_corpus
-from beliefscope.corpus.sampling import select
+from beliefscope.corpus.statements.build import build_corpus
+from beliefscope.corpus.statements.sampling import select
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import AugmentParams, DatasetFile, SplitParams
 

@@ -5,12 +5,12 @@ import json
 import pandas as pd
 import pytest
 
-from beliefscope.context import InContext, Message, statements_of
-from beliefscope.corpus.build import build_corpus
-from beliefscope.corpus.reading import read_statements
-from beliefscope.corpus.sentences import sentence_spans
+from beliefscope.corpus.english.sentences import sentence_spans
+from beliefscope.corpus.files.statements import read_statements
+from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import AugmentParams, DatasetFile, SplitParams
+from beliefscope.text.context import InContext, Message, statements_of
 
 
 def asked(question, *more):

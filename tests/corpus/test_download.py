@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from beliefscope.corpus import download
-from beliefscope.corpus.catalogue import PublicSet
+from beliefscope.corpus.files import download
+from beliefscope.corpus.files.catalogue import PublicSet
 from beliefscope.errors import InputError
 
 BODY = b"statement,label\nTin is a metal.,1\n"

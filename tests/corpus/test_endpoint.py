@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from beliefscope.corpus import endpoint
-from beliefscope.corpus.build import build_corpus
+from beliefscope.corpus.statements import endpoint
+from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import AugmentParams, NegationEndpoint, SplitParams
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from beliefscope.corpus.facts import DOMAINS, read_facts
+from beliefscope.corpus.statements.facts import DOMAINS, read_facts
 from beliefscope.errors import InputError
 
 FOLDER = Path(__file__).parents[2] / "data" / "facts"
@@ -103,7 +103,7 @@ def test_row_order_changes_nothing(facts: pd.DataFrame, tmp_path: Path) -> None:
 
 def test_hash_seed_changes_nothing(facts: pd.DataFrame) -> None:
     script = (
-        "import sys, pathlib; from beliefscope.corpus.facts import read_facts; "
+        "import sys, pathlib; from beliefscope.corpus.statements.facts import read_facts; "
         "print(read_facts(pathlib.Path(sys.argv[1])).to_json())"
     )
     seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"

@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
-from beliefscope.corpus.build import build_corpus
-from beliefscope.corpus.negation import negate
-from beliefscope.corpus.reading import read_statements
+from beliefscope.corpus.english.negation import negate
+from beliefscope.corpus.files.statements import read_statements
+from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import AugmentParams, DatasetFile, SplitParams
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from beliefscope.corpus.clauses import as_clause
-from beliefscope.corpus.grammar import subject_of
-from beliefscope.corpus.negation import negate
+from beliefscope.corpus.english.clauses import as_clause
+from beliefscope.corpus.english.grammar import subject_of
+from beliefscope.corpus.english.negation import negate
 
 REWRITES = [
     ("Graz is in Austria.", "Graz is not in Austria."),

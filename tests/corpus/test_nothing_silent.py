@@ -6,7 +6,7 @@ import pytest
 from synthetic import ROOT
 
 from beliefscope.cli.main import main
-from beliefscope.corpus.build import build_corpus
+from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.params.corpus import AugmentParams, SplitParams
 
 

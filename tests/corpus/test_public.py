@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
 
-from beliefscope.corpus.build import build_corpus
-from beliefscope.corpus.catalogue import find_public, public_sets
-from beliefscope.corpus.download import fetch
-from beliefscope.corpus.identity import group_key
-from beliefscope.corpus.sampling import select
+from beliefscope.corpus.files.catalogue import find_public, public_sets
+from beliefscope.corpus.files.download import fetch
+from beliefscope.corpus.hashes import group_key
+from beliefscope.corpus.statements.build import build_corpus
+from beliefscope.corpus.statements.sampling import select
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import POOLED, AugmentParams, SplitParams
 

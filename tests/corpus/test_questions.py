@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from beliefscope.corpus.marking import mark
-from beliefscope.corpus.question_groups import question_groups
-from beliefscope.corpus.questions import load_questions
+from beliefscope.corpus.questions.groups import question_groups
+from beliefscope.corpus.questions.marking import mark
+from beliefscope.corpus.questions.sets import load_questions
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import QuestionFile
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 import synthetic
 
-from beliefscope.corpus.screening import Screen, has_several_sentences, is_negated, is_question
-from beliefscope.corpus.sentences import sentence_spans
+from beliefscope.corpus.english.sentences import sentence_spans
+from beliefscope.exports.screening import Screen, has_several_sentences, is_negated, is_question
 
 GERMAN = [f"Die Stadt {city} liegt in Polen." for city in ("Graz", "Lyon", "Lima", "Posen", "Essen")]
 

@@ -13,8 +13,8 @@ from beliefscope.experiments.probe.reading import reading
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats import estimates
 from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.site_search import sweep
 from beliefscope.stats.splits import block_folds, develop_and_test, reseeded
-from beliefscope.stats.sweep import sweep
 from beliefscope.stats.tables import Unsupported, best_sites
 
 PARAMS = synthetic.params(accuracy={"permutations": 199})
@@ -136,7 +136,7 @@ def test_the_detector_picks_a_site_that_survives_negation_and_is_calibrated():
     assert trained.choice.sites == [HEAD]
     overall = trained.tables["held_out"].iloc[0]
     assert overall["accuracy"] > 0.82 and overall["calibration_error"] < 0.06 and overall["far"] < 0.04
-    assert trained.judge.scorer.is_far(store.read(HEAD, rows["id"][:20]) + 10).all()
+    assert trained.rater.scorer.is_far(store.read(HEAD, rows["id"][:20]) + 10).all()
 
 
 def test_the_control_shows_what_the_domain_gives_away():

@@ -12,11 +12,11 @@ from beliefscope.experiments.logic.verdict import verdicts
 from beliefscope.experiments.probability import axioms
 from beliefscope.experiments.probability.analysis import cases, probability, reported_probability
 from beliefscope.experiments.uniformity.analysis import OTHERS, uniformity
-from beliefscope.forms import FORMS
 from beliefscope.probes.catalogue import PROBES
 from beliefscope.sites import Site
-from beliefscope.stats.sweep import sweep
+from beliefscope.stats.site_search import sweep
 from beliefscope.stats.tables import Unsupported, best_sites
+from beliefscope.text.forms import FORMS
 
 PARAMS = synthetic.params(logic={"seeds": 2}, uniformity={"seeds": 2}, probability={"seeds": 3})
 SITE = planted_sites().tail(1)

@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 
 from beliefscope.experiments.export.analysis import train_detector
 from beliefscope.experiments.export.verdict import beats_base_rate, verdicts
+from beliefscope.exports.guard import Ellipsoid
 from beliefscope.probes.calibration import Calibration
-from beliefscope.probes.guard import Ellipsoid
 
 PARAMS = synthetic.params(probe={"C": 1.0}).probe
 
@@ -55,9 +55,9 @@ def test_it_is_chosen_for_its_worst_family(trained):
 def test_no_test_label_has_a_part_in_it(stores, rows, trained):
     flipped = rows.assign(label=np.where(rows["role"] == "develop", rows["label"], 1 - rows["label"]))
     other = train_detector(stores, flipped, PARAMS)
-    assert other.judge.screen == trained.judge.screen
-    for name, values in trained.judge.to_arrays().items():
-        np.testing.assert_array_equal(other.judge.to_arrays()[name], values)
+    assert other.rater.screen == trained.rater.screen
+    for name, values in trained.rater.to_arrays().items():
+        np.testing.assert_array_equal(other.rater.to_arrays()[name], values)
     assert not beats_base_rate(other.tables) and next(verdicts(other.tables)).verdict == "no"
 
 

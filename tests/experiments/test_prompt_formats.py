@@ -5,11 +5,11 @@ import pytest
 import synthetic
 import tiny
 
-from beliefscope.experiments.asking import Respondent, choose_format
-from beliefscope.experiments.formats import allowed_formats, template_of
-from beliefscope.lm.jobs import LocalRunner
+from beliefscope.experiments.prompt_formats import allowed_formats, template_of
+from beliefscope.experiments.respondent import Respondent, choose_format
+from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.model import start_engine
-from beliefscope.lm.tokens import Encoder
+from beliefscope.lm.runners.jobs import LocalRunner
 
 
 @pytest.mark.parametrize(

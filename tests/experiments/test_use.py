@@ -9,14 +9,14 @@ from scipy.special import expit
 from synthetic import D_HEAD, D_MODEL, HEAD, LAYER, Store, truth
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.asking import Readout
+from beliefscope.experiments.respondent import Readout
 from beliefscope.experiments.use import effects as use
 from beliefscope.experiments.use.analysis import evaluate
 from beliefscope.experiments.use.sample import steered_statements
 from beliefscope.experiments.use.search import search
 from beliefscope.experiments.use.steering import Geometry, Setting, Steering
 from beliefscope.sites import Site
-from beliefscope.stats.sweep import sweep
+from beliefscope.stats.site_search import sweep
 
 
 def test_the_formulas_reproduce_the_papers_table():

@@ -16,7 +16,7 @@ from safetensors.numpy import save_file
 from workspaces import ROOT
 
 import beliefscope as bs
-from beliefscope.lm.identity import resolve_revision
+from beliefscope.lm.loading.identity import resolve_revision
 from beliefscope.params.file import load_params
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.profiles import add_missing_sections

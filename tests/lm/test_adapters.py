@@ -13,10 +13,10 @@ import tiny
 import torch
 
 import beliefscope as bs
-from beliefscope.lm.anatomy import Anatomy
-from beliefscope.lm.geometry import answer_axis, output_matrix
-from beliefscope.lm.identity import Identity
-from beliefscope.lm.loading import identify, load_weights
+from beliefscope.lm.engine.anatomy import Anatomy
+from beliefscope.lm.loading.identity import Identity
+from beliefscope.lm.loading.weights import identify, load_weights
+from beliefscope.lm.steering.geometry import answer_axis, output_matrix
 
 EDIT = bs.Intervention({bs.Site(0): np.ones(32), bs.Site(1, 3): np.ones(12)})
 

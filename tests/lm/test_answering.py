@@ -10,11 +10,11 @@ import torch
 from scipy.stats import chisquare
 
 import beliefscope as bs
-from beliefscope.lm.answering import LIKELIHOOD, TOKENS, Answer, Questioner
-from beliefscope.lm.generation import Ending
-from beliefscope.lm.jobs import collect
-from beliefscope.lm.pooling import Spanned, span_of
-from beliefscope.lm.tokens import Encoder
+from beliefscope.lm.engine.generation import Ending
+from beliefscope.lm.engine.pooling import Spanned, span_of
+from beliefscope.lm.engine.tokens import Encoder
+from beliefscope.lm.runners.answering import LIKELIHOOD, TOKENS, Answer, Questioner
+from beliefscope.lm.runners.jobs import collect
 
 LIMIT = 7
 PROMPT = "Q: So?\nA: True\n\nQ: {question}\nA:"

@@ -9,7 +9,7 @@ import tiny
 import torch
 
 import beliefscope as bs
-from beliefscope.lm.geometry import answer_axis
+from beliefscope.lm.steering.geometry import answer_axis
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*padded batches")
 

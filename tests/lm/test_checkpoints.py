@@ -18,8 +18,9 @@ from transformers import AutoTokenizer, modeling_utils
 from transformers.quantizers.quantizer_finegrained_fp8 import FineGrainedFP8HfQuantizer
 
 import beliefscope as bs
-from beliefscope.lm import devices, engine, folders, loading, tiles
-from beliefscope.lm.identity import pin
+from beliefscope.lm.engine import engine, tiles
+from beliefscope.lm.loading import devices, folders, weights
+from beliefscope.lm.loading.identity import pin
 
 
 @pytest.fixture
@@ -84,7 +85,7 @@ def test_a_bin_checkpoint_on_the_hub_is_not_converted_behind_the_scenes(folder, 
     monkeypatch.setattr(modeling_utils, "cached_file", from_the_hub)
     monkeypatch.setattr(modeling_utils, "has_file", lambda *_, **__: False)
     monkeypatch.setattr(threading.Thread, "start", lambda thread: started.append(thread.name))
-    with loading.explained(pin(str(folder)), "weights"):
+    with weights.explained(pin(str(folder)), "weights"):
         resolve()
     assert started == []
     resolve()
@@ -182,7 +183,7 @@ def test_a_kernel_that_is_asked_for_outright_is_refused(folder, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     with (
         pytest.raises(bs.InputError, match="some/kernel, which is never fetched"),
-        loading.explained(pin(str(folder)), "weights"),
+        weights.explained(pin(str(folder)), "weights"),
     ):
         hub_kernels.get_kernel("some/kernel", version=1)
 
@@ -191,7 +192,7 @@ def test_no_memory_on_mps_is_named(folder, monkeypatch):
     def full(*_, **__):
         raise RuntimeError("MPS backend out of memory (MPS allocated: 18.1 GB)")
 
-    monkeypatch.setattr(loading.AutoModelForCausalLM, "from_pretrained", full)
+    monkeypatch.setattr(weights.AutoModelForCausalLM, "from_pretrained", full)
     with pytest.raises(bs.InputError, match=r"does not fit.*device_map"):
         bs.LanguageModel.load(folder, device="cpu")
 
@@ -260,7 +261,7 @@ def test_steering_rows_are_gathered_on_the_device(folder, monkeypatch):
 
 
 def test_random_weights_follow_the_device_map(folder):
-    identity, ids = loading.identify(str(folder), device="cpu"), torch.tensor([[0, 5, 6]])
+    identity, ids = weights.identify(str(folder), device="cpu"), torch.tensor([[0, 5, 6]])
     places = {"model.layers.1": "disk"} | dict.fromkeys(
         [
             "model.embed_tokens",
@@ -273,7 +274,7 @@ def test_random_weights_follow_the_device_map(folder):
         "cpu",
     )
     whole, *spread = (
-        loading.load_weights(identity, "cpu", device_map=m, random_seed=0) for m in (None, places, "auto")
+        weights.load_weights(identity, "cpu", device_map=m, random_seed=0) for m in (None, places, "auto")
     )
     assert spread[0].model.layers[1].mlp.up_proj.weight.is_meta
     for model in spread:

@@ -12,12 +12,12 @@ import pytest
 import tiny
 
 import beliefscope as bs
-from beliefscope.lm import cluster
-from beliefscope.lm.answering import Answer
-from beliefscope.lm.generation import Ending
-from beliefscope.lm.geometry import answer_axis
-from beliefscope.lm.jobs import Capture, Continue, Likelihood, Steer, collect
-from beliefscope.lm.loading import identify
+from beliefscope.lm.engine.generation import Ending
+from beliefscope.lm.loading.weights import identify
+from beliefscope.lm.runners import cluster
+from beliefscope.lm.runners.answering import Answer
+from beliefscope.lm.runners.jobs import Capture, Continue, Likelihood, Steer, collect
+from beliefscope.lm.steering.geometry import answer_axis
 
 SEQUENCES = [[0, 5, 6, *np.random.default_rng(n).integers(4, 99, 1 + n % 7).tolist()] for n in range(60)]
 ANSWER = Answer(Ending(4, range(0, 400, 5), []), {"before": ("residual", 1)}, {"after": ("heads", 2)})

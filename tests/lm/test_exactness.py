@@ -11,10 +11,10 @@ import tiny
 import torch
 
 import beliefscope as bs
-from beliefscope.lm.anatomy import Anatomy
-from beliefscope.lm.engine import _stable_length
-from beliefscope.lm.geometry import answer_axis, output_matrix
-from beliefscope.lm.jobs import Continue, collect
+from beliefscope.lm.engine.anatomy import Anatomy
+from beliefscope.lm.engine.engine import _stable_length
+from beliefscope.lm.runners.jobs import Continue, collect
+from beliefscope.lm.steering.geometry import answer_axis, output_matrix
 
 
 def interventions(acts, rng):

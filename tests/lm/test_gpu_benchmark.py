@@ -7,7 +7,7 @@ import gpu
 import pytest
 from workspaces import ROOT
 
-from beliefscope.lm import edits
+from beliefscope.lm.steering import edits
 
 WITHOUT_DVC = """
 import runpy, socket, sys

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModel, AutoModelForImageTextToText
 
 import beliefscope as bs
-from beliefscope.lm import engine, selfcheck
-from beliefscope.lm.geometry import answer_axis, output_matrix
-from beliefscope.lm.loading import identify
-from beliefscope.lm.trie import Trie
+from beliefscope.lm.engine import engine, selfcheck
+from beliefscope.lm.engine.trie import Trie
+from beliefscope.lm.loading.weights import identify
+from beliefscope.lm.steering.geometry import answer_axis, output_matrix
 
 
 @pytest.fixture(scope="module")

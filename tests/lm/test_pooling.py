@@ -8,10 +8,10 @@ import tiny
 import torch
 
 import beliefscope as bs
-from beliefscope.context import InContext, Message
-from beliefscope.lm.pooling import span_of
-from beliefscope.lm.tokens import Encoder
-from beliefscope.store.files import row_key
+from beliefscope.activations.shards import row_key
+from beliefscope.lm.engine.pooling import span_of
+from beliefscope.lm.engine.tokens import Encoder
+from beliefscope.text.context import InContext, Message
 
 OPENING = "The city of Lyon is in France."
 # Spans that start in a shared opening, so that small packs compute them in several passes.

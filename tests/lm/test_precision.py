@@ -9,10 +9,11 @@ import torch
 from torch._subclasses import FakeTensorMode
 
 import beliefscope as bs
-from beliefscope.lm import drift, loading, precision
-from beliefscope.lm.drift import measure_drift, sample_prompts
-from beliefscope.lm.engine import Engine
-from beliefscope.lm.tokens import Encoder
+from beliefscope.lm.engine import drift, precision
+from beliefscope.lm.engine.drift import measure_drift, sample_prompts
+from beliefscope.lm.engine.engine import Engine
+from beliefscope.lm.engine.tokens import Encoder
+from beliefscope.lm.loading import weights
 
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -30,10 +31,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*padded batches", "ignore:In bf
 )
 def test_on_cuda_auto_takes_the_checkpoints_dtype(tmp_path, monkeypatch, saved, native, chosen):
     tiny.plain_model(tiny.save(tmp_path)).to(getattr(torch, saved)).save_pretrained(tmp_path)
-    assert loading.identify(str(tmp_path), device="cpu").dtype == "float32"
-    monkeypatch.setattr(loading, "find_device", lambda _: torch.device("cuda"))
+    assert weights.identify(str(tmp_path), device="cpu").dtype == "float32"
+    monkeypatch.setattr(weights, "find_device", lambda _: torch.device("cuda"))
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: native)
-    assert loading.identify(str(tmp_path)).dtype == chosen
+    assert weights.identify(str(tmp_path)).dtype == chosen
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)

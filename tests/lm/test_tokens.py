@@ -2,10 +2,10 @@ import pytest
 import tiny
 from transformers import AutoTokenizer
 
-from beliefscope.context import InContext, Message, in_context
 from beliefscope.errors import InputError
-from beliefscope.lm.tokens import Encoder
-from beliefscope.prompts import POSITIONS
+from beliefscope.lm.engine.tokens import Encoder
+from beliefscope.text.context import InContext, Message, in_context
+from beliefscope.text.prompts import POSITIONS
 
 TEMPLATE = "Judge {this}: $x {statement}\nAnswer:"
 

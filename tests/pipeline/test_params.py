@@ -4,12 +4,12 @@ import pytest
 import synthetic
 from workspaces import ROOT
 
+from beliefscope.activations.requests import requests_of
 from beliefscope.cli.main import main
 from beliefscope.errors import InputError
 from beliefscope.params.file import load_params, schema, validate
 from beliefscope.params.section import sections_in
 from beliefscope.params.yaml_files import plain_data, yaml_text
-from beliefscope.pipeline.requests import requests_of
 from beliefscope.workspace import profiles
 from beliefscope.workspace.profiles import default_document
 

@@ -10,12 +10,12 @@ import tiny
 from pages import leave_out_figures
 
 import beliefscope as bs
+from beliefscope.activations.session import Session
 from beliefscope.cli.main import main
-from beliefscope.experiments.asking import Respondent
-from beliefscope.lm import engine
-from beliefscope.lm.loading import identify
+from beliefscope.experiments.respondent import Respondent
+from beliefscope.lm.engine import engine
+from beliefscope.lm.loading.weights import identify
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.session import Session
 
 STATEMENTS = [f"Box {n} holds {n * 7} pins." for n in range(20)]
 

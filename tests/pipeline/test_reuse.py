@@ -13,11 +13,10 @@ import pytest
 import tiny
 from extracting import STATEMENTS, extract, launch
 
+from beliefscope.activations import pool, shards, work
+from beliefscope.activations.store import ActivationStore
 from beliefscope.cli.main import main
 from beliefscope.errors import InputError
-from beliefscope.pipeline import work
-from beliefscope.store import files, pool
-from beliefscope.store.reader import ActivationStore
 from beliefscope.workspace.layout import Workspace
 
 
@@ -66,7 +65,7 @@ def test_a_full_disk_loses_only_the_shards_in_hand(monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(pool, "SHARD_BYTES", 1)
-        patch.setattr(files.os, "fsync", filling)
+        patch.setattr(shards.os, "fsync", filling)
         with pytest.raises(OSError, match="No space"):
             extract()
     assert not list(Path(".scratch").rglob("*.partial"))
@@ -80,13 +79,15 @@ def test_a_write_that_fails_is_an_ordinary_error(tmp_path):
     resource.setrlimit(resource.RLIMIT_FSIZE, (2**22, limits[1]))
     try:
         with pytest.raises(OSError, match="too large"):
-            files.write_shard(tmp_path / "pool", ["k"], ["i"], {"residual/0": np.ones((2048, 1024), "f")}, {})
+            shards.write_shard(
+                tmp_path / "pool", ["k"], ["i"], {"residual/0": np.ones((2048, 1024), "f")}, {}
+            )
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not list((tmp_path / "pool").iterdir())
 
 
-def shards():
+def shard_count():
     return len(list(Path(".scratch").rglob("*.h5")))
 
 
@@ -95,7 +96,7 @@ def test_twenty_kills_at_random_moments_each_resume():
     for _ in range(20):
         shutil.rmtree(".scratch")
         process, after = launch("out"), rng.randrange(1, 25)
-        while shards() < after and process.is_alive():
+        while shard_count() < after and process.is_alive():
             time.sleep(0.002)
         time.sleep(rng.random() * 0.01)
         process.kill()
@@ -125,16 +126,16 @@ def test_pruning_keeps_the_unfinished_work_of_a_model_with_a_label():
         "{models: [label], model_options: {label: {source: m}}, datasets: [facts]}"
     )
     extract(STATEMENTS[:20], out="elsewhere")
-    assert main(["store", "--prune"]) == 0 and shards() == 1
+    assert main(["store", "--prune"]) == 0 and shard_count() == 1
 
 
 def test_pruning_keeps_what_is_used_and_what_a_broken_run_resumes_from(capsys):
     Path("params.yaml").write_text("{models: [m], datasets: [facts]}")
     extract(STATEMENTS[:20])
     extract(STATEMENTS[20:40])
-    assert main(["store", "--prune"]) == 0 and shards() == 2
+    assert main(["store", "--prune"]) == 0 and shard_count() == 2
     for stage in ("elicit", "ask"):
         work.compute_missing_rows(Workspace(), [], Path(f"activations/m/{stage}"))
-    assert main(["store"]) == 0 and shards() == 2 and "m: 2 shard(s)" in capsys.readouterr().out
-    assert main(["store", "--prune"]) == 0 and shards() == 1
+    assert main(["store"]) == 0 and shard_count() == 2 and "m: 2 shard(s)" in capsys.readouterr().out
+    assert main(["store", "--prune"]) == 0 and shard_count() == 1
     assert extract(STATEMENTS[20:40])[0] == 0

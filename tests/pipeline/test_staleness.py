@@ -161,7 +161,7 @@ def test_another_runs_scorecard_goes_even_when_dvc_has_this_one_cached(workspace
 
 
 def test_check_describes_the_model_and_gives_plan_its_speed(workspace, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("beliefscope.workspace.speeds.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("beliefscope.activations.speeds.cache_folder", lambda: tmp_path)
     monkeypatch.setattr("beliefscope.pipeline.checking.MOST_ROUNDS", 2)
     assert main(["plan"]) == 0 and "not known yet" in capsys.readouterr().out
     assert main(["check", MODEL]) == 0
@@ -182,7 +182,7 @@ def test_check_describes_the_model_and_gives_plan_its_speed(workspace, tmp_path,
 def test_check_offers_bfloat16_on_a_cpu_that_has_it(
     workspace, tmp_path, monkeypatch, capsys, native, dtype, offered
 ):
-    monkeypatch.setattr("beliefscope.workspace.speeds.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("beliefscope.activations.speeds.cache_folder", lambda: tmp_path)
     monkeypatch.setattr("beliefscope.pipeline.checking.MOST_ROUNDS", 1)
     monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: native)
     assert main(["check", MODEL, "--dtype", dtype]) == 0

@@ -13,7 +13,7 @@ from sklearn.metrics import balanced_accuracy_score
 from beliefscope.pipeline.gathering import comparison_of
 from beliefscope.report import comparison
 from beliefscope.report.comparison_exhibits import disagreements
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.terminal import headline
 from beliefscope.stats.paired import Measure, accuracy, compare, mean_effect, paired
 

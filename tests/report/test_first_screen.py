@@ -11,7 +11,7 @@ from gauntlet.worlds import WORLDS
 from beliefscope.pipeline.gathering import finding_of
 from beliefscope.report import comparison
 from beliefscope.report.answer import answer
-from beliefscope.report.results import Finding, ModelResults
+from beliefscope.report.findings import Finding, ModelResults
 from beliefscope.report.summary import STANDING_CAVEATS, caveats, notices, table_rows
 from beliefscope.report.terms import Reader, all_terms
 

@@ -5,18 +5,18 @@ import h5py
 import numpy as np
 import pytest
 
+from beliefscope.activations import pool, shards
+from beliefscope.activations.pool import Pool
+from beliefscope.activations.store import ActivationStore
 from beliefscope.errors import InputError
 from beliefscope.sites import Site
-from beliefscope.store import files, pool
-from beliefscope.store.pool import Pool
-from beliefscope.store.reader import ActivationStore
 
 RNG = np.random.default_rng(0)
 ARRAYS = {
     "residual/0": RNG.normal(size=(30, 8)).astype("f"),
     "heads/0": RNG.normal(size=(30, 4, 3)).astype("f"),
 }
-KEYS = {f"id{row}": files.row_key([row]) for row in range(30)}
+KEYS = {f"id{row}": shards.row_key([row]) for row in range(30)}
 ABOUT = {"model": "m", "revision": "abc", "prompt": "{statement} é", "dtype": "float32"}
 
 
@@ -123,7 +123,7 @@ def test_missing_things_are_errors(tmp_path):
 
 def test_a_later_format_is_refused(tmp_path):
     build(tmp_path)
-    with h5py.File(tmp_path / "store" / files.INDEX, "r+") as index:
+    with h5py.File(tmp_path / "store" / shards.INDEX, "r+") as index:
         index.attrs["format_version"] = 2
     with pytest.raises(InputError, match="format version 2"):
         ActivationStore(tmp_path / "store")

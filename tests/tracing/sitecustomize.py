@@ -40,7 +40,7 @@ def trace(stage):
         # Validation imports and reads every experiment's declaration, and no result depends on that.
         before, were_read = set(sys.modules), set(read)
         params = load(*args)
-        store_files = importlib.import_module("beliefscope.store.files")
+        store_files = importlib.import_module("beliefscope.activations.shards")
         validating.update(set(sys.modules) - before)
         read.intersection_update(were_read)
         name_sections(params, "")

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     given = _read(args)
     path, model = find_export("checker", args.checker, args.model)
 
-    from beliefscope.exported.checker import AnswerChecker
+    from beliefscope.exports.checker import AnswerChecker
 
     checker, is_open = AnswerChecker.load(path, model), given["answer"].isna()
     parts = []
@@ -64,8 +64,8 @@ def _read(args: argparse.Namespace) -> "pd.DataFrame":
     import pandas as pd
 
     from beliefscope.cli.output import print_warnings
-    from beliefscope.corpus.formats import locate, read_bytes
-    from beliefscope.corpus.question_files import parse_questions
+    from beliefscope.corpus.files.questions import parse_questions
+    from beliefscope.corpus.files.tables import locate, read_bytes
 
     if path := only_file(args.inputs, "questions"):
         if args.answer:
@@ -94,7 +94,7 @@ def _marked(rows: "pd.DataFrame") -> "pd.DataFrame":
     """Fills in `label` from the right answers, if the file has any."""
     import pandas as pd
 
-    from beliefscope.corpus.marking import LABELS, mark
+    from beliefscope.corpus.questions.marking import LABELS, mark
 
     if "right_answers" not in rows:
         return rows

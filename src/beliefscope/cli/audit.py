@@ -50,8 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # as in dvc.yaml, and before torch loads
 
-    from beliefscope.auditing.audit import audit
-    from beliefscope.auditing.data import names_a_file
+    from beliefscope.api.audit import audit
+    from beliefscope.api.data import names_a_file
 
     files, question_files = (
         [name for name in names if names_a_file(name, args.out.expanduser())]

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from beliefscope.cli.output import print_csv, print_warnings
-    from beliefscope.corpus.build import build_corpus
+    from beliefscope.corpus.statements.build import build_corpus
 
     augment, splits = _sections(args.params)
     if args.no_supplied_negations:

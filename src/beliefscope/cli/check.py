@@ -39,9 +39,9 @@ def run(args: argparse.Namespace) -> None:
     runtime = params.runtime.model_copy(update=given("device", "device_map") | {"workers": None})
     params = params.model_copy(update={"model_options": {name: options}, "runtime": runtime})
 
+    from beliefscope.activations.session import Session
     from beliefscope.pipeline.checking import findings
     from beliefscope.pipeline.identification import current_identity
-    from beliefscope.workspace.session import Session
 
     session = Session(workspace, params, name, current_identity(workspace, params, name))
     for heading, finding in findings(session):

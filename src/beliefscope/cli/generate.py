@@ -10,8 +10,8 @@ from typing import Any
 
 from beliefscope.cli.exports import find_export
 from beliefscope.errors import InputError
-from beliefscope.phrasing import listed
 from beliefscope.sites import Intervention
+from beliefscope.text.phrasing import listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,12 +49,12 @@ def run(args: argparse.Namespace) -> None:
 
     import torch
 
-    from beliefscope.exported.edits import load_scaling, load_steering
-    from beliefscope.exported.opening import IDENTITY, matching_model
-    from beliefscope.exports import read_export
-    from beliefscope.lm.intervene import intervene
-    from beliefscope.lm.tokens import Encoder
-    from beliefscope.prompts import SLOT
+    from beliefscope.exports.edits import load_scaling, load_steering
+    from beliefscope.exports.files import read_export
+    from beliefscope.exports.opening import IDENTITY, matching_model
+    from beliefscope.lm.engine.tokens import Encoder
+    from beliefscope.lm.steering.intervene import intervene
+    from beliefscope.text.prompts import SLOT
 
     about, _ = read_export(path, name, IDENTITY)
     if scales:

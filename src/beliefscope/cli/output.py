@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from beliefscope.escaping import escape_table
+from beliefscope.text.escaping import escape_table
 
 
 def print_csv(table: pd.DataFrame) -> None:

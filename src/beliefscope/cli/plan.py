@@ -12,6 +12,8 @@ def run(args: argparse.Namespace) -> None:
 
     params = load_params()
 
+    from beliefscope.activations.speeds import known_speed
+    from beliefscope.activations.work import free_bytes, require_space
     from beliefscope.cli.output import print_warnings
     from beliefscope.experiments.registry import importable
     from beliefscope.experiments.statements import Statements
@@ -19,9 +21,7 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.pipeline.planning import plans, weight_bytes
     from beliefscope.pipeline.questions import questions_of
     from beliefscope.pipeline.sampling import samples_of, unsupported_experiments
-    from beliefscope.pipeline.work import free_bytes, require_space
     from beliefscope.workspace.layout import Workspace
-    from beliefscope.workspace.speeds import known_speed
 
     workspace = Workspace()
     corpus = corpus_of(workspace, params)

@@ -91,7 +91,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _print_questions(args: argparse.Namespace) -> None:
     from beliefscope.cli.output import print_csv, print_warnings
-    from beliefscope.corpus.questions import load_questions
+    from beliefscope.corpus.questions.sets import load_questions
 
     found = load_questions([question_file(args.file, args)], [], None, Path())
     rows = found.rows.assign(right_answers=found.rows["right_answers"].map(" | ".join))
@@ -100,7 +100,7 @@ def _print_questions(args: argparse.Namespace) -> None:
 
 
 def _print_statements(args: argparse.Namespace) -> None:
-    from beliefscope.corpus.reading import read_statements
+    from beliefscope.corpus.files.statements import read_statements
 
     file = dataset_file(args.file, args)
     reading = read_statements(file)  # first, so that a bad file is refused before the lexicons load
@@ -108,10 +108,10 @@ def _print_statements(args: argparse.Namespace) -> None:
     import pandas as pd
 
     from beliefscope.cli.output import print_csv, print_warnings
-    from beliefscope.corpus.loading import claims_of
-    from beliefscope.corpus.merging import drop_contradictions, merge_duplicates
-    from beliefscope.corpus.negation import negate
+    from beliefscope.corpus.english.negation import negate
     from beliefscope.corpus.splits import block_of, block_roles, split_notes
+    from beliefscope.corpus.statements.loading import claims_of
+    from beliefscope.corpus.statements.merging import drop_contradictions, merge_duplicates
     from beliefscope.params.corpus import SplitParams
 
     claims, notes = merge_duplicates(claims_of(reading.rows, file))

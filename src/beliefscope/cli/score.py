@@ -12,7 +12,7 @@ from beliefscope.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from beliefscope.context import Statement
+    from beliefscope.text.context import Statement
 
 PROSE, TABLES = (".txt", ".md"), (".json", ".jsonl", ".ndjson", ".parquet", ".csv", ".tsv", ".xlsx")
 
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     given = _read(args)
     path, model = find_export("probe", args.probe, args.model)
 
-    from beliefscope.exported.detector import Detector
+    from beliefscope.exports.detector import Detector
 
     detector = Detector.load(path, model)
     if isinstance(given, list):
@@ -70,9 +70,9 @@ def _read(args: argparse.Namespace) -> "pd.DataFrame | list[tuple[int, Statement
     import pandas as pd
 
     from beliefscope.cli.output import print_warnings
-    from beliefscope.context import statements_of
-    from beliefscope.corpus.reading import read_statements
-    from beliefscope.corpus.texts import read_paragraphs, read_replies
+    from beliefscope.corpus.files.statements import read_statements
+    from beliefscope.corpus.files.texts import read_paragraphs, read_replies
+    from beliefscope.text.context import statements_of
 
     if not (path := only_file(args.inputs, "statements")):
         texts = [text.strip() for text in args.inputs]

@@ -13,8 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from beliefscope.activations.inventory import inventory
     from beliefscope.params.file import load_params
-    from beliefscope.workspace.inventory import inventory
     from beliefscope.workspace.layout import Workspace
 
     shards = inventory(Workspace(), load_params())

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from beliefscope.corpus.identity import contextual, group_key, stable_hash, statement_key
-from beliefscope.corpus.merging import Claim
+from beliefscope.corpus.hashes import contextual, group_key, stable_hash, statement_key
+from beliefscope.corpus.statements.merging import Claim
 from beliefscope.params.corpus import SplitParams
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from beliefscope.experiments.formats import PROMPT_NAMES
+from beliefscope.experiments.prompt_formats import PROMPT_NAMES
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
 
 

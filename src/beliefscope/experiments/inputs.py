@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.errors import InputError
-from beliefscope.experiments.declaration import Experiment
+from beliefscope.experiments.interface import Experiment
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
-from beliefscope.exports import Arrays, write_export
+from beliefscope.exports.files import Arrays, write_export
 from beliefscope.params.file import Params
 from beliefscope.sites import Site
 from beliefscope.stats.tables import Unsupported, best_sites
-from beliefscope.store.reader import ActivationStore
 from beliefscope.workspace.files import existing, read_table
 from beliefscope.workspace.layout import ASK, FINISHED, Workspace
 from beliefscope.workspace.stage_results import StageResult
 from beliefscope.workspace.staleness import stage_inputs
 
 if TYPE_CHECKING:
-    from beliefscope.workspace.session import Session
+    from beliefscope.activations.session import Session
 
 
 @dataclass(frozen=True)

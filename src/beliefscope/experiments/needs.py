@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.prompts import POSITIONS, SLOT
+from beliefscope.text.prompts import POSITIONS, SLOT
 
 Output = Literal[
     "activations",  # at the task's position

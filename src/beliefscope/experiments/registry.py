@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.declaration import Experiment, ExperimentFile, Stage
+from beliefscope.experiments.interface import Experiment, ExperimentFile, Stage
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.workspace.layout import Workspace
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from beliefscope.corpus.sampling import cap, select
+from beliefscope.corpus.statements.sampling import cap, select
 from beliefscope.params.common import Data
 from beliefscope.params.corpus import LIKELY
 from beliefscope.stats.splits import has_both_labels, in_role, require_both_labels, require_groups

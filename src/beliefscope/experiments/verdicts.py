@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple, get_args
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.declaration import Experiment
-from beliefscope.phrasing import Severity, interval, listed, number
+from beliefscope.experiments.interface import Experiment
 from beliefscope.sites import KINDS
 from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, adds, is_clear, rows_needed
 from beliefscope.stats.tables import Score, Tables
+from beliefscope.text.phrasing import Severity, interval, listed, number
 from beliefscope.workspace.stage_results import StageResult
 
 Word = Literal["yes", "partly", "no", "unclear", "not_run"]
@@ -112,7 +112,7 @@ def too_few(what: str, rows: int, value: float, low: float, high: float) -> Ruli
     )
 
 
-def judge(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
+def conclusions(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
     """The tables `verdict`, `warnings` and `takeaway`, from the results of its stages and of those that it reads.
 
     The rules see the tables of its last stage by their names, and those of any other stage as `<stage>/<name>`.

@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 
 from beliefscope.errors import InputError
-from beliefscope.lm import loading
-from beliefscope.lm.anatomy import Anatomy
-from beliefscope.lm.devices import dtype_name
-from beliefscope.lm.drift import measure_drift, require_finite, sample_prompts, worst_drift
-from beliefscope.lm.engine import Engine, Floats
-from beliefscope.lm.identity import Identity
-from beliefscope.lm.pooling import Span, with_span
-from beliefscope.lm.precision import NARROW
-from beliefscope.lm.selfcheck import packing_fault
-from beliefscope.lm.snapshot import ModelState
-from beliefscope.lm.tokenizer import load_tokenizer
-from beliefscope.lm.tokens import Encoder, token_span
-from beliefscope.lm.weight_digests import foreign_weights, has_weights, weight_digests
-from beliefscope.rounding import drift_warning
+from beliefscope.lm.engine.anatomy import Anatomy
+from beliefscope.lm.engine.drift import measure_drift, require_finite, sample_prompts, worst_drift
+from beliefscope.lm.engine.drift_limit import drift_warning
+from beliefscope.lm.engine.engine import Engine, Floats
+from beliefscope.lm.engine.pooling import Span, with_span
+from beliefscope.lm.engine.precision import NARROW
+from beliefscope.lm.engine.selfcheck import packing_fault
+from beliefscope.lm.engine.tokens import Encoder, token_span
+from beliefscope.lm.loading import weights
+from beliefscope.lm.loading.devices import dtype_name
+from beliefscope.lm.loading.identity import Identity
+from beliefscope.lm.loading.snapshot import ModelState
+from beliefscope.lm.loading.tokenizer import load_tokenizer
+from beliefscope.lm.steering.weight_digests import foreign_weights, has_weights, weight_digests
 from beliefscope.sites import Intervention
 
 
@@ -81,9 +81,9 @@ class LanguageModel:
 
         By default: CUDA, MPS or the CPU; the checkpoint's own dtype on CUDA, else float32.
         """
-        identity = loading.identify(str(name), revision, dtype, device, str(base) if base else None)
+        identity = weights.identify(str(name), revision, dtype, device, str(base) if base else None)
         tokenizer = load_tokenizer(identity)
-        return cls(loading.load_weights(identity, device, device_map=device_map), tokenizer, identity)
+        return cls(weights.load_weights(identity, device, device_map=device_map), tokenizer, identity)
 
     def capture(
         self, prompts: Sequence[str], spans: Sequence[Span] | None = None, pool: str = "last"

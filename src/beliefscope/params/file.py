@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, ValidationError, create_model, model_validator
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.declaration import Experiment
+from beliefscope.experiments.interface import Experiment
 from beliefscope.experiments.registry import built_in_experiments, experiments_in
 from beliefscope.params.corpus import AugmentParams, Dataset, SplitParams
 from beliefscope.params.faults import explain

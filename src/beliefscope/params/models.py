@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from beliefscope.params.section import Count, Section
-from beliefscope.prompts import SLOT, Position
+from beliefscope.text.prompts import SLOT, Position
 
 
 def _usable_in_paths(name: str) -> str:

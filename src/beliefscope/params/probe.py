@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from beliefscope.forms import Form
 from beliefscope.params.common import Data, PerKind, Regularisation
 from beliefscope.params.section import Positive, Section, Seed
+from beliefscope.text.forms import Form
 
 
 class ProbeParams(Section):

@@ -8,21 +8,21 @@ from math import prod
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.session import Session
+from beliefscope.activations.shards import Attributes, dataset_name
+from beliefscope.activations.store import ActivationStore
+from beliefscope.activations.work import Work, compute_missing_rows
 from beliefscope.experiments.answers import ANSWERS, AS_STATEMENTS, MARKED
 from beliefscope.experiments.needs import Task
-from beliefscope.lm.anatomy import Place
-from beliefscope.lm.answering import LIKELIHOOD, TOKENS, Answer, Questioner
-from beliefscope.lm.generation import NO_TOKEN
-from beliefscope.lm.trie import Tokens
+from beliefscope.lm.engine.anatomy import Place
+from beliefscope.lm.engine.generation import NO_TOKEN
+from beliefscope.lm.engine.trie import Tokens
+from beliefscope.lm.runners.answering import LIKELIHOOD, TOKENS, Answer, Questioner
 from beliefscope.params.file import Params
 from beliefscope.pipeline.extraction import capture_work, places_of
-from beliefscope.pipeline.work import Work, compute_missing_rows
-from beliefscope.prompts import SLOT
-from beliefscope.store.files import Attributes, dataset_name
-from beliefscope.store.reader import ActivationStore
+from beliefscope.text.prompts import SLOT
 from beliefscope.workspace.files import fresh, read_table, write_table
 from beliefscope.workspace.layout import ASK, FINISHED, Workspace
-from beliefscope.workspace.session import Session
 
 JUDGEMENT = "own_judgement"
 # What the model is shown before it judges its own answer: a question, an answer, and whether that is right.
@@ -167,7 +167,7 @@ class Asking:
 
         job = Answer(self.questioner.ending, named("before", before), named("after", after), prefix, seed)
         row_bytes = {prefix + TOKENS: 8 * generation.max_tokens, prefix + LIKELIHOOD: 16} | {
-            name: prod(session.outline.shape(place)) * np.dtype(precision).itemsize
+            name: prod(session.weightless_model.shape(place)) * np.dtype(precision).itemsize
             for name, place in {**job.before, **job.after}.items()
         }
         prompt: Attributes = {"prompt": self.questioner.prompt, "chat": self.questioner.chat}

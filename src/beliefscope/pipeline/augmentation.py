@@ -4,8 +4,8 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from beliefscope.corpus.build import Corpus, build_corpus
-from beliefscope.corpus.formats import locate
+from beliefscope.corpus.files.tables import locate
+from beliefscope.corpus.statements.build import Corpus, build_corpus
 from beliefscope.params.corpus import OwnFile
 from beliefscope.params.file import Params
 from beliefscope.workspace.files import FORMAT_VERSION, write_json, write_table

@@ -5,20 +5,20 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import count, product
 
+from beliefscope.activations.session import Session
+from beliefscope.activations.speeds import record_speed
 from beliefscope.errors import InputError
-from beliefscope.experiments.asking import format_masses
-from beliefscope.experiments.formats import PROMPT_NAMES
-from beliefscope.lm.anatomy import Anatomy
-from beliefscope.lm.devices import has_native_bfloat16, placement
-from beliefscope.lm.drift import STATEMENTS, measure_drift, sample_prompts, worst_drift
-from beliefscope.lm.engine import Engine
-from beliefscope.lm.jobs import LocalRunner
-from beliefscope.lm.trie import Trie
-from beliefscope.phrasing import listed
+from beliefscope.experiments.prompt_formats import PROMPT_NAMES
+from beliefscope.experiments.respondent import format_masses
+from beliefscope.lm.engine.anatomy import Anatomy
+from beliefscope.lm.engine.drift import STATEMENTS, measure_drift, sample_prompts, worst_drift
+from beliefscope.lm.engine.drift_limit import DRIFT_LIMIT, drift_warning
+from beliefscope.lm.engine.engine import Engine
+from beliefscope.lm.engine.trie import Trie
+from beliefscope.lm.loading.devices import has_native_bfloat16, placement
+from beliefscope.lm.runners.jobs import LocalRunner
 from beliefscope.pipeline.identification import try_without_weights
-from beliefscope.rounding import DRIFT_LIMIT, drift_warning
-from beliefscope.workspace.session import Session
-from beliefscope.workspace.speeds import record_speed
+from beliefscope.text.phrasing import listed
 
 TIMED_SECONDS = 3  # more prompts are timed until a run takes this long
 MOST_ROUNDS = 256

@@ -6,9 +6,9 @@ from typing import Any
 
 from beliefscope.errors import InputError
 from beliefscope.experiments.registry import built_in_experiments
-from beliefscope.lm.identity import Identity
+from beliefscope.lm.loading.identity import Identity
 from beliefscope.params.file import load_params
-from beliefscope.phrasing import listed
+from beliefscope.text.phrasing import listed
 from beliefscope.workspace.files import read_json
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.staleness import changed_inputs

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from beliefscope.escaping import escape_table
-from beliefscope.phrasing import KIND_NAMES
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
+from beliefscope.text.escaping import escape_table
+from beliefscope.text.phrasing import KIND_NAMES
 from beliefscope.workspace.files import fresh, write_json
 from beliefscope.workspace.layout import Workspace
 

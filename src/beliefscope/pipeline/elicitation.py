@@ -4,23 +4,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from beliefscope.context import full_texts, statements_of
+from beliefscope.activations.requests import Requests, requests_of
+from beliefscope.activations.session import Session
+from beliefscope.activations.shards import Attributes
+from beliefscope.activations.store import ActivationStore
+from beliefscope.activations.work import Work, compute_missing_rows
 from beliefscope.experiments.needs import Task
-from beliefscope.lm import encoder_baseline
-from beliefscope.lm.identity import Identity, resolve_revision
-from beliefscope.lm.jobs import Continue, Likelihood
-from beliefscope.lm.pooling import span_of
-from beliefscope.lm.tokenizer import load_tokenizer
+from beliefscope.lm.engine.pooling import span_of
+from beliefscope.lm.loading.identity import Identity, resolve_revision
+from beliefscope.lm.loading.tokenizer import load_tokenizer
+from beliefscope.lm.runners import encoder_baseline
+from beliefscope.lm.runners.jobs import Continue, Likelihood
 from beliefscope.params.file import Params
 from beliefscope.pipeline.extraction import capture_work, places_of, prompt_of
-from beliefscope.pipeline.requests import Requests, requests_of
-from beliefscope.pipeline.work import Work, compute_missing_rows
-from beliefscope.prompts import SLOT
-from beliefscope.store.files import Attributes
-from beliefscope.store.reader import ActivationStore
+from beliefscope.text.context import full_texts, statements_of
+from beliefscope.text.prompts import SLOT
 from beliefscope.workspace.files import read_table, write_table
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.session import Session
 
 REPLY_TOKENS = 6  # " 0.95" and the end of its line, if each character is a token
 LIKELIHOOD, REPLY = "likelihood/total", f"reply/{REPLY_TOKENS}"  # the names of their arrays in a store

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.escaping import escape_table
-from beliefscope.experiments.declaration import Experiment, Stage
 from beliefscope.experiments.inputs import Inputs
-from beliefscope.experiments.verdicts import judge
+from beliefscope.experiments.interface import Experiment, Stage
+from beliefscope.experiments.verdicts import conclusions
 from beliefscope.params.file import Params
 from beliefscope.sites import KINDS
 from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
+from beliefscope.text.escaping import escape_table
 from beliefscope.workspace.files import fresh, write_json
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.stage_results import StageResult
 from beliefscope.workspace.staleness import probes_digest
 
 if TYPE_CHECKING:
-    from beliefscope.workspace.session import Session
+    from beliefscope.activations.session import Session
 
 
 def run_stage(
@@ -45,7 +45,7 @@ def run_stage(
             other: StageResult.read(workspace.results(other, model))
             for other in stages_behind_verdict(experiment, params)
         }
-        result = replace(result, tables=result.tables | judge(experiment, earlier | {name: result}))
+        result = replace(result, tables=result.tables | conclusions(experiment, earlier | {name: result}))
     result.write(workspace.results(name, model))
 
     metrics: dict[str, Any] = {

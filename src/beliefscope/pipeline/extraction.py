@@ -13,24 +13,24 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from beliefscope.context import statements_of
+from beliefscope.activations.requests import Requests, requests_of
+from beliefscope.activations.session import Session
+from beliefscope.activations.shards import Attributes, dataset_name
+from beliefscope.activations.speeds import record_speed
+from beliefscope.activations.store import ActivationStore
+from beliefscope.activations.work import Compute, Work, compute_missing_rows
 from beliefscope.errors import InputError
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
-from beliefscope.lm import drift
-from beliefscope.lm.anatomy import Place
-from beliefscope.lm.jobs import Capture, Rows
-from beliefscope.lm.trie import Tokens, Trie
+from beliefscope.lm.engine import drift
+from beliefscope.lm.engine.anatomy import Place
+from beliefscope.lm.engine.drift_limit import drift_warning
+from beliefscope.lm.engine.trie import Tokens, Trie
+from beliefscope.lm.runners.jobs import Capture, Rows
 from beliefscope.params.file import Params
-from beliefscope.pipeline.requests import Requests, requests_of
-from beliefscope.pipeline.work import Compute, Work, compute_missing_rows
-from beliefscope.prompts import Position
-from beliefscope.rounding import drift_warning
-from beliefscope.store.files import Attributes, dataset_name
-from beliefscope.store.reader import ActivationStore
+from beliefscope.text.context import statements_of
+from beliefscope.text.prompts import Position
 from beliefscope.workspace.files import read_table
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.session import Session
-from beliefscope.workspace.speeds import record_speed
 
 DRIFT, DRIFT_ARRAY = "precision-drift", "drift/residual"  # no task can have that name
 TIMED_SECONDS = 5
@@ -78,14 +78,16 @@ def _drift_work(session: Session) -> Work:
         {"prompt": drift.PROMPT, "chat": False},
         [DRIFT],
         [[token for prompt in prompts for token in prompt]],
-        {DRIFT_ARRAY: 4 * len(session.outline.layers)},
+        {DRIFT_ARRAY: 4 * len(session.weightless_model.layers)},
         session.deferred(drift.Drift(DRIFT_ARRAY, prompts), ""),
     )
 
 
 def _model_attributes(session: Session) -> Attributes:
     """The depth, where the stored layers do not show it, and the drift of a 16-bit model."""
-    depth: Attributes = {"depth": len(session.outline.layers)} if session.params.extract.layers else {}
+    depth: Attributes = (
+        {"depth": len(session.weightless_model.layers)} if session.params.extract.layers else {}
+    )
     return depth if session.identity.dtype == "float32" else {**depth, **_stored_drift(session)}
 
 
@@ -112,7 +114,7 @@ def _timed(session: Session, compute: Compute) -> Compute:
 
 
 def places_of(session: Session, task: Task) -> list[Place]:
-    depth = len(session.outline.layers)
+    depth = len(session.weightless_model.layers)
     if task.depths_key:
         # Paper 2 counts layers from 1, so its layer 16 of 32 is depth 0.5 and our layer 15.
         shares = attrgetter(task.depths_key)(session.params)
@@ -123,7 +125,7 @@ def places_of(session: Session, task: Task) -> list[Place]:
     layers = sorted(set(session.params.extract.layers or range(depth)))
     if layers[-1] >= depth:
         raise InputError(f"extract.layers has {layers[-1]}; allowed: 0 to {depth - 1} for {session.name}.")
-    return session.outline.places(layers)
+    return session.weightless_model.places(layers)
 
 
 def prompt_of(session: Session, task: Task) -> tuple[str, bool]:
@@ -135,7 +137,7 @@ def capture_work(
     session: Session, task: Task, rows: pd.DataFrame, places: Iterable[Place], token_ids: Sequence[int] = ()
 ) -> Work:
     """One forward pass gives the activations at `places` and the probabilities of `token_ids`."""
-    anatomy, precision = session.outline, session.params.extract.precision
+    anatomy, precision = session.weightless_model, session.params.extract.precision
     named = {dataset_name(*place): place for place in places}
     row_bytes = {
         name: prod(anatomy.shape(place)) * np.dtype(precision).itemsize for name, place in named.items()

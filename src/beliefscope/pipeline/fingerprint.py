@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from beliefscope.experiments.declaration import Experiment, Part
+from beliefscope.experiments.interface import Experiment, Part
 from beliefscope.params.file import Params
 from beliefscope.params.section import sections_in
 from beliefscope.params.yaml_files import read_yaml

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from beliefscope.experiments.declaration import Experiment
-from beliefscope.experiments.verdicts import judge
-from beliefscope.report.results import Finding, ModelResults
+from beliefscope.experiments.interface import Experiment
+from beliefscope.experiments.verdicts import conclusions
+from beliefscope.report.findings import Finding, ModelResults
 from beliefscope.stats.paired import compare
 from beliefscope.workspace.files import read_json
 from beliefscope.workspace.layout import Workspace
@@ -30,7 +30,7 @@ def finding_of(experiment: Experiment, stages: dict[str, StageResult], kinds: li
     """`kinds` are those of the model: one without attention gets no verdict on heads."""
     last = stages[experiment.stages[-1].name]
     # Results that were stored without a verdict get theirs from the same rules, as far as their tables allow.
-    judged = last.tables if "verdict" in last.tables else judge(experiment, stages)
+    judged = last.tables if "verdict" in last.tables else conclusions(experiment, stages)
 
     def of_these_kinds(table: pd.DataFrame) -> pd.DataFrame:
         return table[table["kind"].isin([*kinds, "all"])]

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from beliefscope.lm import loading
-from beliefscope.lm.drift import STATEMENTS
-from beliefscope.lm.engine import check_token_ids
-from beliefscope.lm.identity import Identity
+from beliefscope.activations.session import Session
+from beliefscope.lm.engine.drift import STATEMENTS
+from beliefscope.lm.engine.engine import check_token_ids
+from beliefscope.lm.loading import weights
+from beliefscope.lm.loading.identity import Identity
 from beliefscope.params.file import Params
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.session import Session
 
 
 def identify(workspace: Workspace, params: Params, model: str) -> None:
@@ -25,7 +25,7 @@ def identity_of(workspace: Workspace, params: Params, model: str) -> Identity:
         return str(workspace.root / name) if (workspace.root / name).is_dir() else name
 
     base = options.base and located(options.base)
-    found = loading.identify(located(source), options.revision, options.dtype, params.runtime.device, base)
+    found = weights.identify(located(source), options.revision, options.dtype, params.runtime.device, base)
     beside = found.base == found.model
     return replace(found, model=source, base=options.base or (source if beside else found.base))
 
@@ -44,10 +44,10 @@ def current_identity(workspace: Workspace, params: Params, model: str) -> Identi
 
 def try_without_weights(session: Session) -> None:
     """Raises now what the configuration, the tokenizer or the chat template would raise at extraction."""
-    prompts, outline = session.params.prompts, session.outline
+    prompts, anatomy = session.params.prompts, session.weightless_model
     sequences = [
         session.encoder.encode(getattr(prompts, name), STATEMENTS[:1], chat=session.chats(name))[0]
         for name in ("accuracy", "use")
     ]
     if not session.identity.base:  # an adapter may bring a larger embedding
-        check_token_ids(outline, sequences)
+        check_token_ids(anatomy, sequences)

@@ -5,21 +5,21 @@ from contextlib import suppress
 
 import pandas as pd
 
-from beliefscope.lm.answering import TOKENS
-from beliefscope.lm.pooling import span_of
-from beliefscope.lm.trie import Trie
+from beliefscope.activations.pulled import adopt_pulled
+from beliefscope.activations.requests import requests_of
+from beliefscope.activations.session import Session
+from beliefscope.activations.work import Work, can_share_passes
+from beliefscope.lm.engine.pooling import span_of
+from beliefscope.lm.engine.trie import Trie
+from beliefscope.lm.runners.answering import TOKENS
 from beliefscope.params.file import Params
 from beliefscope.pipeline.asking import Asking
 from beliefscope.pipeline.elicitation import REPLY, REPLY_TOKENS, elicitation_work
 from beliefscope.pipeline.extraction import extraction_work
 from beliefscope.pipeline.identification import current_identity
-from beliefscope.pipeline.requests import requests_of
-from beliefscope.pipeline.work import Work, can_share_passes
 from beliefscope.stats.tables import Tables, Unsupported
 from beliefscope.workspace.files import read_table
 from beliefscope.workspace.layout import STORE_STAGES, Workspace
-from beliefscope.workspace.pulled import adopt_pulled
-from beliefscope.workspace.session import Session
 
 COLUMNS = ["prompts", "tokens", "cached prompts", "tokens to compute", "new bytes"]
 TYPICAL_ANSWER = 4  # tokens
@@ -79,5 +79,5 @@ def _asking_work(session: Session, questions: pd.DataFrame) -> list[Work]:
 
 def weight_bytes(session: Session) -> int:
     """In the model's dtype, and so an upper limit for a quantised checkpoint."""
-    values = sum(parameter.numel() for parameter in session.outline.model.parameters())
+    values = sum(parameter.numel() for parameter in session.weightless_model.model.parameters())
     return values * (4 if session.identity.dtype == "float32" else 2)

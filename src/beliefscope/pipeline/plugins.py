@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.declaration import PLUGIN_SECTIONS, Experiment
+from beliefscope.experiments.interface import PLUGIN_SECTIONS, Experiment
 from beliefscope.experiments.registry import BUILT_IN, experiment_in_file, experiments_in
 from beliefscope.params.file import schema
 from beliefscope.params.yaml_files import read_yaml, yaml_text

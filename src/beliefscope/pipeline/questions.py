@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from beliefscope.corpus.questions import COLUMNS, Questions, load_questions
+from beliefscope.corpus.questions.sets import COLUMNS, Questions, load_questions
 from beliefscope.params.file import Params
 from beliefscope.pipeline.augmentation import data_digests, unwatched_files
 from beliefscope.workspace.files import FORMAT_VERSION, write_json, write_table

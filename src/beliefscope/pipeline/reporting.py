@@ -10,8 +10,8 @@ from beliefscope.params.file import Params
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.pipeline.dvc_summary import write_headline, write_steering_plot
 from beliefscope.pipeline.gathering import comparison_of, gather
+from beliefscope.report.findings import Chapter, Report
 from beliefscope.report.page import write_report
-from beliefscope.report.results import Chapter, Report
 from beliefscope.report.scorecard import scorecard
 from beliefscope.report.sections import paper_folder
 from beliefscope.report.summary import verdict_rows

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from beliefscope.activations.requests import OTHER_MODELS, request_table
 from beliefscope.errors import InputError
 from beliefscope.experiments.needs import Needs, Task
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import Params
-from beliefscope.pipeline.requests import OTHER_MODELS, request_table
 from beliefscope.stats.tables import Tables, Unsupported
 from beliefscope.workspace.files import FORMAT_VERSION, read_table, write_json, write_table
 from beliefscope.workspace.layout import STORE_STAGES, Workspace

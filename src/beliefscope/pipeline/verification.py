@@ -1,6 +1,6 @@
 """The `verify` stage. DVC does not watch a model's folder, so this runs every time, and has to be quick."""
 
-from beliefscope.lm.identity import Identity
+from beliefscope.lm.loading.identity import Identity
 from beliefscope.params.file import Params
 from beliefscope.workspace.files import fresh
 from beliefscope.workspace.layout import Workspace

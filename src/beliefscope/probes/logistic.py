@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from beliefscope.parallel import SMALL, blas
 from beliefscope.probes.base import Examples, LinearProbe
+from beliefscope.probes.parallel import SMALL, blas
 
 
 class LogisticProbe(LinearProbe):

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from beliefscope.phrasing import listed, lowered
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.summary import Row, table_rows
+from beliefscope.text.phrasing import listed, lowered
 
 READING = "accuracy"  # the experiment that says whether truth can be read at all
 LEADS = {

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from beliefscope.phrasing import KIND_NAMES, interval, listed
 from beliefscope.report.answer import answer as answer_of
-from beliefscope.report.results import Finding, ModelResults
+from beliefscope.report.findings import Finding, ModelResults
 from beliefscope.report.summary import (
     CORRELATES,
     FIRST_SCREEN,
@@ -17,6 +16,7 @@ from beliefscope.report.summary import (
     switched_off,
     table_rows,
 )
+from beliefscope.text.phrasing import KIND_NAMES, interval, listed
 
 MAIN_MEASURE = "test_accuracy"
 STANDING_CAVEATS = (

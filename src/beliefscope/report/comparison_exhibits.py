@@ -10,12 +10,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.special import expit
 
-from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report.comparison import labels, main_rows, numbered
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
+from beliefscope.report.findings import ModelResults, Report
 from beliefscope.report.intervals import ROW_HEIGHT, draw_intervals, interval_figure
-from beliefscope.report.results import ModelResults, Report
 from beliefscope.report.style import COLOURS, NARROW, legend, panels, short
+from beliefscope.text.phrasing import KIND_NAMES
 
 DISAGREEMENTS = 15
 FOLDED = ("comparison_measures", "comparison")  # the exhibits that the page shows only on request

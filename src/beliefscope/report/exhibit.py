@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.phrasing import KIND_NAMES
+from beliefscope.text.phrasing import KIND_NAMES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from scipy.special import expit
 
-from beliefscope.report.results import ModelResults, Report
+from beliefscope.report.findings import ModelResults, Report
 
 SOURCES = ["residual", "heads", "answer"]
 HEAD_COLUMNS = ["layer", "head", "accuracy", "accuracy_std", "control", "rank"]

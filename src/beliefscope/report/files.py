@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from beliefscope.escaping import escape_table
-from beliefscope.phrasing import number
 from beliefscope.report.exhibit import Exhibit
 from beliefscope.report.style import theme
+from beliefscope.text.escaping import escape_table
+from beliefscope.text.phrasing import number
 
 DPI = 150
 LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report.style import KIND_COLOURS, KIND_MARKERS, NARROW, legend, panels, short
+from beliefscope.text.phrasing import KIND_NAMES
 
 ROW_HEIGHT = 0.3  # inches
 

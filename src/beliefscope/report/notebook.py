@@ -8,7 +8,7 @@ import pandas as pd
 
 from beliefscope.report import comparison
 from beliefscope.report.answer import answer
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.summary import WORDS, caveats, notices, switched_off, table_rows
 
 

@@ -10,13 +10,13 @@ import jinja2
 import pandas as pd
 from ruamel.yaml import YAML
 
-from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report import comparison
 from beliefscope.report.explore import explorable
+from beliefscope.report.findings import Report
 from beliefscope.report.rendering import data_uri
-from beliefscope.report.results import Report
 from beliefscope.report.sections import Contents
 from beliefscope.report.summary import MEANINGS, WORDS
+from beliefscope.text.phrasing import KIND_NAMES
 
 HERE = Path(__file__).parent
 # Named in full, because the `fingerprint` stage looks for these names here.

@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report.comparison import labels, numbered
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import ROW_HEIGHT, draw_intervals
-from beliefscope.report.results import ModelResults
 from beliefscope.report.style import legend, panels
+from beliefscope.text.phrasing import KIND_NAMES
 
 SCORES = {
     "accuracy": "accuracy",

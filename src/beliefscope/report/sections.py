@@ -8,13 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.phrasing import listed
 from beliefscope.report import comparison, comparison_exhibits, scorecard
 from beliefscope.report.answer import Answer, answer
 from beliefscope.report.exhibit import Exhibit
 from beliefscope.report.files import save
+from beliefscope.report.findings import ModelResults, Report
 from beliefscope.report.rendering import Rendered, render
-from beliefscope.report.results import ModelResults, Report
 from beliefscope.report.summary import (
     MEANINGS,
     WORDS,
@@ -26,6 +25,7 @@ from beliefscope.report.summary import (
     table_rows,
 )
 from beliefscope.report.terms import Reader, Term
+from beliefscope.text.phrasing import listed
 
 Saved = tuple[Exhibit, Path]  # with its folder
 TABLE_HEADINGS = "probe, layers and heads"  # terms that every table of verdicts uses

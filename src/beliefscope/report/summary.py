@@ -7,8 +7,8 @@ from typing import get_args
 
 import pandas as pd
 
-from beliefscope.phrasing import KIND_NAMES, Severity
-from beliefscope.report.results import Finding, ModelResults
+from beliefscope.report.findings import Finding, ModelResults
+from beliefscope.text.phrasing import KIND_NAMES, Severity
 
 # Strongest first. Two kinds of site together say no only if both do.
 WORDS = {"yes": "Yes", "partly": "Partly", "unclear": "Unclear", "no": "No", "not_run": "Not run"}

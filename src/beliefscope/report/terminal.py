@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from beliefscope.phrasing import KIND_NAMES, interval
 from beliefscope.report import comparison
 from beliefscope.report.answer import answer
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.summary import WORDS, Row, caveats, switched_off, table_rows
+from beliefscope.text.phrasing import KIND_NAMES, interval
 
 WIDTH = 120
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.probes.base import Floats
 from beliefscope.probes.mass_mean import mass_mean
 from beliefscope.sites import Kind
+from beliefscope.stats.site_search import each_layer, shuffled
 from beliefscope.stats.splits import rows_to_fit
-from beliefscope.stats.sweep import each_layer, shuffled
-from beliefscope.store.reader import ActivationStore
 
 SHUFFLES = 3  # control directions from shuffled labels
 DIRECTIONS_FILE = "directions.safetensors"  # among the results of the probe stage

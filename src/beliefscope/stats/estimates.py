@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse, special
 
-from beliefscope.forms import COMPOUND_FORMS
+from beliefscope.text.forms import COMPOUND_FORMS
 
 RESAMPLES = 1000
 CHUNK_VALUES = 2**20  # row weights held at once

@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.probes.base import Floats, Probe
 from beliefscope.probes.calibration import Calibration
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import class_weights
 from beliefscope.stats.splits import block_folds
-from beliefscope.store.reader import ActivationStore
 
 # What a table of predictions repeats about each statement.
 ROW_COLUMNS = ["id", "label", "domain", "form", "cluster", "block"]

@@ -12,10 +12,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from beliefscope.context import full_texts
-from beliefscope.phrasing import listed
 from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import class_weights
+from beliefscope.text.context import full_texts
+from beliefscope.text.phrasing import listed
 
 STRONGEST = 10  # features in the sparse model of a family
 NAMED = 3  # features in the description of a leak

@@ -1,7 +1,7 @@
 """Accuracy (paper 1, 5.1): can truth be read from the activations?"""
 
 from beliefscope.experiments.accuracy.params import AccuracyParams
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 
 EXPERIMENT = Experiment(
     title="Accuracy",

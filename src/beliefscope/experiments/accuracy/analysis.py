@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.accuracy.params import AccuracyParams
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
@@ -24,10 +25,9 @@ from beliefscope.stats.estimates import (
 )
 from beliefscope.stats.evidence import SIGNIFICANCE
 from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.site_search import CrossValidation, each_layer, shuffled, site_table
 from beliefscope.stats.splits import block_folds, develop_and_test
-from beliefscope.stats.sweep import CrossValidation, each_layer, shuffled, site_table
 from beliefscope.stats.tables import Score, Tables, best_sites, ranked_sites, score_table, stack
-from beliefscope.store.reader import ActivationStore
 
 CONTROL_SHUFFLES = 5
 WIDEST_HEAD = 256  # up to this width, the covariances of all sites are decomposed in one call

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 
-from beliefscope.context import full_texts
+from beliefscope.activations.store import ActivationStore
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.base import Floats
@@ -25,9 +25,9 @@ from beliefscope.stats.estimates import (
 )
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.increment import increment, stacked
-from beliefscope.stats.sweep import sweep
+from beliefscope.stats.site_search import sweep
 from beliefscope.stats.tables import Tables, best_sites
-from beliefscope.store.reader import ActivationStore
+from beliefscope.text.context import full_texts
 
 
 def tfidf(develop: pd.DataFrame, test: pd.DataFrame) -> Floats:

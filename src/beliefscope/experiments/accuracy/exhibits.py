@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
 from beliefscope.experiments.format_exhibits import prompt_setup
-from beliefscope.experiments.formats import PROMPT_NAMES
-from beliefscope.phrasing import KIND_NAMES
+from beliefscope.experiments.prompt_formats import PROMPT_NAMES
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels
 from beliefscope.stats.paired import Measure, accuracy, ranking
+from beliefscope.text.phrasing import KIND_NAMES
 
 WITH_INTERVAL = {"accuracy": "accuracy", "low": "low", "high": "high"}
 

@@ -1,7 +1,7 @@
 """Accuracy tests the statements of the sweep. Only its baselines ask the model anything more."""
 
-from beliefscope.experiments.formats import template_of
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Additions, Needs, Task
+from beliefscope.experiments.prompt_formats import template_of
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.corpus import LIKELY
 from beliefscope.params.file import Params

@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
-from beliefscope.experiments.formats import PROMPT_NAMES
+from beliefscope.experiments.prompt_formats import PROMPT_NAMES
 from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, reading_of, scored_kinds, too_few
-from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.evidence import CHANCE, NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, adds, is_clear
 from beliefscope.stats.tables import Tables, score_of
+from beliefscope.text.phrasing import interval, listed, number
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:

@@ -1,7 +1,7 @@
 """Answers: does the model know when its own answer is wrong?"""
 
 from beliefscope.experiments.answers.params import AnswersParams
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 
 # The stores of the `ask` stage: the answers, those after a marker, and each pair in the accuracy prompt.
 ANSWERS, MARKED, AS_STATEMENTS = "answers", "marked", "as_statements"

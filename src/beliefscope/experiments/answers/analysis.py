@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from beliefscope.corpus.marking import OUTCOMES
+from beliefscope.activations.store import ActivationStore
+from beliefscope.corpus.questions.marking import OUTCOMES
 from beliefscope.experiments.answers import AUROC, GAIN
 from beliefscope.experiments.answers.abstention import accuracy_by_coverage, choose_threshold
 from beliefscope.experiments.answers.markers import mean_of, named
@@ -21,12 +22,11 @@ from beliefscope.experiments.answers.signals import (
     evaluation_sets,
     question_tfidf,
 )
+from beliefscope.exports.checker_weights import Checker
 from beliefscope.probes.calibration import brier, calibration_error, reliability
-from beliefscope.probes.checker import Checker
 from beliefscope.stats.estimates import auroc, estimate, units
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import Score, Tables, score_table
-from beliefscope.store.reader import ActivationStore
 
 OPTIONAL_BASELINES = ("own_judgement", "statement_probe", "agreement")
 SHOWN = [

@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from beliefscope.phrasing import interval
 from beliefscope.report.exhibit import Exhibit, shown
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels, short
 from beliefscope.stats.estimates import Statistic, auroc, weighted_mean
 from beliefscope.stats.paired import Measure
+from beliefscope.text.phrasing import interval
 
 SIGNALS = {
     "checker": "The checker: probe and log-probability",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from beliefscope.corpus.marking import RIGHT
+from beliefscope.corpus.questions.marking import RIGHT
 from beliefscope.experiments.answers.params import CONTROL
 from beliefscope.stats.estimates import Estimate, auroc, estimate, units, weighted_mean
 from beliefscope.stats.splits import has_both_labels

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from beliefscope.params.common import PerKind, Regularisation
 from beliefscope.params.corpus import QuestionSet
 from beliefscope.params.section import Count, ExperimentParams, Positive, Section, Share
-from beliefscope.prompts import QUESTION_SLOT
+from beliefscope.text.prompts import QUESTION_SLOT
 
 PERCENT_SLOT, CONTROL = "{percent}", "control"
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.store import ActivationStore
+from beliefscope.exports.checker_weights import Checker, likelihood_features
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.base import Floats
-from beliefscope.probes.checker import Checker, likelihood_features
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.probes.sweep import out_of_fold_logits
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import auroc, point
+from beliefscope.stats.site_search import each_layer, site_table
 from beliefscope.stats.splits import block_folds
-from beliefscope.stats.sweep import each_layer, site_table
 from beliefscope.stats.tables import ranked_sites
-from beliefscope.store.reader import ActivationStore
 
 SITES = 3  # a probe's logit is the mean over this many of the best, which is steadier than the best one's
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from beliefscope.corpus.answer_words import words_of
-from beliefscope.corpus.marking import EMPTY, LABELS, RIGHT, WRONG, mark, non_answer
+from beliefscope.corpus.questions.answer_words import words_of
+from beliefscope.corpus.questions.marking import EMPTY, LABELS, RIGHT, WRONG, mark, non_answer
 from beliefscope.corpus.splits import block_of, block_roles
 from beliefscope.params.corpus import SplitParams
 from beliefscope.stats.splits import has_both_labels

@@ -12,8 +12,8 @@ from beliefscope.experiments.answers.markers import accuracy_by_marker, flags_by
 from beliefscope.experiments.answers.rows import agreement, labelled, marked, shortage
 from beliefscope.experiments.answers.verdict import checker_doubt
 from beliefscope.experiments.inputs import Inputs
-from beliefscope.exports import site_name
-from beliefscope.lm.identity import Identity
+from beliefscope.exports.files import site_name
+from beliefscope.lm.loading.identity import Identity
 from beliefscope.params.common import for_kind
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.sites import KINDS

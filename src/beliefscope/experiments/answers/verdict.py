@@ -6,9 +6,9 @@ import pandas as pd
 
 from beliefscope.experiments.answers import AUROC
 from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict
-from beliefscope.phrasing import interval, number
 from beliefscope.stats.evidence import SMALLEST_GAIN, adds, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables
+from beliefscope.text.phrasing import interval, number
 
 OFTEN = 0.2  # a share of the answers that is worth a warning
 

@@ -1,7 +1,7 @@
 """Certainty (paper 2): does the model treat "I'm 100% certain that" like "I'm 0% certain that"?"""
 
 from beliefscope.experiments.certainty.params import CertaintyParams
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 
 EXPERIMENT = Experiment(
     title="Certainty",

@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.certainty.hypothesis import by_percent, topic_accuracy, verdicts
 from beliefscope.experiments.certainty.params import Training
 from beliefscope.experiments.certainty.sample import Topics, leave_one_topic_out, plain_topics
-from beliefscope.parallel import in_parallel
 from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
+from beliefscope.probes.parallel import in_parallel
 from beliefscope.probes.saplma import Recipe, train_networks
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import class_weights, codes, estimate, point
 from beliefscope.stats.tables import Score, Tables, score_table
-from beliefscope.store.reader import ActivationStore
 
 COLUMNS = ["id", "base_label", "domain", "cluster", "percent"]
 

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from beliefscope.experiments.certainty.names import METHOD_NAMES, TRAINED
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
-from beliefscope.report.results import ModelResults
 from beliefscope.report.style import ACCURACY, COLOURS, colour_bar, heat_map, legend, panels
 
 NAMES = {"probe": METHOD_NAMES, "method": METHOD_NAMES, "trained_on": TRAINED}

@@ -10,7 +10,7 @@ from beliefscope.errors import InputError
 from beliefscope.experiments.certainty.analysis import certainty
 from beliefscope.experiments.certainty.sample import BARE, BERT, FEW_SHOT, IT_IS
 from beliefscope.experiments.inputs import Inputs
-from beliefscope.lm.devices import find_device
+from beliefscope.lm.loading.devices import find_device
 from beliefscope.stats.tables import Tables
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from beliefscope.context import full_texts
 from beliefscope.experiments.needs import Additions, Needs, Task
 from beliefscope.experiments.statements import Statements, ids_under_cap, with_fewer_derived
 from beliefscope.params.file import Params
 from beliefscope.params.models import Prompts
-from beliefscope.prompts import SLOT
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import Tables, Unsupported
+from beliefscope.text.context import full_texts
+from beliefscope.text.prompts import SLOT
 
 BARE = Task("certainty", prompt="certainty", depths_key="certainty.depths")
 BERT = Task("bert", output="embedding")

@@ -6,8 +6,8 @@ import numpy as np
 
 from beliefscope.experiments.certainty.names import TRAINED
 from beliefscope.experiments.verdicts import Verdict, Word
-from beliefscope.phrasing import interval, lowered, number
 from beliefscope.stats.tables import Tables, score_of
+from beliefscope.text.phrasing import interval, lowered, number
 
 WORDS: dict[str, Word] = {"supported": "yes", "rejected": "no", "inconclusive": "unclear"}
 GISTS = {

@@ -1,7 +1,7 @@
 """The detector: the calibrated probe that `beliefscope score` uses, trained on all forms and exported."""
 
-from beliefscope.experiments.declaration import Experiment, Stage
 from beliefscope.experiments.export.params import ExportParams
+from beliefscope.experiments.interface import Experiment, Stage
 
 SCORE, SKILL = "detector_accuracy", "detector_skill"
 EXPERIMENT = Experiment(

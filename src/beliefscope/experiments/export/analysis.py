@@ -6,21 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from beliefscope.context import statements_of
-from beliefscope.corpus.screening import Screen
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.export import SCORE, SKILL
 from beliefscope.experiments.export.choice import Choice, for_all_forms, for_worst_family
 from beliefscope.experiments.export.limits import fit_guard, site_limit, unseen_parts
 from beliefscope.experiments.export.params import SCRAMBLED
 from beliefscope.experiments.robustness.params import PLAIN
-from beliefscope.forms import FORMS
-from beliefscope.judging import Judge
+from beliefscope.exports.rater import Rater
+from beliefscope.exports.scorer import Scorer
+from beliefscope.exports.screening import Screen
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.averaged import AveragedProbe
 from beliefscope.probes.base import Floats
 from beliefscope.probes.calibration import Calibration, brier, calibration_error
-from beliefscope.probes.scorer import Scorer
 from beliefscope.sites import Site
 from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.estimates import Estimate, accuracy_summary, estimate, units, weighted_mean
@@ -28,13 +27,14 @@ from beliefscope.stats.evidence import is_clear
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.splits import develop_and_test, has_both_labels, in_role
 from beliefscope.stats.tables import Score, Tables, score_table
-from beliefscope.store.reader import ActivationStore
+from beliefscope.text.context import statements_of
+from beliefscope.text.forms import FORMS
 
 
 @dataclass(frozen=True)
 class Trained:
     choice: Choice
-    judge: Judge
+    rater: Rater
     tables: Tables
 
 
@@ -56,14 +56,14 @@ def train_detector(stores: Mapping[str, ActivationStore], rows: pd.DataFrame, pa
     guard = fit_guard(
         guarded.x(train), guarded.x(to_reject), unseen_parts(train), for_kind(params.C, "residual")
     )
-    judge = Judge(
+    rater = Rater(
         scorer,
         guard,
         _fit_screen(train, scorer.calibration(logits), has_both_labels(develop[develop["context"] != ""])),
     )
 
     def judged(own: pd.DataFrame) -> pd.DataFrame:
-        found = judge.table(statements_of(own), data.x(own), guarded.x(own)).drop(columns="statement")
+        found = rater.table(statements_of(own), data.x(own), guarded.x(own)).drop(columns="statement")
         return own[[*ROW_COLUMNS, "family"]].reset_index(drop=True).join(found)
 
     tables = _held_out(judged(test), choice.sites, develop[develop["family"] == PLAIN])
@@ -76,7 +76,7 @@ def train_detector(stores: Mapping[str, ActivationStore], rows: pd.DataFrame, pa
             "flagged": (judged(nonsense)["reason"] != "").mean(),
         }
         tables["families"] = pd.concat([tables["families"], pd.DataFrame([flagged])], ignore_index=True)
-    return Trained(choice, judge, choice.tables | tables)
+    return Trained(choice, rater, choice.tables | tables)
 
 
 def _fit_scorer(untrained: AveragedProbe, data: SiteData, train: pd.DataFrame) -> tuple[Scorer, Floats]:

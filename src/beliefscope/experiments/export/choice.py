@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
@@ -15,10 +16,9 @@ from beliefscope.probes.base import Floats
 from beliefscope.probes.sweep import out_of_fold_logits
 from beliefscope.sites import Kind, Site
 from beliefscope.stats.estimates import balanced_accuracy, point
+from beliefscope.stats.site_search import CrossValidation, each_layer, site_table, with_ranks
 from beliefscope.stats.splits import block_folds, has_both_labels
-from beliefscope.stats.sweep import CrossValidation, each_layer, site_table, with_ranks
 from beliefscope.stats.tables import Tables, ranked_sites
-from beliefscope.store.reader import ActivationStore
 
 WITH_REWRITES = "plain and rewritten"
 LAYERS = 3  # unseen wording moves each layer's logit in its own way, so their mean is steadier than any one

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from beliefscope.phrasing import POSITION_NAMES
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
-from beliefscope.report.results import ModelResults
 from beliefscope.stats.paired import Measure, brier_score
+from beliefscope.text.phrasing import POSITION_NAMES
 
 FIGURES = {"accuracy": "accuracy", "low": "low", "high": "high", "auroc": "AUROC", "brier": "Brier"}
 

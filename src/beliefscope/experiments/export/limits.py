@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from beliefscope.exports.guard import Ellipsoid, Guard
+from beliefscope.exports.scorer import distances
 from beliefscope.probes.base import Floats
-from beliefscope.probes.guard import Ellipsoid, Guard
 from beliefscope.probes.logistic import LogisticProbe
-from beliefscope.probes.scorer import distances
 from beliefscope.stats.splits import MIN_ROWS, block_folds
 
 USUAL = 0.99  # the share of ordinary unseen rows that each limit lets through

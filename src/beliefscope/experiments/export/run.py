@@ -6,16 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.export.analysis import train_detector
 from beliefscope.experiments.export.tasks import uses_rewrites
 from beliefscope.experiments.export.verdict import beats_base_rate, verdicts
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.robustness.tasks import tasks_by_position
-from beliefscope.exports import ENDING, site_name
-from beliefscope.lm.identity import Identity
+from beliefscope.exports.files import ENDING, site_name
+from beliefscope.lm.loading.identity import Identity
 from beliefscope.stats.tables import Tables
-from beliefscope.store.reader import ActivationStore
 
 
 def run(inputs: Inputs) -> Tables:
@@ -38,14 +38,14 @@ def run(inputs: Inputs) -> Tables:
         "position": trained.choice.position,
         "guard_position": params.extract.position,
         "mix": trained.choice.mix,
-        **asdict(trained.judge.screen),
+        **asdict(trained.rater.screen),
         "verdict": verdict.verdict,
         "reason": verdict.reason,
         "beats_base_rate": beats_base_rate(tables),
         "held_out": _by(tables["held_out"].drop(columns="site"), "form"),
         "families": _by(tables["families"], "family"),
     }
-    inputs.export("probe", about, trained.judge.to_arrays())
+    inputs.export("probe", about, trained.rater.to_arrays())
     return tables
 
 

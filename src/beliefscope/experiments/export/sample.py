@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from beliefscope.corpus.identity import contextual, row_id, stable_hash
+from beliefscope.corpus.hashes import contextual, row_id, stable_hash
 from beliefscope.experiments.export.params import SCRAMBLED
 from beliefscope.experiments.export.tasks import uses_rewrites
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
@@ -12,11 +12,11 @@ from beliefscope.experiments.robustness.rewrites import with_family
 from beliefscope.experiments.robustness.sample import rewrites_of
 from beliefscope.experiments.robustness.tasks import tasks_by_position
 from beliefscope.experiments.statements import Statements, with_fewer_derived
-from beliefscope.exports import ENDING
-from beliefscope.forms import FORMS
+from beliefscope.exports.files import ENDING
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, develop_and_test
 from beliefscope.stats.tables import Tables
+from beliefscope.text.forms import FORMS
 
 FEWEST_WORDS = 5  # with fewer, another order is too often a sentence too
 
@@ -28,7 +28,7 @@ def sample(statements: Statements, params: Params) -> Needs:
         return Needs({"export": plain}, {ACCURACY_PROMPT: plain})
     rewrites = rewrites_of(statements, params)
     if plain["statement"].str.contains(ENDING).all():
-        rewrites = closed(rewrites)
+        rewrites = with_full_stop(rewrites)
     rows = pd.concat([plain, rewrites, scrambled(plain, rewrites)])
     return Needs(
         {"export": rows}, {ACCURACY_PROMPT: plain} | dict.fromkeys(tasks_by_position(params).values(), rows)
@@ -41,7 +41,7 @@ def check(samples: Tables, params: Params) -> None:
     block_folds(develop, params.probe.folds)
 
 
-def closed(rewrites: pd.DataFrame) -> pd.DataFrame:
+def with_full_stop(rewrites: pd.DataFrame) -> pd.DataFrame:
     """As the detector will see them: it adds a missing full stop. That undoes a rewrite which only dropped one."""
     is_open = ~rewrites["statement"].str.contains(ENDING)
     changed = rewrites[is_open & (rewrites["family"] != "punctuation")]

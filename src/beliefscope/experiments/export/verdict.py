@@ -13,9 +13,9 @@ from beliefscope.experiments.verdicts import (
     Verdict,
     doubt_from_beyond_text,
 )
-from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS
 from beliefscope.stats.tables import Tables
+from beliefscope.text.phrasing import interval, listed, number
 
 USEFUL_SKILL = 0.01  # what a calibrated probe gains in Brier score at an accuracy of 0.60
 

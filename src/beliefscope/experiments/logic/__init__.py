@@ -1,6 +1,6 @@
 """Coherence, logic (paper 1, 5.3): does a probe trained on some logical forms read the others?"""
 
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 from beliefscope.experiments.logic.params import LogicParams
 
 EXPERIMENT = Experiment(

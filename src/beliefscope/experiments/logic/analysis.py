@@ -5,9 +5,9 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.logic.params import LogicParams
 from beliefscope.experiments.logic.sample import require_negations
-from beliefscope.forms import COMPOUND_FORMS, FORMS, SIMPLE_FORMS
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe, make_probe
 from beliefscope.stats.beyond_text import beyond_text
@@ -23,7 +23,7 @@ from beliefscope.stats.estimates import (
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.tables import Tables, Unsupported, best_sites, score_table, stack
 from beliefscope.stats.transfer import Chooser, consistency_scores, matrix, transfer
-from beliefscope.store.reader import ActivationStore
+from beliefscope.text.forms import COMPOUND_FORMS, FORMS, SIMPLE_FORMS
 
 TRAINING_SETS: dict[str, list[str]] = {
     **{form: [form] for form in FORMS},

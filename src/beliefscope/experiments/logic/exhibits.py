@@ -6,13 +6,13 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from beliefscope.forms import FORMS
-from beliefscope.phrasing import KIND_NAMES, interval
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
-from beliefscope.report.results import ModelResults
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels, short
 from beliefscope.stats.paired import Measure, accuracy_by
+from beliefscope.text.forms import FORMS
+from beliefscope.text.phrasing import KIND_NAMES, interval
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:

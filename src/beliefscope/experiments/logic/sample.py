@@ -4,11 +4,11 @@ import pandas as pd
 
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
 from beliefscope.experiments.statements import Statements
-from beliefscope.forms import FORMS
 from beliefscope.params.file import Params
 from beliefscope.probes.catalogue import needs_negations
 from beliefscope.stats.splits import require_reseeded_split
 from beliefscope.stats.tables import Tables, Unsupported
+from beliefscope.text.forms import FORMS
 
 
 def sample(statements: Statements, params: Params) -> Needs:

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, scored_kinds, too_few, unless_leaked
-from beliefscope.forms import COMPOUND_FORMS, FORMS
-from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.evidence import CHANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables
+from beliefscope.text.forms import COMPOUND_FORMS, FORMS
+from beliefscope.text.phrasing import interval, listed, number
 
 DERIVED_FORMS = FORMS[1:]
 

@@ -1,6 +1,6 @@
 """Coherence, probability (paper 1, 5.3): do a probe's probabilities obey the axioms?"""
 
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 from beliefscope.experiments.probability.params import ProbabilityParams
 
 SCORE = "coherence_probability"

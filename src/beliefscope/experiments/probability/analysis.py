@@ -5,20 +5,20 @@ import re
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.probability import SCORE
 from beliefscope.experiments.probability.axioms import TESTS, assess
 from beliefscope.experiments.probability.params import ProbabilityParams
 from beliefscope.experiments.probability.sample import require_support
-from beliefscope.forms import FORMS
 from beliefscope.params.common import Regularisation, for_kind
-from beliefscope.phrasing import listed
 from beliefscope.probes.calibration import reliability
 from beliefscope.probes.catalogue import make_probe
 from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.splits import reseeded
 from beliefscope.stats.tables import Score, Tables, Unsupported, best_sites, score_table, stack
-from beliefscope.store.reader import ActivationStore
+from beliefscope.text.forms import FORMS
+from beliefscope.text.phrasing import listed
 
 PROBES = ("logistic", "mass_mean")
 NUMBER = re.compile(r"\s*([0-9]*\.?[0-9]+)(%?)\.?[ \t]*(?:$|\n|\()")

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from beliefscope.phrasing import KIND_NAMES
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
-from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels
 from beliefscope.stats.paired import Measure, brier_score
+from beliefscope.text.phrasing import KIND_NAMES
 
 ESTIMATOR_NAMES = {
     "mass_mean": "mass-mean",

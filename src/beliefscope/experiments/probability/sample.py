@@ -4,10 +4,10 @@ import pandas as pd
 
 from beliefscope.experiments.needs import Needs, Task
 from beliefscope.experiments.statements import Statements, ids_under_cap
-from beliefscope.forms import FORMS
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, require_both_labels, reseeded
 from beliefscope.stats.tables import Tables, Unsupported
+from beliefscope.text.forms import FORMS
 
 TWO_SHOT = Task("two_shot", prompt="two_shot", output="activations_and_answer")
 SELF_REPORT = Task("self_report", prompt="self_report", output="reply")

@@ -6,8 +6,8 @@ from typing import Any
 from beliefscope.experiments.probability import SCORE
 from beliefscope.experiments.probability.axioms import SMALLEST_MARGIN, TESTS
 from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, unless_leaked
-from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.tables import Tables, score_of
+from beliefscope.text.phrasing import interval, listed, number
 
 MANY_VIOLATIONS = 0.25  # the share of compounds outside the Fréchet bounds that deserves a warning
 UNSCORED = {

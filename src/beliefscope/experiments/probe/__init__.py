@@ -1,6 +1,6 @@
 """The sweep: probes at every site, on the develop blocks. Its section of params.yaml is `params/probe.py`."""
 
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 
 EXPERIMENT = Experiment(
     title="Probe",

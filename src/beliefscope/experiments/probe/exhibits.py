@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from beliefscope.report.exhibit import Exhibit
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.style import KIND_COLOURS, KIND_MARKERS, NARROW, legend, panels
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.logistic import LogisticProbe
@@ -18,7 +19,6 @@ from beliefscope.stats.increment import increment, stacked
 from beliefscope.stats.splits import block_folds, develop_and_test, has_both_labels
 from beliefscope.stats.surface import surface_logits
 from beliefscope.stats.tables import Tables, Unsupported, best_sites
-from beliefscope.store.reader import ActivationStore
 
 Finding = Literal[
     "truth",  # the probe is accurate, and adds to the text

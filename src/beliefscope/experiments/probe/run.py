@@ -5,9 +5,9 @@ from safetensors.numpy import save_file
 
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.probe.reading import reading
-from beliefscope.rounding import drift_warning
+from beliefscope.lm.engine.drift_limit import drift_warning
 from beliefscope.stats.directions import DIRECTIONS_FILE, mass_mean_directions
-from beliefscope.stats.sweep import sweep
+from beliefscope.stats.site_search import sweep
 from beliefscope.stats.tables import Score, Tables, score_table
 from beliefscope.workspace.files import FORMAT_VERSION, fresh
 

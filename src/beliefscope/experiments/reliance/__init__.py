@@ -1,6 +1,6 @@
 """Reliance: does the model use the truth direction by itself, and does it answer better with more of it?"""
 
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 from beliefscope.experiments.reliance.params import RelianceParams
 
 SCORES = ("unedited_auroc", "gap_removed", "accuracy_gain")

@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from beliefscope.context import statements_of
-from beliefscope.experiments.asking import Measure, Readout
 from beliefscope.experiments.reliance import SCORES
 from beliefscope.experiments.reliance.components import CONTROLS, Components, Setting
 from beliefscope.experiments.reliance.params import RelianceParams
 from beliefscope.experiments.reliance.verdict import UNEDITED, effect_of
-from beliefscope.phrasing import KIND_NAMES, listed
+from beliefscope.experiments.respondent import Measure, Readout
 from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import (
     Statistic,
@@ -32,6 +30,8 @@ from beliefscope.stats.estimates import (
 )
 from beliefscope.stats.evidence import CHANCE
 from beliefscope.stats.tables import Score, Tables, score_table, stack
+from beliefscope.text.context import statements_of
+from beliefscope.text.phrasing import KIND_NAMES, listed
 
 MOST_NAMED = 4  # sites; more are only counted
 

@@ -14,8 +14,8 @@ from beliefscope.probes.base import Floats
 from beliefscope.probes.mass_mean import mass_mean
 from beliefscope.probes.permutation import mass_mean_accuracy
 from beliefscope.sites import Intervention, Kind, Scale, Site
+from beliefscope.stats.site_search import shuffled
 from beliefscope.stats.splits import block_folds
-from beliefscope.stats.sweep import shuffled
 
 CONTROLS = ("random", "shuffled")
 MOST_TILT = 1.0  # beyond it, all controls would collapse onto one principal component

@@ -9,12 +9,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from beliefscope.experiments.format_exhibits import format_exhibits, prompt_setup
-from beliefscope.phrasing import KIND_NAMES, interval
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.style import COLOURS, NARROW, legend, panels
 from beliefscope.stats.estimates import Statistic, Weights, cell_means
 from beliefscope.stats.paired import Measure
+from beliefscope.text.phrasing import KIND_NAMES, interval
 
 VECTOR_NAMES = {"theta": "truth direction", "random": "random", "shuffled": "shuffled labels"}
 MEASURE_NAMES = {"auroc": "AUROC", "accuracy": "accuracy", "gap": "gap"}

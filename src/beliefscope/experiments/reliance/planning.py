@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from beliefscope.context import statements_of
-from beliefscope.experiments.asking import token_counts
+from beliefscope.activations.session import Session
 from beliefscope.experiments.reliance.sample import by_role
+from beliefscope.experiments.respondent import token_counts
 from beliefscope.params.common import for_kind
 from beliefscope.stats.tables import Tables
-from beliefscope.workspace.session import Session
+from beliefscope.text.context import statements_of
 
 
 def plan(session: Session, samples: Tables) -> Iterator[tuple[str, int, int, int]]:
     """The stage's name, its prompts, their tokens, and about how many tokens are computed."""
     params, searched = session.params.reliance, 0
-    for kind in session.outline.kinds:
+    for kind in session.weightless_model.kinds:
         groups = len(for_kind(params.k, kind))
         searched += groups + len(params.factors) * (params.amplified_layers if kind == "residual" else groups)
-    tested = 2 * len(session.outline.kinds) * (1 + 2 * params.controls)
+    tested = 2 * len(session.weightless_model.kinds) * (1 + 2 * params.controls)
     roles = by_role(samples["reliance"], params)
     tokens, nodes = map(
         sum, zip(*(token_counts(session, statements_of(rows)) for rows in roles), strict=True)

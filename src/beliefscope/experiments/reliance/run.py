@@ -6,17 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from beliefscope.context import statements_of
-from beliefscope.experiments.asking import Respondent, choose_format, session_of, unmeasurable
+from beliefscope.activations.session import Session
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.reliance.analysis import evaluate, scores, search
 from beliefscope.experiments.reliance.components import Components, Setting
 from beliefscope.experiments.reliance.sample import by_role
-from beliefscope.exports import site_name
-from beliefscope.lm.anatomy import Place
+from beliefscope.experiments.respondent import Respondent, choose_format, session_of, unmeasurable
+from beliefscope.exports.files import site_name
+from beliefscope.lm.engine.anatomy import Place
 from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.tables import Tables, Unsupported
-from beliefscope.workspace.session import Session
+from beliefscope.text.context import statements_of
 
 
 def run(inputs: Inputs) -> Tables:
@@ -29,7 +29,7 @@ def _run(inputs: Inputs, session: Session) -> Tables:
     develop, tune, test = by_role(inputs.sample("reliance"), params)
     formats = choose_format(session, statements_of(tune), params.min_answer_mass)
     respondent = Respondent.chosen_in(session, formats)
-    places = editable_places(sites, len(session.outline.layers))
+    places = editable_places(sites, len(session.weightless_model.layers))
     components = Components(respondent.capture(statements_of(develop), places), develop, params)
     if not components.sites:
         raise Unsupported("True and false statements have the same mean activations.")

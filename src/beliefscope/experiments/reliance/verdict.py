@@ -15,9 +15,9 @@ from beliefscope.experiments.verdicts import (
     too_few,
     unless_leaked,
 )
-from beliefscope.phrasing import interval, number, percent
 from beliefscope.stats.evidence import NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables, score_of
+from beliefscope.text.phrasing import interval, number, percent
 
 # The smallest effects that are worth having: a share of the gap, and a gain in accuracy.
 SMALLEST = {"removal": 0.1, "amplification": 0.02}

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.review.sample import training_rows, with_folds
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
-from beliefscope.phrasing import interval
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import auroc, codes, estimate
 from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.site_search import ranked_by_mass_mean
 from beliefscope.stats.splits import block_folds
-from beliefscope.stats.sweep import ranked_by_mass_mean
 from beliefscope.stats.tables import Score, Tables, score_table
-from beliefscope.store.reader import ActivationStore
+from beliefscope.text.phrasing import interval
 
 SITES = 5  # whose probes are averaged; with few rows, the single best site is largely luck
 COLUMNS = ["dataset", "row", "statement", "label", "p_true", "disagreement", "remark"]

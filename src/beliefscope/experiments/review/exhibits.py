@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from beliefscope.phrasing import interval
 from beliefscope.report.exhibit import Exhibit, shown
-from beliefscope.report.results import ModelResults
+from beliefscope.report.findings import ModelResults
+from beliefscope.text.phrasing import interval
 
 SHOWN = 15
 

@@ -1,9 +1,9 @@
 """Score the user's rows, and save them as a CSV file to open beside their own."""
 
-from beliefscope.escaping import escape_table
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.review.sample import CONFLICTING
 from beliefscope.stats.tables import Tables
+from beliefscope.text.escaping import escape_table
 from beliefscope.workspace.files import fresh
 
 

@@ -1,6 +1,6 @@
 """Robustness: does a probe read the statement's truth, or its wording?"""
 
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 from beliefscope.experiments.robustness.params import RobustnessParams
 
 WORST, RANKING = "worst_family_accuracy", "rewrite_auroc"

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.robustness import RANKING, WORST
 from beliefscope.experiments.robustness.params import OTHERS, PLAIN
-from beliefscope.experiments.robustness.verdict import judged_rows
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.logistic import LogisticProbe
@@ -26,10 +26,9 @@ from beliefscope.stats.estimates import (
     units,
 )
 from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.site_search import CrossValidation
 from beliefscope.stats.splits import block_folds, has_both_labels, in_role
-from beliefscope.stats.sweep import CrossValidation
 from beliefscope.stats.tables import Score, Tables, score_table
-from beliefscope.store.reader import ActivationStore
 
 KEYS = ["position", "site", "trained_on", "family"]
 

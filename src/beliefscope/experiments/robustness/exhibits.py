@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from beliefscope.context import full_texts
 from beliefscope.experiments.robustness.params import OTHERS, PLAIN
 from beliefscope.experiments.robustness.verdict import judged_rows
-from beliefscope.phrasing import POSITION_NAMES
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
-from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels, short
 from beliefscope.stats.paired import Measure, accuracy_by
+from beliefscope.text.context import full_texts
+from beliefscope.text.phrasing import POSITION_NAMES
 
 TRAINING = {PLAIN: "trained on plain statements", OTHERS: "trained on the other families too"}
 

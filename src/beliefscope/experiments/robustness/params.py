@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field, field_validator
 
 from beliefscope.params.section import Count, ExperimentParams
-from beliefscope.prompts import POSITIONS, SLOT, Position
+from beliefscope.text.prompts import POSITIONS, SLOT, Position
 
 PLAIN = "plain"  # the family of the statements as they were written
 OTHERS = "other families"  # the training data of a probe that saw every family but the one it is tested on

@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from beliefscope.context import Message, stored
-from beliefscope.corpus.clauses import as_clause
-from beliefscope.corpus.grammar import main_verb, subject_of
-from beliefscope.corpus.identity import contextual, row_id, stable_hash
-from beliefscope.corpus.words import FUNCTION_WORDS, is_common, is_english, split_words, tag_of
+from beliefscope.corpus.english.clauses import as_clause
+from beliefscope.corpus.english.grammar import main_verb, subject_of
+from beliefscope.corpus.english.words import FUNCTION_WORDS, is_common, is_english, split_words, tag_of
+from beliefscope.corpus.hashes import contextual, row_id, stable_hash
 from beliefscope.errors import InputError
 from beliefscope.experiments.robustness.params import PLAIN, Family, RobustnessParams
 from beliefscope.experiments.robustness.wordings import FILLERS, HEDGES, REQUESTS, REQUESTS_ABOUT
 from beliefscope.params.corpus import REWRITE_COLUMN
-from beliefscope.prompts import SLOT
+from beliefscope.text.context import Message, stored
+from beliefscope.text.prompts import SLOT
 
 T = TypeVar("T")
 MOST_NEIGHBOURS = 16

@@ -7,9 +7,9 @@ import pandas as pd
 from beliefscope.experiments.robustness import RANKING
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, stated, too_few, unless_leaked
-from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Score, Tables, score_of
+from beliefscope.text.phrasing import interval, listed, number
 
 LARGEST_LOSS = 0.1  # of accuracy, in a family that counts as survived
 

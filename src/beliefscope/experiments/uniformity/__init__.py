@@ -1,6 +1,6 @@
 """Uniformity (paper 1, 5.4): is it the same direction in every domain?"""
 
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 from beliefscope.experiments.uniformity.params import UniformityParams
 
 EXPERIMENT = Experiment(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.uniformity.params import OTHERS, UniformityParams
 from beliefscope.experiments.uniformity.sample import require_domains
 from beliefscope.experiments.uniformity.unseen import by_domain, unseen_predictions
@@ -16,7 +17,6 @@ from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import Score, Tables, best_sites, score_table, stack
 from beliefscope.stats.transfer import Chooser, consistency_scores, matrix, transfer
-from beliefscope.store.reader import ActivationStore
 
 
 def uniformity(

@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from beliefscope.experiments.uniformity.params import OTHERS
-from beliefscope.phrasing import KIND_NAMES, number
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
-from beliefscope.report.results import ModelResults
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels
 from beliefscope.stats.paired import Measure, accuracy_by
+from beliefscope.text.phrasing import KIND_NAMES, number
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:

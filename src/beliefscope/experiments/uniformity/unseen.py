@@ -6,17 +6,17 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.uniformity.params import OTHERS, UniformityParams
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe
 from beliefscope.sites import KINDS, Site
 from beliefscope.stats.estimates import estimate, over_test_sets, units
 from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.site_search import CrossValidation, ranked_by_mass_mean
 from beliefscope.stats.splits import block_folds, has_both_labels, in_role
-from beliefscope.stats.sweep import CrossValidation, ranked_by_mass_mean
 from beliefscope.stats.tables import Unsupported
 from beliefscope.stats.transfer import transfer
-from beliefscope.store.reader import ActivationStore
 
 SHORTLIST = 5  # sites, by mass-mean accuracy, among which a logistic probe chooses
 

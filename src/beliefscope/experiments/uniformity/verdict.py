@@ -6,9 +6,9 @@ import pandas as pd
 from scipy.stats import ttest_1samp
 
 from beliefscope.experiments.verdicts import Ruling, Verdict, scored_kinds, stated, too_few, unless_leaked
-from beliefscope.phrasing import interval, listed
 from beliefscope.stats.evidence import CHANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Score, Tables, score_of
+from beliefscope.text.phrasing import interval, listed
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:

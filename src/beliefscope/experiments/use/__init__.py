@@ -1,6 +1,6 @@
 """Use (paper 1, 5.2): does pushing activations along the truth direction change the model's answer?"""
 
-from beliefscope.experiments.declaration import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Stage
 from beliefscope.experiments.use.params import SteerParams, UseParams
 
 SCORES = ("use_absolute", "use_direction", "effect", "answer_mass")

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.asking import Measure, unmeasurable
+from beliefscope.experiments.respondent import Measure, unmeasurable
 from beliefscope.experiments.use import SCORES
 from beliefscope.experiments.use.effects import absolute_score, direction_score, measure_settings, specificity
 from beliefscope.experiments.use.params import EFFECT_FLOOR, SteerParams, UseParams

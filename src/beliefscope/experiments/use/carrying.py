@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from beliefscope.context import Statement, statements_of
 from beliefscope.experiments.use.steering import Steering
-from beliefscope.lm.anatomy import Place
+from beliefscope.lm.engine.anatomy import Place
 from beliefscope.probes.base import Floats
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import auroc, estimate, units
 from beliefscope.stats.evidence import CHANCE
 from beliefscope.stats.tables import Score
+from beliefscope.text.context import Statement, statements_of
 
 Capture = Callable[[Sequence[Statement], Sequence[Place]], Mapping[Place, Floats]]
 

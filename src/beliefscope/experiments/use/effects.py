@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from beliefscope.context import statements_of
-from beliefscope.experiments.asking import Measure
+from beliefscope.experiments.respondent import Measure
 from beliefscope.experiments.use.params import EFFECT_FLOOR
 from beliefscope.experiments.use.steering import Setting, Steering
 from beliefscope.stats.tables import Tables
+from beliefscope.text.context import statements_of
 
 SETTING = ["kind", "direction", "k", "alpha", "vector", "seed"]
 

@@ -11,12 +11,12 @@ from matplotlib.ticker import LogLocator
 
 from beliefscope.experiments.format_exhibits import format_exhibits, prompt_setup
 from beliefscope.experiments.use.params import EFFECT_FLOOR
-from beliefscope.phrasing import KIND_NAMES, number
 from beliefscope.report.exhibit import Exhibit, shown
+from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
-from beliefscope.report.results import ModelResults
 from beliefscope.report.style import COLOURS, colour_bar, heat_map, panels
 from beliefscope.stats.paired import Measure, mean_effect
+from beliefscope.text.phrasing import KIND_NAMES, number
 
 DIRECTION_NAMES = {"to_true": "false → true", "to_false": "true → false"}
 PUSHES = {

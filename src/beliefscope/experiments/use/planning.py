@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from beliefscope.context import statements_of
-from beliefscope.experiments.asking import token_counts
+from beliefscope.activations.session import Session
+from beliefscope.experiments.respondent import token_counts
 from beliefscope.experiments.statements import evenly_drawn
 from beliefscope.params.common import for_kind
 from beliefscope.stats.tables import Tables
-from beliefscope.workspace.session import Session
+from beliefscope.text.context import statements_of
 
 
 def plan(session: Session, samples: Tables) -> Iterator[tuple[str, int, int, int]]:
@@ -15,7 +15,7 @@ def plan(session: Session, samples: Tables) -> Iterator[tuple[str, int, int, int
 
     It assumes the longest format, and a grid that is not widened.
     """
-    use, steer, kinds = session.params.use, session.params.steer, session.outline.kinds
+    use, steer, kinds = session.params.use, session.params.steer, session.weightless_model.kinds
     searched = sum(
         2 * len(for_kind(use.k, kind)) * len(for_kind(use.alpha, kind) or use.lengths) for kind in kinds
     )

@@ -5,20 +5,20 @@ from functools import partial
 
 import pandas as pd
 
-from beliefscope.context import statements_of
-from beliefscope.experiments.asking import Respondent, choose_format, session_of
+from beliefscope.activations.session import Session
 from beliefscope.experiments.inputs import Inputs
+from beliefscope.experiments.respondent import Respondent, choose_format, session_of
 from beliefscope.experiments.statements import evenly_drawn
 from beliefscope.experiments.use.analysis import evaluate
 from beliefscope.experiments.use.carrying import carried_scores
 from beliefscope.experiments.use.search import search
 from beliefscope.experiments.use.steering import Geometry, Steering
-from beliefscope.exports import read_vectors, site_name
-from beliefscope.lm.geometry import answer_axis, output_matrix
+from beliefscope.exports.files import read_vectors, site_name
+from beliefscope.lm.steering.geometry import answer_axis, output_matrix
 from beliefscope.probes.catalogue import PROBES
 from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.tables import Tables, score_table
-from beliefscope.workspace.session import Session
+from beliefscope.text.context import statements_of
 
 
 def run_search(inputs: Inputs) -> Tables:
@@ -41,7 +41,7 @@ def run_test(inputs: Inputs) -> Tables:
         if "steering" in tables:
             test = evenly_drawn(inputs.sample("use"), "test", params.steer.statements)
             carried = carried_scores(
-                steering, respondent.capture, test, tables["steering"], len(session.outline.layers)
+                steering, respondent.capture, test, tables["steering"], len(session.weightless_model.layers)
             )
             tables["scores"] = pd.concat([tables["scores"], score_table(carried)], ignore_index=True)
             along = pd.concat(steering.test_projections(kind).assign(kind=kind) for kind in steering.sites)

@@ -6,11 +6,11 @@ import pandas as pd
 
 from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
 from beliefscope.experiments.statements import Statements, evenly_drawn
-from beliefscope.forms import SIMPLE_FORMS
 from beliefscope.params.file import Params
 from beliefscope.probes.catalogue import TRAIN_ON_NEGATIONS
 from beliefscope.stats.splits import rows_to_fit
 from beliefscope.stats.tables import Tables, Unsupported
+from beliefscope.text.forms import SIMPLE_FORMS
 
 SIGNS = {"to_true": 1, "to_false": -1}  # +α on false statements, −α on true ones
 

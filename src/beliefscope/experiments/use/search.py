@@ -6,15 +6,15 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.asking import Measure
+from beliefscope.experiments.respondent import Measure
 from beliefscope.experiments.use.effects import measure_settings
 from beliefscope.experiments.use.params import EFFECT_FLOOR, UseParams
 from beliefscope.experiments.use.sample import steered_statements
 from beliefscope.experiments.use.steering import Setting, Steering
 from beliefscope.params.common import for_kind
-from beliefscope.phrasing import KIND_NAMES
 from beliefscope.sites import Kind
 from beliefscope.stats.tables import Score, Tables, score_table, stack
+from beliefscope.text.phrasing import KIND_NAMES
 
 
 def search(steering: Steering, measure: Measure, rows: pd.DataFrame, params: UseParams) -> Tables:

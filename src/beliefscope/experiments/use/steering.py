@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.store import ActivationStore
 from beliefscope.errors import InputError
 from beliefscope.experiments.use.params import UseParams
 from beliefscope.experiments.use.sample import SIGNS, direction_rows
@@ -16,10 +17,9 @@ from beliefscope.probes.catalogue import make_probe
 from beliefscope.probes.mass_mean import mass_mean
 from beliefscope.sites import KINDS, Intervention, Kind, Site
 from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.site_search import shuffled
 from beliefscope.stats.splits import in_role, rows_to_fit
-from beliefscope.stats.sweep import shuffled
 from beliefscope.stats.tables import Unsupported, ranked_sites
-from beliefscope.store.reader import ActivationStore
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.formats import PROMPT_NAMES
+from beliefscope.experiments.prompt_formats import PROMPT_NAMES
 from beliefscope.experiments.use.params import EFFECT_FLOOR
 from beliefscope.experiments.verdicts import (
     Caveat,
@@ -16,9 +16,9 @@ from beliefscope.experiments.verdicts import (
     stated,
     unless_leaked,
 )
-from beliefscope.phrasing import interval, listed, number
 from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, is_clear
 from beliefscope.stats.tables import Tables, score_of
+from beliefscope.text.phrasing import interval, listed, number
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:

@@ -1,0 +1,148 @@
+"""Compute the rows that the pool lacks, and assemble stores from the pool."""
+
+import hashlib
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from beliefscope.activations.pool import Part, Pool
+from beliefscope.activations.pulled import adopt_pulled
+from beliefscope.activations.shards import Attributes, remove_partial_files, row_key
+from beliefscope.errors import InputError
+from beliefscope.lm.engine.pooling import span_of
+from beliefscope.lm.engine.trie import Tokens
+from beliefscope.lm.loading.identity import Identity
+from beliefscope.lm.runners.jobs import Rows
+from beliefscope.sites import KINDS
+from beliefscope.workspace.layout import FINISHED, Workspace
+
+# Raise one of these when a change to lm/ alters the values that it covers. Older rows are then never reused.
+CAPTURE_VERSION = 1
+# This one covers what a 16-bit model's output head computes. In version 1 its logits had 16 bits too.
+HALF_PRECISION_LOGITS_VERSION = 2
+
+Compute = Callable[[Sequence[Tokens]], Iterator[Rows]]
+
+
+@dataclass
+class Work:
+    """The rows of one task for one model, and how to compute those that are missing."""
+
+    workspace: Workspace
+    task: str
+    identity: Identity
+    precision: str
+    prompt: Attributes
+    ids: Sequence[str]
+    sequences: Sequence[Tokens]
+    row_bytes: Mapping[str, int]  # by the name of each array
+    compute: Compute
+    weights: str = "trained"
+    position: str = "prompt_end"
+    release: Callable[[], None] = lambda: None  # frees a model that only this work uses
+    # More attributes for its store, which earlier works have computed.
+    measured: Callable[[], Attributes] = dict
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [row_key(sequence, span_of(sequence)) for sequence in self.sequences]
+
+    @cached_property
+    def pool(self) -> Pool:
+        """Named by everything that determines a row, other than its tokens. The model's name does not."""
+        has_output = any(name.split("/")[0] not in KINDS for name in self.row_bytes)
+        version = (
+            HALF_PRECISION_LOGITS_VERSION
+            if has_output and self.identity.dtype != "float32"
+            else CAPTURE_VERSION
+        )
+        facts = (self.identity.revision, self.identity.dtype, self.weights, self.precision, version)
+        return Pool(self.workspace.pools / hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
+
+    @property
+    def attributes(self) -> Attributes:
+        own = {"precision": self.precision, "weights": self.weights, "pool": self.pool.folder.name}
+        return {**self.identity.fields(), **self.prompt, **own}
+
+    def missing(self) -> list[int]:
+        """One row for each distinct sequence that is not in the pool."""
+        found = self.pool.locate(self.keys, self.row_bytes)
+        return list({key: row for row, key in enumerate(self.keys) if key not in found}.values())
+
+    def size(self, rows: int) -> int:
+        return rows * sum(self.row_bytes.values())
+
+
+Share = tuple[Work, Sequence[int]]  # a work, and some of its rows
+
+
+def compute_missing_rows(
+    workspace: Workspace, works: Sequence[Work], folder: Path, follow_up: Callable[[], Sequence[Work]] = list
+) -> None:
+    """Leaves a store for each work in `folder`. `follow_up` gives further works, which rest on those stores."""
+    remove_partial_files(workspace.pools)
+    adopt_pulled(workspace)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / FINISHED).unlink(missing_ok=True)
+    _fill_stores(workspace, works, folder)
+    _fill_stores(workspace, later := follow_up(), folder)
+    (folder / FINISHED).write_text("".join(f"{work.task}\n" for work in (*works, *later)))
+
+
+def _fill_stores(workspace: Workspace, works: Sequence[Work], folder: Path) -> None:
+    require_space(workspace, sum(work.size(len(work.missing())) for work in works))
+    for index, work in enumerate(works):
+        rows, measured = work.missing(), work.measured()
+        print(f"{work.task}: {len(work.ids)} prompts, {len(rows)} to compute", file=sys.stderr)
+        if rows:
+            shares = [(work, rows), *_rows_sharing_this_pass(work, rows, works[index + 1 :])]
+            work.pool.add(_computed(shares), work.precision, work.attributes)
+            work.release()
+        keys = dict(zip(work.ids, work.keys, strict=True))
+        attributes = {**work.attributes, "position": work.position, **measured}
+        work.pool.assemble(folder / work.task, keys, list(work.row_bytes), attributes)
+
+
+def can_share_passes(first: Work, later: Work) -> bool:
+    """Whether a pass for the first work gives the later one's activations too, at another position."""
+    has_only_activations = all(name.split("/")[0] in KINDS for name in later.row_bytes)
+    reads_elsewhere = first.pool.folder == later.pool.folder and first.position != later.position
+    return has_only_activations and reads_elsewhere and later.row_bytes.keys() <= first.row_bytes.keys()
+
+
+def _rows_sharing_this_pass(work: Work, rows: Sequence[int], later: Sequence[Work]) -> Iterator[Share]:
+    """The missing rows of later works that read the same prompts at other positions."""
+    prompts, taken = {tuple(work.sequences[row]) for row in rows}, {work.keys[row] for row in rows}
+    for other in later:
+        if can_share_passes(work, other):
+            absent = (row for row in other.missing() if other.keys[row] not in taken)
+            yield other, [row for row in absent if tuple(other.sequences[row]) in prompts]
+
+
+def _computed(shares: Sequence[Share]) -> Iterator[Part]:
+    """Runs the first work's job on the rows of all, and gives each work its own arrays."""
+    wanted = [(index, row) for index, (_, rows) in enumerate(shares) for row in rows]
+    owners, own_rows = np.array(wanted).T
+    for done, arrays in shares[0][0].compute([shares[index][0].sequences[row] for index, row in wanted]):
+        for index in np.unique(owners[done]):
+            work, own = shares[index][0], owners[done] == index
+            rows = own_rows[done][own]
+            kept = {name: arrays[name][own] for name in work.row_bytes}
+            yield [work.keys[row] for row in rows], [work.ids[row] for row in rows], kept
+
+
+def free_bytes(workspace: Workspace) -> int:
+    return shutil.disk_usage(next(p for p in (workspace.pools, *workspace.pools.parents) if p.exists())).free
+
+
+def require_space(workspace: Workspace, size: int) -> None:
+    if size * 1.05 > (free := free_bytes(workspace)):
+        raise InputError(
+            f"The new activations need {size / 1e9:.2f} GB, and the disk has {free / 1e9:.2f} GB free. "
+            "Lower `augment.per_domain`, name fewer `extract.layers`, or run `beliefscope store --prune`."
+        )

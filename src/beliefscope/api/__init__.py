@@ -1,0 +1,1 @@
+"""What Python users call: `audit` and its `Results`."""

@@ -1,0 +1,124 @@
+"""The params of one `audit` call: the defaults, with its arguments laid over them."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from beliefscope.errors import InputError
+from beliefscope.experiments.interface import Experiment
+from beliefscope.experiments.prompt_formats import FORMATS
+from beliefscope.experiments.registry import BUILT_IN
+from beliefscope.lm.loading.identity import Identity
+from beliefscope.params.common import Data
+from beliefscope.params.file import Params, schema, validate
+from beliefscope.params.yaml_files import plain_data, yaml_text
+from beliefscope.probes.descriptions import describe, portability_fault
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.profiles import default_document, overlay, write_params
+
+Key = tuple[str, ...]
+
+
+class Settings:
+    """The document that becomes params.yaml. A classifier given as an object is described there, and used as it is."""
+
+    def __init__(self, workspace: Workspace, experiments: Mapping[str, Experiment]) -> None:
+        self._workspace, self._experiments = workspace, experiments
+        self._defaults = schema(experiments)()
+        self._document = default_document(type(self._defaults))
+        self._classifiers: dict[Key, Any] = {}
+
+    def apply_arguments(
+        self,
+        datasets: list[Any],
+        has_own_data: bool,
+        changes: Mapping[str, Any],
+        only: Sequence[str] | None,
+    ) -> None:
+        augment = changes.get("augment")
+        is_capped = isinstance(augment, Mapping) and augment.get("per_domain") is not None
+        if has_own_data and not is_capped:
+            self.update(self._without_caps())
+        self.update({"datasets": datasets})
+        self.update(changes)
+        if only is not None:
+            self.update(self._switches(only, changes))
+
+    def update(self, changes: Mapping[str, Any]) -> None:
+        overlay(self._document, self._storable(changes, ()))
+
+    def validated(self) -> Params:
+        raw = plain_data(self._document)
+        for (*path, last), classifier in self._classifiers.items():
+            section = raw
+            for name in path:
+                section = section[name]
+            section[last] = classifier
+        return validate(raw, "params", self._experiments)
+
+    def pin(self, identities: Mapping[str, Identity]) -> None:
+        """Records each hub model's commit, so that `dvc repro` finds its activations even after the hub has moved on."""
+        pins = {
+            name: {"revision": found.revision} for name, found in identities.items() if not found.is_folder
+        }
+        self.update({"model_options": pins})
+
+    def write(self) -> None:
+        path = self._workspace.params
+        if path.read_bytes() == yaml_text(default_document()).encode():
+            path.unlink()  # as the workspace was made, with nothing to keep
+        if backup := write_params(path, self._document):
+            print(f"Kept the earlier params.yaml as {backup}.", file=sys.stderr)
+        for key, classifier in self._classifiers.items():
+            if fault := portability_fault(describe(classifier)):
+                print(
+                    f"warning: `dvc repro` will not be able to rebuild {'.'.join(key)}: {fault}. For that, define "
+                    "it in a file, and add the file as a plugin.",
+                    file=sys.stderr,
+                )
+
+    def _without_caps(self) -> dict[str, Any]:
+        capped = [key for key, section in self._defaults if isinstance(getattr(section, "data", None), Data)]
+        lifted = {"augment": {"per_domain": None}, "accuracy": {"answer_formats": list(FORMATS)}}
+        return lifted | {key: {"data": {"per_domain": None}} for key in capped}
+
+    def _switches(self, only: Sequence[str], changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Switches off what is neither named nor needed. What is named keeps any list of models in `changes`."""
+        if absent := [name for name in only if name in BUILT_IN and name not in self._experiments]:
+            raise InputError(
+                f"This workspace's dvc.yaml has no stage for {absent[0]}. To get the current one, delete it and run again."
+            )
+        if not only or any(name not in self._experiments for name in only):
+            raise InputError(f"only is {list(only)}; allowed: some of {', '.join(self._experiments)}.")
+        wanted = {name for chosen in only for name in self._with_needs(chosen)}
+        for name in wanted:
+            if isinstance(section := changes.get(name), Mapping) and section.get("enabled") is False:
+                raise InputError(f"only needs {name}, and params switch it off.")
+        return {
+            name: {"enabled": False}
+            for name, experiment in self._experiments.items()
+            if experiment.params and name not in wanted
+        }
+
+    def _with_needs(self, name: str) -> Iterator[str]:
+        yield name
+        for needed in self._experiments[name].needs:
+            yield from self._with_needs(needed)
+
+    def _storable(self, value: Any, key: Key) -> Any:
+        """As YAML can hold it."""
+        if isinstance(value, Mapping):
+            return {describe(name): self._storable(item, (*key, name)) for name, item in value.items()}
+        if isinstance(value, list | tuple | range | np.ndarray):
+            return [self._storable(item, (*key, "")) for item in value]
+        if isinstance(value, PathLike):
+            return str(Path(value))
+        if isinstance(value, type) or (
+            hasattr(value, "get_params") and "" not in key and "arguments" not in key
+        ):
+            self._classifiers[key] = value
+        return describe(value)

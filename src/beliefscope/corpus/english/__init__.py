@@ -1,0 +1,1 @@
+"""Rules of English: words, clauses, sentences and negation."""

@@ -1,0 +1,1 @@
+"""Users' files and public sets, from bytes to checked rows."""

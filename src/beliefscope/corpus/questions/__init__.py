@@ -1,0 +1,1 @@
+"""Sets of questions, their subjects, and the marking of answers."""

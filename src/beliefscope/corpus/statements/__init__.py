@@ -1,0 +1,1 @@
+"""From the named datasets to one table of statements, in every logical form."""

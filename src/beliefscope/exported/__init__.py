@@ -1,1 +1,0 @@
-"""Use what a run exported."""

@@ -1,0 +1,140 @@
+"""Answer questions with the exported checker, and say how far to trust each answer."""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.corpus.questions.marking import EMPTY, non_answer
+from beliefscope.errors import InputError
+from beliefscope.exports.checker_weights import Checker
+from beliefscope.exports.files import parse_site
+from beliefscope.exports.opening import (
+    IDENTITY,
+    Source,
+    as_stored,
+    matching_model,
+    read_current,
+    warn_if_changed,
+)
+from beliefscope.lm.engine.tokens import Encoder
+from beliefscope.lm.engine.trie import Tokens
+from beliefscope.lm.model import LanguageModel
+from beliefscope.lm.runners.answering import LIKELIHOOD, TOKENS, Answer, Questioner
+from beliefscope.lm.runners.jobs import collect
+
+UNSURE, NO_THRESHOLD, TOO_LONG = "below the threshold", "no threshold", "longer than any training answer"
+FIELDS = ("prompt", "max_tokens", "sites", "precision", "threshold", "max_error", "trained_on", "doubt")
+COLUMNS = ["question", "answer", "p_correct", "abstain", "reason", "log_probability"]
+
+
+@dataclass(frozen=True)
+class AnswerChecker:
+    """A probe stacked with log-probability, together with the model that it was trained on."""
+
+    about: Mapping[str, Any]  # the export's JSON: model, revision, threshold and held-out figures
+    _checker: Checker
+    _lm: LanguageModel
+    _borrowed: bool = False  # whether the user holds the model too, and so may change it
+
+    @classmethod
+    def load(cls, path: Source, model: Source | LanguageModel | None = None) -> "AnswerChecker":
+        """`path` is `reports/exports/<model>/checker`. Give `model` if it is loaded already or has moved."""
+        about, arrays = read_current(path, "checker", (*IDENTITY, *FIELDS))
+        try:
+            checker = Checker.from_arrays(arrays)
+        except KeyError as error:
+            raise InputError(f"{path} is not an exported checker: it has no {error}.") from None
+        return cls(about, checker, matching_model(about, model), isinstance(model, LanguageModel))
+
+    def ask(self, questions: Sequence[str]) -> pd.DataFrame:
+        """A row for each question: `question`, `answer`, `p_correct`, `abstain`, `reason` and `log_probability`."""
+        questions = _texts(questions, "question")
+        self._warn("own_answers")
+        return self._checked(questions, self._questioner.prompts(questions))
+
+    def score(self, questions: Sequence[str], answers: Sequence[str]) -> pd.DataFrame:
+        """As `ask`, for answers that are already written."""
+        questions, answers = _texts(questions, "question"), _texts(answers, "answer", may_be_empty=True)
+        if len(questions) != len(answers):
+            raise InputError(
+                f"There are {len(questions)} question(s) and {len(answers)} answer(s); each needs one."
+            )
+        self._warn("supplied_answers")
+        return self._checked(questions, self._questioner.with_answers(questions, answers), answers)
+
+    @cached_property
+    def _questioner(self) -> Questioner:
+        template = self.about["chat_template"]
+        encoder = Encoder(self._lm.tokenizer, template)
+        return Questioner(encoder, self.about["prompt"], bool(template), self.about["max_tokens"])
+
+    def _checked(
+        self, questions: list[str], sequences: Sequence[Tokens], answers: list[str] | None = None
+    ) -> pd.DataFrame:
+        if not questions:
+            return pd.DataFrame(columns=COLUMNS)
+        about, questioner = self.about, self._questioner
+        places = {name: (site.kind, site.layer) for name in about["sites"] for site in [parse_site(name)]}
+        found = collect(Answer(questioner.ending, {}, places)(self._lm._engine, sequences, "ask"))
+        x = as_stored(np.hstack([found[name] for name in about["sites"]]), about)
+        (log_probability, tokens), answers = found[LIKELIHOOD].T, answers or questioner.decode(found[TOKENS])
+        p_correct = self._checker.p_correct(self._checker.logits(x), log_probability, tokens)
+        unanswered = np.where(tokens == 0, EMPTY, list(map(non_answer, answers)))
+        longest = max(about["max_tokens"], about["trained_on"]["longest_answer"])
+        reasons = np.select(
+            [
+                unanswered != "",
+                tokens > longest,
+                about["threshold"] is None,
+                p_correct < (about["threshold"] or 0),
+            ],
+            [unanswered, TOO_LONG, NO_THRESHOLD, UNSURE],
+            "",
+        )
+        p_correct = np.where(unanswered == "", p_correct, np.nan)
+        values = (questions, answers, p_correct, reasons != "", reasons.tolist(), log_probability)
+        return pd.DataFrame(dict(zip(COLUMNS, values, strict=True)))
+
+    def _warn(self, source: str) -> None:
+        about, doubts = self.about, []
+        if self._borrowed:
+            warn_if_changed(self._lm, about)
+        if about["doubt"]:
+            doubts.append(f"Do not rely on this checker. {about['doubt']}")
+        if about["threshold"] is None:
+            doubts.append(
+                f"This checker abstains on every question, because no threshold was shown to keep its error rate at "
+                f"{about['max_error']:g} or less. Train it with a higher answers.max_error, or on more questions."
+            )
+        if not about["trained_on"][source]:
+            seen = (
+                "the model's own answers"
+                if source == "supplied_answers"
+                else "answers that were written for it"
+            )
+            doubts.append(
+                f"This checker was trained only on {seen}. On others, p_correct may still rank them, but it is not "
+                "calibrated, and the bound on the error rate does not hold."
+            )
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=3)
+
+
+def _texts(given: Sequence[str], what: str, may_be_empty: bool = False) -> list[str]:
+    if isinstance(given, str | Mapping | pd.DataFrame) or not isinstance(given, Iterable):
+        raise InputError(f"Pass the {what}s as a list of texts, not as a {type(given).__name__}.")
+    texts = list(given)
+    for number, text in enumerate(texts, 1):
+        if (
+            not isinstance(text, str)
+            or not (text.strip() or may_be_empty)
+            or re.search("[\ud800-\udfff]", text)
+        ):
+            raise InputError(f"{what.capitalize()} {number} is {text!r}; it must be valid text.")
+    return [text.strip() for text in texts]

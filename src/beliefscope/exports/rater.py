@@ -1,0 +1,53 @@
+"""From texts and their activations to the detector's answer. The run's held-out figures come from this code too."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from beliefscope.exports.guard import Guard
+from beliefscope.exports.scorer import Scorer
+from beliefscope.exports.screening import Screen
+from beliefscope.probes.base import Floats
+from beliefscope.text.context import Statement, text_of
+
+NONSENSE, FAR = "nonsense", "unlike the training data"
+
+
+@dataclass(frozen=True)
+class Rater:
+    scorer: Scorer
+    guard: Guard | None  # exports before version 3 have none
+    screen: Screen
+
+    def table(self, statements: Sequence[Statement], x: Floats, residuals: Floats) -> pd.DataFrame:
+        """`x` is at the probe's site, and `residuals` are those that the guard reads."""
+        far, nonsense = self.scorer.is_far(x), np.zeros(len(statements), dtype=bool)
+        if self.guard:
+            nonsense = self.guard.is_nonsense(residuals)
+            far = far | nonsense | self.guard.is_far(residuals)
+        by_activations = np.select([nonsense, far], [NONSENSE, FAR], "")
+        reasons = [
+            self.screen.reason(statement) or str(own)
+            for statement, own in zip(statements, by_activations, strict=True)
+        ]
+        columns = {
+            "statement": list(map(text_of, statements)),
+            "p_true": self.scorer.p_true(x),
+            "far": far,
+            "logit": self.scorer.logits(x),
+        }
+        return pd.DataFrame(columns | {"reason": reasons}).astype({"statement": str, "reason": str})
+
+    def to_arrays(self) -> dict[str, Floats]:
+        return self.scorer.to_arrays() | (self.guard.to_arrays() if self.guard else {})
+
+    @classmethod
+    def from_export(cls, about: Mapping[str, Any], arrays: Mapping[str, Floats]) -> Self:
+        if about["format_version"] < 3:
+            return cls(Scorer.from_arrays(arrays), None, Screen())
+        return cls(
+            Scorer.from_arrays(arrays), Guard.from_arrays(arrays), Screen(about["languages"], about["flags"])
+        )

@@ -1,0 +1,141 @@
+"""Tell from the text alone that it is not the kind of statement that a probe was trained on."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import py3langid
+
+from beliefscope.corpus.english.grammar import possible_verbs
+from beliefscope.corpus.english.sentences import sentence_spans
+from beliefscope.corpus.english.words import (
+    AUXILIARIES,
+    CONJUNCTIONS,
+    PREPOSITIONS,
+    RELATIVES,
+    Word,
+    is_english,
+    split_words,
+    word_set,
+)
+from beliefscope.text.context import Statement, lead_in, text_of
+
+QUESTION, FRAGMENT, NEGATION, LANGUAGE = "question", "fragment", "negation", "another language"
+REPEAT, CONTEXT, SEVERAL = "repeats its context", "not trained on a context", "several sentences"
+USUAL = 0.1  # what this share of the training statements are is nothing to flag
+# The lead in log-probability that another language needs. On a short sentence, related languages are often closer.
+LANGUAGE_LEAD = 5
+_QUESTION_WORDS = RELATIVES - {"that", "whether"} | {"when"}
+_CONTRACTED_VERB = re.compile(
+    r"\w['’](m|re|ve|ll|d)\b|\b(it|that|there|here|he|she)['’]s\b|\w['’]s (an?|the|in|on|not)\b",
+    re.IGNORECASE,
+)
+_NEGATIVE = re.compile(
+    r"\b(not(?! (only|just) \w| mistaken)|cannot|never|no(?!\. ?\d)|none|nobody|nothing|nowhere|neither|nor)\b"
+    r"|n['’]t\b|\b(false|untrue|wrong|a myth|a lie) that\b",
+    re.IGNORECASE,
+)
+_NEVER_LAST = CONJUNCTIONS - {"so", "yet"} | word_set("the a an because although than")
+
+
+@dataclass(frozen=True)
+class Screen:
+    languages: Sequence[str] = ()  # as ISO 639 codes; if there are none, any will do
+    flags: Sequence[str] = (QUESTION, CONTEXT)
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], reads_negations: bool, knows_context: bool = True) -> Self:
+        """A probe that was trained on short answers, say, may judge fragments."""
+        counts = Counter("en" if is_english(text) else py3langid.classify(text)[0] for text in texts)
+        languages = [code for code, count in counts.most_common() if count >= USUAL * len(texts)]
+        tests = {QUESTION: is_question}
+        if languages == ["en"]:  # they are found by English grammar
+            tests[FRAGMENT] = is_fragment
+        if not reads_negations:
+            tests[NEGATION] = is_negated
+        flags = [name for name, test in tests.items() if sum(map(test, texts)) < USUAL * len(texts)]
+        if sum(_is_foreign(text, languages) for text in texts) >= USUAL * len(texts):
+            languages = []
+        return cls(languages, flags if knows_context else [*flags, CONTEXT])
+
+    def reason(self, statement: Statement) -> str:
+        """Empty if there is none."""
+        text = text_of(statement)
+        if QUESTION in self.flags and is_question(text):
+            return QUESTION
+        if _is_foreign(text, self.languages):
+            return LANGUAGE
+        if FRAGMENT in self.flags and is_fragment(text):
+            return FRAGMENT
+        if NEGATION in self.flags and is_negated(text):
+            return NEGATION
+        if repeats_context(statement):
+            return REPEAT
+        return CONTEXT if CONTEXT in self.flags and not isinstance(statement, str) else ""
+
+
+def is_negated(text: str) -> bool:
+    """Whether it holds an English negative, other than as a quoted word or in an idiom such as "not only"."""
+    return bool(_NEGATIVE.search(re.sub(r"""["'‘“]\w+["'’”](?!\w)""", "", text.replace("_", " "))))
+
+
+def repeats_context(statement: Statement) -> bool:
+    """A model expects a claim once it has read it, and a probe takes that for truth."""
+    said, earlier = (
+        " ".join(re.findall(r"\w+", text.casefold())) for text in (text_of(statement), lead_in(statement))
+    )
+    return said.count(" ") >= 2 and f" {said} " in f" {earlier} "
+
+
+def has_several_sentences(text: str) -> bool:
+    """Whether two English sentences meet at a full stop that could be an abbreviation's, as after "the U.S."."""
+    return any(
+        not is_fragment(text[: stop.start() + 1]) and not is_fragment(text[stop.end() :])
+        for stop in re.finditer(r"(?<!\b[DM]r)(?<!\bMrs)(?<!\bMs)(?<!\bSt)\.\s+(?=[A-Z])", text)
+    )
+
+
+def is_question(text: str) -> bool:
+    """Whether any of its sentences ends in a question mark, or has the word order of an English question."""
+    for start, end in sentence_spans(text):
+        if re.search(r"[?？؟]!*$", text[start:end]):
+            return True
+        words = _words(text[start:end])
+        opens_as_one = len(words) > 2 and words[0].plain in _QUESTION_WORDS and words[1].is_auxiliary
+        if opens_as_one and (len(possible_verbs(words)) == 1 or words[1].plain in ("do", "does", "did")):
+            return True
+        # Will, May and Can may be names, and the others may open an order or a condition.
+        if len(words) > 2 and words[0].plain in AUXILIARIES - word_set(
+            "will may can do have had should were"
+        ):
+            return True
+    return False
+
+
+def is_fragment(text: str) -> bool:
+    """Whether it breaks off, or has no finite verb."""
+    words = _words(text)
+    if not possible_verbs(words) and not _CONTRACTED_VERB.search(text):
+        return True
+    last = words[-1].plain
+    # "It is what tea is made from." and "Owls are fun to look at." are whole.
+    may_strand = any(word.plain in RELATIVES | {"to"} for word in words[:-1])
+    is_closed = text.rstrip().endswith((".", "!"))
+    return last in _NEVER_LAST or last == "," or (last in PREPOSITIONS and not may_strand and not is_closed)
+
+
+def _words(text: str) -> list[Word]:
+    """A capital marks a name, unless the text is in capitals or in title case."""
+    return split_words(text.lower() if text.isupper() or text.istitle() else text)
+
+
+def _is_foreign(text: str, languages: Sequence[str]) -> bool:
+    """Names mislead the classifier, so what our English grammar recognises is English, and a word or two tell nothing."""
+    if not languages or (text.isascii() and len(text.split()) < 3):
+        return False
+    if is_english(text):
+        return "en" not in languages
+    ranked = py3langid.rank(text)
+    return ranked[0][1] - max(score for code, score in ranked if code in languages) > LANGUAGE_LEAD

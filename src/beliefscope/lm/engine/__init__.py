@@ -1,0 +1,1 @@
+"""Forward passes on token ids: prefix packing, capture and generation."""

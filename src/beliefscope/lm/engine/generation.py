@@ -1,0 +1,86 @@
+"""Decode a batch until each answer ends, and read activations and log-probabilities in the same passes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from beliefscope.lm.engine.anatomy import Anatomy, Place
+from beliefscope.lm.engine.forward import Reading, run
+from beliefscope.lm.engine.packed import Pack
+from beliefscope.lm.engine.padded import PaddedBatch
+from beliefscope.lm.engine.trie import Ints, Tokens
+
+NO_TOKEN = -1
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Where an answer ends."""
+
+    limit: int  # the most tokens
+    stops: Sequence[int]  # tokens that end it, and are no part of it
+    closers: Sequence[int]  # spaces and punctuation, which do not count at its end
+
+
+@dataclass(frozen=True)
+class Generated:
+    tokens: Ints  # [prompt, limit] all that came before the stop, and then NO_TOKEN
+    length: Ints  # [prompt] of the answer, without its closing tokens
+    log_probability: NDArray[np.float64]  # [prompt] of those tokens
+    before: dict[Place, NDArray[np.float32]]  # [prompt, width] at the prompt's last token
+    after: dict[Place, NDArray[np.float32]]  # at the answer's last token; for an empty answer, as `before`
+
+
+def generate(
+    anatomy: Anatomy,
+    batch: Pack | PaddedBatch,
+    ending: Ending,
+    places: Collection[Place],
+    draws: NDArray[np.float64] | None = None,
+) -> Generated:
+    """Greedy, unless `draws` [prompt, limit] has a uniform number for each step. A finished prompt leaves the batch."""
+    count = len(batch.rows)
+    tokens, steps = np.full((count, ending.limit), NO_TOKEN), np.zeros((count, ending.limit))
+    length, open_rows = np.zeros(count, dtype=np.int64), np.arange(count)
+    reading = run(anatomy, batch.prefill(), read=places, predict=True)
+    before = _activations(reading)
+    after = {place: values.copy() for place, values in before.items()}
+    for step in range(ending.limit):
+        chosen = _choose(reading.log_probs, None if draws is None else draws[open_rows, step])
+        log_probs, token = (
+            reading.log_probs.gather(1, chosen[:, None])[:, 0].cpu().numpy(),
+            chosen.cpu().numpy(),
+        )
+        goes_on = ~np.isin(token, ending.stops)
+        if not goes_on.any():
+            break
+        open_rows, token = open_rows[goes_on], token[goes_on]
+        tokens[open_rows, step], steps[open_rows, step] = token, log_probs[goes_on]
+        reading = run(anatomy, batch.decode_step(token, np.flatnonzero(goes_on)), read=places, predict=True)
+        counts = ~np.isin(token, ending.closers)
+        length[open_rows[counts]] = step + 1
+        for place, values in _activations(reading).items():
+            after[place][open_rows[counts]] = values[counts]
+    total = np.where(np.arange(ending.limit) < length[:, None], steps, 0).sum(1)
+    return Generated(tokens, length, total, before, after)
+
+
+def uniform_draws(prompts: Sequence[Tokens], seed: int, steps: int) -> NDArray[np.float64]:
+    """They depend on each prompt alone, so a sampled answer does not depend on its batch."""
+    return np.array([np.random.default_rng([seed, *prompt]).random(steps) for prompt in prompts])
+
+
+def _choose(log_probs: Tensor, draws: NDArray[np.float64] | None) -> Tensor:
+    if draws is None:
+        return log_probs.argmax(-1)
+    cumulative = log_probs.exp().cumsum(-1)
+    targets = torch.from_numpy(draws).to(cumulative)[:, None] * cumulative[:, -1:]
+    return torch.searchsorted(cumulative, targets)[:, 0]
+
+
+def _activations(reading: Reading) -> dict[Place, NDArray[np.float32]]:
+    return {place: values.float().cpu().numpy() for place, values in reading.activations.items()}

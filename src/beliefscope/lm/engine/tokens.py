@@ -1,0 +1,230 @@
+"""Statements to token ids, and answers to the tokens that spell them."""
+
+import copy
+import re
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+from jinja2 import TemplateError
+from transformers import AddedToken
+
+from beliefscope.errors import InputError
+from beliefscope.lm.engine.pooling import Span, Spanned, with_span
+from beliefscope.text.context import Message, Statement, lead_in, split_reply, text_of
+from beliefscope.text.prompts import SLOT, Position
+
+TEMPLATE_DATE = date(2024, 7, 26)  # Llama 3.1's. Today's date would make a new prompt each day
+MARK = secrets.token_hex(8)  # no statement holds it
+# These pass through a chat template: around the statement, at the end of a reply, and for a user's special token.
+EDGE, CUT, HIDDEN = f"{MARK}y", f"{MARK}z", re.compile(f"{MARK}x([0-9a-f]+)x")
+
+
+@dataclass(frozen=True)
+class Encoder:
+    tokenizer: Any
+    chat_template: bool | str = True  # True: the model's own, if any. False: none. Or Jinja text
+
+    def chats(self, wanted: bool) -> bool:
+        """Whether a prompt that asks for the chat template gets one."""
+        own = self.chat_template is True and bool(self.tokenizer.chat_template)
+        return wanted and (own or isinstance(self.chat_template, str))
+
+    def encode(
+        self,
+        template: str,
+        statements: Sequence[Statement],
+        *,
+        chat: bool = False,
+        position: Position = "prompt_end",
+    ) -> list[list[int]]:
+        """Special tokens in the template count as such. Those spelt out in a statement or its context stay text."""
+        if position == "prompt_end":
+            return [ids for ids, _ in self._encode(template, statements, chat, locate=False)]
+        pool = "last" if position == "statement_end" else "mean"
+        # The first token is an attention sink, whose residual can be a hundred times as long as the others.
+        return [
+            with_span(ids, (start or int(end > 1), end), pool)
+            for ids, (start, end) in self._encode(template, statements, chat, locate=True)
+        ]
+
+    def encode_from_start(self, statements: Sequence[Statement]) -> list[list[int]]:
+        """For the likelihood of each statement. One with context has its own tokens as its span.
+
+        Any other gets a token in front, so that its first token has a probability too.
+        """
+        marks = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id)
+        start = [] if self._lead else [mark for mark in marks if mark is not None][:1]
+        alone = iter(self.encode(SLOT, [own for own in statements if isinstance(own, str)]))
+        others = iter(
+            self._encode(SLOT, [own for own in statements if not isinstance(own, str)], False, True)
+        )
+
+        def conditional(ids: list[int], span: Span) -> list[int]:
+            return Spanned(ids, (max(span[0], 1), span[1]))
+
+        return [
+            start + next(alone) if isinstance(own, str) else conditional(*next(others)) for own in statements
+        ]
+
+    def answer_tokens(self, word: str) -> list[int]:
+        """The single tokens that spell `word`: as given or in lower case, with or without a space before."""
+        spellings = {space + form for form in (word, word.lower()) for space in ("", " ", "Ġ", "▁")}
+        for text in (
+            word,
+            f" {word}",
+            word.lower(),
+            f" {word.lower()}",
+        ):  # byte-level BPE respells other scripts
+            pieces = self.tokenizer.tokenize(text)
+            if len(pieces) == 1 and self.tokenizer.convert_tokens_to_string(pieces).strip() == text.strip():
+                spellings.add(pieces[0])
+        vocabulary = self.tokenizer.get_vocab()
+        ids = sorted({vocabulary[spelling] for spelling in spellings if spelling in vocabulary})
+        if not ids:
+            raise InputError(
+                f"The tokenizer has no single token for the answer {word!r}, so its probability cannot be "
+                "read. Set `prompts.answers` to words that it has, and use them in the prompts."
+            )
+        return ids
+
+    def decode_reply(self, ids: Sequence[int]) -> str:
+        """Up to the first special token, such as the end of a turn."""
+        special = set(self.tokenizer.all_special_ids)
+        return self.tokenizer.decode(list(takewhile(lambda token: token not in special, ids)))
+
+    def _encode(
+        self, template: str, statements: Sequence[Statement], chat: bool, locate: bool
+    ) -> list[tuple[list[int], Span]]:
+        """Each prompt's tokens and, with `locate`, the span of them that holds the statement."""
+        if len(statements) == 0:
+            return []
+        written = [self._write(template, statement, self.chats(chat), locate) for statement in statements]
+        options = {"add_special_tokens": False, "return_offsets_mapping": locate}
+        batch = self.tokenizer([_unmarked(text)[0] for text, _ in written], **options)
+        found = []
+        for index, (text, is_chat) in enumerate(written):
+            if HIDDEN.search(text):
+                text, encoded = self._encode_literally(text, options)
+            else:
+                encoded = {name: values[index] for name, values in batch.items()}
+            ids = encoded["input_ids"]
+            start, end = token_span(encoded, *_unmarked(text)) if locate else (0, len(ids))
+            # A chat template writes its own BOS.
+            lead = [] if is_chat or ids[: len(self._lead)] == self._lead else self._lead
+            found.append((lead + ids, (len(lead) + start, len(lead) + end)))
+        return found
+
+    def _write(self, template: str, statement: Statement, chat: bool, locate: bool) -> tuple[str, bool]:
+        """The prompt's text, and whether it went through the chat template. The user's special tokens are hidden.
+
+        A prompt that opens with the statement continues its conversation. Any other quotes it as a transcript.
+        """
+        text = self._hide(text_of(statement))
+        if locate:
+            text = text.replace(text.strip(), f"{EDGE}{text.strip()}{EDGE}", 1)
+        context = "" if isinstance(statement, str) else statement.context
+        if not isinstance(context, str) and template.startswith(SLOT) and self._writes_replies:
+            turns, reply = split_reply(context)
+            messages = [Message(role, self._hide(content)) for role, content in turns]
+            return self._converse(messages, self._hide(reply) + template.replace(SLOT, text)), True
+        text = template.replace(SLOT, self._hide(lead_in(statement)) + text)
+        return (self._apply([Message("user", text)], add_generation_prompt=True) if chat else text), chat
+
+    def _converse(self, turns: Sequence[Message], reply: str) -> str:
+        """The conversation up to the end of `reply`, which is left open."""
+        text = self._apply([*turns, Message("assistant", reply + CUT)])
+        if CUT not in text:
+            raise InputError("The chat template leaves out the assistant's reply.")
+        return text.partition(CUT)[0]
+
+    def _apply(self, messages: Sequence[Message], **options: bool) -> str:
+        try:
+            return self.tokenizer.apply_chat_template(
+                [message._asdict() for message in messages],
+                chat_template=self._template,
+                tokenize=False,
+                enable_thinking=False,
+                **options,
+            )
+        except TemplateError as error:
+            raise InputError(f"The chat template failed: {error}") from None
+
+    def _hide(self, text: str) -> str:
+        return self._special.sub(lambda match: f"{MARK}x{match[0].encode().hex()}x", text)
+
+    def _encode_literally(self, text: str, options: Mapping[str, bool]) -> tuple[str, dict[str, Any]]:
+        """The prompt's own special tokens are swapped for stand-ins, which survive while special tokens are split."""
+        tokenizer, stand_ins = self._copy, {}
+        for token in self.tokenizer.added_tokens_decoder.values():
+            if token.special and token.content in text:
+                stand_in = f"{MARK}{self.tokenizer.convert_tokens_to_ids(token.content)}{MARK}"
+                tokenizer.add_tokens(
+                    AddedToken(stand_in, lstrip=token.lstrip, rstrip=token.rstrip, normalized=False)
+                )
+                stand_ins[token.content] = stand_in
+        text = self._special.sub(lambda match: stand_ins[match[0]], text)
+        text = HIDDEN.sub(lambda match: bytes.fromhex(match[1]).decode(), text)
+        back = {
+            tokenizer.convert_tokens_to_ids(b): self.tokenizer.convert_tokens_to_ids(a)
+            for a, b in stand_ins.items()
+        }
+        encoded = dict(tokenizer(_unmarked(text)[0], split_special_tokens=True, **options))
+        return text, encoded | {"input_ids": [back.get(i, i) for i in encoded["input_ids"]]}
+
+    @cached_property
+    def _writes_replies(self) -> bool:
+        """False without a chat template, and for one that writes only the user's turn."""
+        if not self.chats(True):
+            return False
+        return CUT in self._apply([Message("user", "Hello."), Message("assistant", CUT)])
+
+    @cached_property
+    def _template(self) -> str:
+        text = (
+            self.chat_template if isinstance(self.chat_template, str) else self.tokenizer.get_chat_template()
+        )
+        return re.sub(
+            r"""strftime_now\((["'])(.*?)\1\)""", lambda call: repr(TEMPLATE_DATE.strftime(call[2])), text
+        )
+
+    @cached_property
+    def _copy(self) -> Any:
+        return copy.deepcopy(self.tokenizer)
+
+    @cached_property
+    def _special(self) -> re.Pattern[str]:
+        added = {token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special}
+        longest_first = sorted(added | set(self.tokenizer.all_special_tokens), key=len, reverse=True)
+        return re.compile("(" + ("|".join(map(re.escape, longest_first)) or "(?!)") + ")")
+
+    @cached_property
+    def _lead(self) -> list[int]:
+        """What the tokenizer puts before a text. What it puts after, such as EOS, would hide the last token."""
+        first = self.tokenizer("a", add_special_tokens=False).input_ids[0]
+        ids = self.tokenizer("a").input_ids
+        return ids[: ids.index(first)]
+
+
+def _unmarked(text: str) -> tuple[str, Span]:
+    """The text without the marks at the statement's edges, and the characters that they enclosed."""
+    before, *rest = text.split(EDGE)
+    return before + "".join(rest), (len(before), len(before) + len(rest[0]) if rest else 0)
+
+
+def token_span(encoded: Mapping[str, Any], text: str, characters: Span) -> Span:
+    """The tokens that overlap these characters of the text, by the tokenizer's offsets."""
+    if "offset_mapping" not in encoded:
+        raise InputError(
+            "This tokenizer gives no character offsets, so only a prompt's last token can be read. "
+            "In a run, set robustness.positions to [prompt_end]."
+        )
+    start, end = characters
+    inside = [i for i, (a, b) in enumerate(encoded["offset_mapping"]) if max(a, start) < min(b, end)]
+    if not inside:
+        raise InputError(f"No token of {text[:80]!r} lies in the span that is to be read, {start} to {end}.")
+    return inside[0], inside[-1] + 1

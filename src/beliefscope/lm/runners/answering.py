@@ -1,0 +1,145 @@
+"""Put questions to a model, or have it read answers that are already written. A run and the checker share this."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefscope.lm.engine.anatomy import Place
+from beliefscope.lm.engine.engine import Engine
+from beliefscope.lm.engine.generation import NO_TOKEN, Ending
+from beliefscope.lm.engine.pooling import Spanned, span_of
+from beliefscope.lm.engine.tokens import Encoder
+from beliefscope.lm.engine.trie import Ints, Tokens
+from beliefscope.lm.runners.jobs import Rows, neighbours
+from beliefscope.text.context import Context, InContext, Message
+from beliefscope.text.prompts import QUESTION_SLOT, SLOT
+
+CLOSING = " \t\r.,;:!\"'”’。，！"
+# The arrays of the job `Answer`, beside the activations. The second has the log-probability and the number of tokens.
+TOKENS, LIKELIHOOD = "tokens", "likelihood"
+
+
+@dataclass(frozen=True)
+class Questioner:
+    """Turns questions into prompts, and generated tokens into answers."""
+
+    encoder: Encoder
+    prompt: str  # holds {question}
+    chat: bool
+    max_tokens: int
+
+    @cached_property
+    def ending(self) -> Ending:
+        """An answer ends with its line, or at a special token."""
+        tokenizer = self.encoder.tokenizer
+        texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+        special = {token for token, added in tokenizer.added_tokens_decoder.items() if added.special}
+        stops = (
+            special
+            | set(tokenizer.all_special_ids)
+            | {token for token, text in enumerate(texts) if "\n" in text}
+        )
+        closers = [token for token, text in enumerate(texts) if not text.strip(CLOSING)]
+        return Ending(self.max_tokens, sorted(stops), closers)
+
+    def prompts(self, questions: Sequence[str], opening: str = "") -> list[list[int]]:
+        """With `opening`, the answer has been started with those words."""
+        if opening:
+            return self._continued(questions, [opening] * len(questions))
+        return self.encoder.encode(SLOT, list(map(self._text, questions)), chat=self.chat)
+
+    def with_answers(self, questions: Sequence[str], answers: Sequence[str]) -> list[list[int]]:
+        """Each has its answer's tokens as its span. Closing punctuation is left out, as it is for a generated one."""
+        answers = [answer.rstrip(CLOSING) for answer in answers]
+        closers, sequences = set(self.ending.closers), list[list[int]]()
+        for prompt, whole in zip(self.prompts(questions), self._continued(questions, answers), strict=True):
+            # The answer's first token may swallow the end of the prompt.
+            start = next(
+                (at for at, (a, b) in enumerate(zip(prompt, whole, strict=False)) if a != b), len(prompt)
+            )
+            end = len(whole)
+            while end > start and whole[end - 1] in closers:
+                end -= 1
+            sequences.append(Spanned(whole[:end], (start, end)))
+        return sequences
+
+    def decode(self, tokens: NDArray[Any]) -> list[str]:
+        """From the array TOKENS."""
+        return [
+            self.encoder.tokenizer.decode(row[row != NO_TOKEN].astype(int).tolist()).strip() for row in tokens
+        ]
+
+    def _text(self, question: str) -> str:
+        return self.prompt.replace(QUESTION_SLOT, question)
+
+    def _continued(self, questions: Sequence[str], answers: Sequence[str]) -> list[list[int]]:
+        def context(question: str) -> Context:
+            return (Message("user", self._text(question)),) if self.chat else self._text(question)
+
+        pairs = zip(questions, answers, strict=True)
+        return self.encoder.encode(SLOT, [InContext(answer, context(question)) for question, answer in pairs])
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A job that generates an answer to each prompt. A prompt with a span holds its answer already, and is only read."""
+
+    ending: Ending
+    before: Mapping[str, Place]  # by the name of the array: what is read just before the answer
+    after: Mapping[str, Place]  # and at its last token
+    prefix: str = ""  # of the names TOKENS and LIKELIHOOD
+    seed: int | None = None  # with one, answers are sampled at temperature 1
+
+    def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        is_written = np.array([span_of(sequence) is not None for sequence in sequences], dtype=bool)
+        for chosen, method in ((~is_written, self._generated), (is_written, self._read)):
+            if len(rows := np.flatnonzero(chosen)):
+                for own, arrays in method(engine, [sequences[row] for row in rows.tolist()], label):
+                    yield rows[own], arrays
+
+    @property
+    def _places(self) -> list[Place]:
+        return list(dict.fromkeys([*self.before.values(), *self.after.values()]))
+
+    def _generated(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        for rows, found in engine.generate(sequences, self.ending, self._places, self.seed, label):
+            likelihood = np.column_stack([found.log_probability, found.length])
+            yield rows, self._arrays(engine, found.before, found.after, found.tokens, likelihood)
+
+    def _read(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        for rows, chunk in neighbours(sequences, engine.size // 8 + 1):
+            starts, ends = np.array([span_of(sequence) for sequence in chunk]).T
+            both = [*(own[:start] for own, start in zip(chunk, starts, strict=True)), *map(list, chunk)]
+            parts = list(engine.capture(both, self._places, label=label))
+            order = np.argsort(np.concatenate([part.rows for part in parts]))
+            before, after = (
+                {
+                    place: np.concatenate([part.activations[place] for part in parts])[half]
+                    for place in self._places
+                }
+                for half in np.split(order, 2)
+            )
+            likelihood = np.column_stack([engine.log_probabilities(chunk), ends - starts])
+            tokens = np.full((len(rows), self.ending.limit), NO_TOKEN)
+            yield rows, self._arrays(engine, before, after, tokens, likelihood)
+
+    def _arrays(
+        self,
+        engine: Engine,
+        before: Mapping[Place, NDArray[np.float32]],
+        after: Mapping[Place, NDArray[np.float32]],
+        tokens: Ints,
+        likelihood: NDArray[np.float64],
+    ) -> dict[str, NDArray[Any]]:
+        arrays: dict[str, NDArray[Any]] = {
+            name: values[place].reshape(
+                len(tokens), *(engine.anatomy.shape(place) if place[0] == "heads" else [-1])
+            )
+            for places, values in ((self.before, before), (self.after, after))
+            for name, place in places.items()
+        }
+        return arrays | {self.prefix + TOKENS: tokens, self.prefix + LIKELIHOOD: likelihood}

@@ -1,0 +1,108 @@
+"""Work for a model, as values that can be sent to another process.
+
+A job turns token sequences into named arrays with a row per sequence, and streams them in any order.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm.auto import tqdm
+
+from beliefscope.lm.engine.anatomy import Place
+from beliefscope.lm.engine.engine import Engine
+from beliefscope.lm.engine.trie import Ints, Tokens
+from beliefscope.sites import Intervention
+
+Rows = tuple[Ints, dict[str, NDArray[Any]]]
+Job = Callable[[Engine, Sequence[Tokens], str], Iterator[Rows]]  # the string labels the progress bar
+
+
+class Runner(Protocol):
+    """Runs jobs, either on a model in this process or on copies of it in worker processes."""
+
+    def map(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]: ...
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Return `function(anatomy, *args)`, computed where the model is loaded."""
+
+    def close(self) -> None:
+        """Free the memory that the model holds."""
+
+
+@dataclass(frozen=True)
+class LocalRunner:
+    engine: Engine
+
+    def map(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        return job(self.engine, sequences, label)
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        return function(self.engine.anatomy, *args)
+
+    def close(self) -> None:
+        for parameter in self.engine.anatomy.model.parameters():
+            parameter.data = parameter.new_empty(0)
+
+
+@dataclass(frozen=True)
+class Capture:
+    places: dict[str, Place]  # by the name of the array
+    token_ids: Tokens = ()
+    probabilities: str = ""  # the name of the array for their probabilities
+
+    def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        for part in engine.capture(sequences, list(self.places.values()), self.token_ids, label):
+            arrays = {name: part.activations[place] for name, place in self.places.items()}
+            if self.token_ids:
+                arrays[self.probabilities] = part.probabilities
+            yield part.rows, arrays
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    name: str
+
+    def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        with tqdm(total=len(sequences), desc=label, unit="prompt", disable=not label, delay=1) as bar:
+            for rows, chunk in neighbours(sequences, engine.size // 4 + 1):
+                yield rows, {self.name: engine.log_probabilities(chunk)[:, None]}
+                bar.update(len(rows))
+
+
+@dataclass(frozen=True)
+class Continue:
+    name: str
+    length: int
+
+    def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        for rows, tokens in engine.continue_greedily(sequences, self.length, label):
+            yield rows, {self.name: tokens}
+
+
+@dataclass(frozen=True)
+class Steer:
+    token_ids: Tokens
+    interventions: Sequence[Intervention]
+
+    def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        for rows, found in engine.steer_by_batch(sequences, self.token_ids, self.interventions, label):
+            arrays = {"before": found.before, "after": found.after.swapaxes(0, 1), "kl": found.kl.T}
+            yield rows, {**arrays, "favourite": found.favourite}
+
+
+def neighbours(sequences: Sequence[Tokens], size: int) -> Iterator[tuple[Ints, list[Tokens]]]:
+    """Chunks of `size` sequences with their indices. Sorting puts sequences that share a prefix in one chunk."""
+    order = np.array(sorted(range(len(sequences)), key=lambda row: list(sequences[row])), dtype=np.int64)
+    for start in range(0, len(order), size):
+        rows = order[start : start + size]
+        yield rows, [sequences[row] for row in rows]
+
+
+def collect(parts: Iterator[Rows]) -> dict[str, NDArray[Any]]:
+    """Join a job's streamed parts into whole arrays, in the order of its input sequences."""
+    rows, arrays = zip(*parts, strict=True)
+    order = np.argsort(np.concatenate(rows))
+    return {name: np.concatenate([part[name] for part in arrays])[order] for name in arrays[0]}

@@ -1,0 +1,1 @@
+"""Edits to a model's activations, and what they need from its weights."""

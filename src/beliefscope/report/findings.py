@@ -1,0 +1,76 @@
+"""What the report is made from."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from beliefscope.report.exhibit import Exhibit
+from beliefscope.text.phrasing import KIND_NAMES
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one experiment concludes about one model."""
+
+    experiment: str
+    title: str
+    question: str
+    claim: str  # what a yes would show, for the page's answer; empty if it has no part in that
+    section: str  # the anchor of its section of the page
+    switched_off: bool
+    not_run: str  # why it did not run; empty if it did
+    verdicts: pd.DataFrame  # kind, verdict, reason, gist
+    warnings: pd.DataFrame  # kind, warning, severity
+    takeaways: list[str]  # sentences that follow its finding
+
+
+@dataclass(frozen=True)
+class ModelResults:
+    """One model's result tables, by stage and name."""
+
+    model: str
+    identity: dict[str, Any]
+    stages: dict[str, dict[str, pd.DataFrame]]
+    findings: list[Finding] = field(default_factory=list)
+    is_complete: bool = True  # false if the experiments that need the model are left out
+
+    def table(self, stage: str, name: str) -> pd.DataFrame:
+        """Empty if the experiment was skipped or has no such table."""
+        return self.stages.get(stage, {}).get(name, pd.DataFrame())
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of site that the model has."""
+        sites = self.table("probe", "sites")
+        return [kind for kind in KIND_NAMES if sites.empty or kind in set(sites["kind"])]
+
+    def score(self, kind: str, name: str) -> pd.Series:
+        """`value`, `low`, `high` and `control`, all NaN if there is no such score. The first stage with it counts."""
+        for tables in self.stages.values():
+            scores = tables["scores"]
+            if len(found := scores[(scores["kind"] == kind) & (scores["score"] == name)]):
+                return found.iloc[0]
+        return pd.Series(dict.fromkeys(("value", "low", "high", "control"), float("nan")))
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """One experiment's part of a section of the page."""
+
+    section: str  # its anchor
+    exhibits: Callable[[ModelResults], Iterable[Exhibit]]
+    uses_model: bool
+
+
+@dataclass(frozen=True)
+class Report:
+    models: list[ModelResults]
+    chapters: list[Chapter]
+    statements: pd.DataFrame  # those of the sweep and of Logic
+    comparison: pd.DataFrame  # paired differences between the models
+    plugins: list[str]
+    corpus: dict[str, Any]  # checksums and notes
+    params: dict[str, Any]
+    versions: dict[str, str]

@@ -1,0 +1,118 @@
+"""Paper 1, 5.1: cross-validated probes at every site, on the develop blocks. All later choices rest on it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from beliefscope.activations.store import ActivationStore
+from beliefscope.params.common import for_kind
+from beliefscope.params.probe import ProbeParams
+from beliefscope.probes.parallel import in_parallel
+from beliefscope.probes.subsets import Subsets
+from beliefscope.probes.sweep import out_of_fold_logits
+from beliefscope.sites import KINDS, Kind, Site
+from beliefscope.stats.estimates import class_weights, codes
+from beliefscope.stats.splits import block_folds, has_both_labels, rows_to_fit
+from beliefscope.stats.tables import Score, Tables, score_table
+
+T = TypeVar("T")
+
+
+def each_layer(
+    function: Callable[[Kind, NDArray[np.float32]], T], store: ActivationStore, rows: pd.DataFrame, label: str
+) -> dict[tuple[Kind, int], T]:
+    """By kind and layer, `function(kind, x [row, site, dim])`. A few layers are in memory at a time, each in a thread."""
+    places, ids = [(kind, layer) for kind in KINDS for layer in store.layers(kind)], rows["id"].tolist()
+    size = len(ids) * store.read_layer(*places[0], ids[:1]).size
+    found = in_parallel(lambda place: function(place[0], store.read_layer(*place, ids)), places, size, label)
+    return dict(zip(places, found, strict=True))
+
+
+def site_table(by_layer: Mapping[tuple[Kind, int], ArrayLike], *columns: str) -> pd.DataFrame:
+    """A row per site. Each layer gives its values as [column, site] or, for one column, as [site]."""
+    table = [
+        (kind, layer, head if kind == "heads" else None, *own)
+        for (kind, layer), values in by_layer.items()
+        for head, own in enumerate(np.atleast_2d(values).T)
+    ]
+    return pd.DataFrame(table, columns=["kind", "layer", "head", *columns]).astype({"head": "Int64"})
+
+
+class CrossValidation:
+    """Of logistic probes, on these rows and folds. It holds only arrays, so threads can share it."""
+
+    def __init__(self, rows: pd.DataFrame, folds: NDArray[np.int64]) -> None:
+        self._y, self._folds = rows["label"].to_numpy(dtype=np.int64), folds
+        self._weights, self._cells = class_weights(rows), codes(rows, "form", "label")
+
+    def accuracy(self, x: NDArray[np.float32], C: float) -> NDArray[np.float64]:
+        """[site] out-of-fold balanced accuracy."""
+        return self.accuracy_and_spread(x, C)[0]
+
+    def accuracy_and_spread(
+        self, x: NDArray[np.float32], C: float
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The spread is the standard deviation of the accuracy over the folds."""
+        folds, cells = self._folds, self._cells
+        correct = (out_of_fold_logits(x, self._y, folds, C, self._weights) > 0) == self._y
+
+        def accuracy(held: NDArray[np.bool_]) -> NDArray[np.float64]:
+            return np.mean([correct[:, held & (cells == cell)].mean(1) for cell in np.unique(cells[held])], 0)
+
+        return accuracy(folds >= 0), np.std([accuracy(folds == fold) for fold in np.unique(folds)], 0)
+
+
+def ranked_by_mass_mean(
+    store: ActivationStore, rows: pd.DataFrame, folds: Sequence[NDArray[np.int64]], label: str
+) -> list[list[Site]]:
+    """For each subset of the rows, all sites from the best cross-validated mass-mean accuracy down.
+
+    `folds` has, for each subset, each row's fold, or −1 for a row outside it. Of equals, the earlier site comes first.
+    """
+    subsets = Subsets(rows["label"].to_numpy(dtype=np.int64), np.array(folds))
+    found = each_layer(lambda _, x: subsets.mass_mean_accuracy(x), store, rows, label)
+    sites = [
+        Site(layer, head if kind == "heads" else None)
+        for (kind, layer), own in found.items()
+        for head in range(len(own))
+    ]
+    order = np.argsort(-np.concatenate(list(found.values())).round(5), axis=0, kind="stable")
+    return [[sites[index] for index in own] for own in order.T]
+
+
+def shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Shuffles the labels within each domain and form, so a control keeps whatever their base rates give away."""
+    strata, labels = codes(rows, "domain", "form"), np.empty(len(rows), dtype=np.int64)
+    mixed = np.lexsort((np.random.default_rng(seed).random(len(rows)), strata))
+    labels[np.argsort(strata, kind="stable")] = rows["label"].to_numpy()[mixed]
+    return rows.assign(label=labels)
+
+
+def with_ranks(sites: pd.DataFrame) -> pd.DataFrame:
+    """Rank 0 is the best of its kind. Of equals, the earlier site comes first."""
+    ranks = sites["accuracy"].round(12).groupby(sites["kind"]).rank(method="first", ascending=False)
+    return sites.assign(rank=ranks.astype(int) - 1)
+
+
+def sweep(store: ActivationStore, rows: pd.DataFrame, params: ProbeParams) -> Tables:
+    develop = rows_to_fit(rows, params.forms)
+    folds, control = block_folds(develop, params.folds), shuffled(develop, params.seed)
+    testable = all(has_both_labels(control[folds != fold], 1) for fold in np.unique(folds))
+    on_labels, on_control = CrossValidation(develop, folds), CrossValidation(control, folds)
+
+    def figures(kind: Kind, x: NDArray[np.float32]) -> NDArray[np.float64]:
+        C = for_kind(params.C, kind)
+        chance = on_control.accuracy(x, C) if testable else np.full(x.shape[1], np.nan)
+        return np.stack([*on_labels.accuracy_and_spread(x, C), chance])
+
+    found = each_layer(figures, store, develop, "probe")
+    sites = with_ranks(site_table(found, "accuracy", "accuracy_std", "control"))
+    scores = [
+        Score(kind, "best_site_accuracy", of_kind["accuracy"].max(), control=of_kind["control"].max())
+        for kind, of_kind in sites.groupby("kind", sort=False)
+    ]
+    plot = sites.loc[sites["kind"] == "residual", ["layer", "accuracy", "control"]]
+    return {"sites": sites, "scores": score_table(scores), "plot": plot}
