@@ -1,5 +1,6 @@
-# `dvc dag` draws this graph. Only extract, elicit, ask, reliance, steer_search and steer load a model's weights.
-# A stage's code is its entry in reports/code. A per-model stage reads its model from its own name.
+# Written by `beliefscope init .`, from graph 6758c7c54d01
+# `dvc dag` draws this graph. A stage's code is its entry in reports/code.
+# A stage that runs for each model reads the model from its own name.
 vars:
   # The workspace's .venv if it has one, else the active environment. Without a POSIX shell, write: python
   # torch's threads wait by spinning, which is 20 times slower when another program takes a core: keep it short.
@@ -12,6 +13,7 @@ stages:
       - reports/code/report
       - reports/probe_report.html
       - reports/paper/probes
+      - reports/records/probe_report.json
       - reports/tables/reliance
       - reports/tables/steer_search
       - reports/tables/steer
@@ -20,6 +22,7 @@ stages:
       - reports/index.html
       - reports/paper/steering
       - reports/verdicts.json: {cache: false}
+      - reports/records/report.json
     metrics:
       - reports/metrics/headline.json: {cache: false}
       - reports/scorecard.json: {cache: false}
@@ -28,49 +31,69 @@ stages:
 
   fingerprint:  # the source files that each stage imports, with their hashes
     cmd: ${python} stages/fingerprint.py
-    deps: [src/beliefscope, stages, plugins]
-    outs: [reports/code]
+    deps:
+      - src/beliefscope
+      - stages
+      - plugins
+    outs:
+      - reports/code
 
   augment:  # statements with their negations, compounds, prefixes and blocks
     cmd: ${python} stages/augment.py
-    deps: [reports/code/augment, data]
+    deps:
+      - reports/code/augment
+      - data
     params: [datasets, augment, splits, accuracy.baselines, certainty.percentages]
-    outs: [activations/statements.parquet, activations/own_rows.parquet, reports/corpus.json]
+    outs:
+      - activations/statements.parquet
+      - activations/own_rows.parquet
+      - reports/corpus.json
+      - reports/records/augment.json
+
+  questions:  # for Answers, with their right answers and groups
+    cmd: ${python} stages/experiment.py questions
+    deps:
+      - reports/code/questions
+      - data
+    params: [answers.enabled, answers.questions, answers.transfer_to, answers.per_set]
+    outs:
+      - activations/questions.parquet
+      - reports/questions.json
+      - reports/records/questions.json
 
   sample:  # each experiment's statements, and what the models must be asked
     cmd: ${python} stages/sample.py
-    deps: [reports/code/sample, reports/code/plugins, activations/statements.parquet, activations/own_rows.parquet]
-    params: [
-      prompts, probe.data, probe.forms, export, robustness, extract, splits,
-      accuracy, answers.enabled,
-      reliance.enabled, reliance.data,
-      use.enabled, use.data, use.direction,
-      logic.enabled, logic.data,
-      probability.enabled, probability.data, probability.self_report_per_domain,
-      uniformity.enabled, uniformity.data, uniformity.probe,
-      certainty.enabled, certainty.data, certainty.prefixed_per_domain, certainty.baselines,
-    ]
-    outs: [activations/samples]
+    deps:
+      - reports/code/sample
+      - reports/code/plugins
+      - activations/statements.parquet
+      - activations/own_rows.parquet
+      - activations/questions.parquet
+    params: [prompts, extract, probe.data, probe.forms, accuracy, reliance.enabled, reliance.data, use.enabled,
+             use.data, use.direction, logic.enabled, logic.data, probability.enabled, probability.data,
+             probability.self_report_per_domain, uniformity.enabled, uniformity.data, uniformity.probe,
+             certainty.enabled, certainty.data, certainty.prefixed_per_domain, certainty.baselines,
+             certainty.depths, robustness, splits, export, answers.enabled, answers.generation, answers.markers,
+             answers.baselines]
+    outs:
+      - activations/samples
+      - reports/records/sample.json
 
-  questions:  # for Answers, with their right answers and groups
-    cmd: ${python} stages/questions.py
-    deps: [reports/code/questions, data]
-    params: [answers.enabled, answers.questions, answers.transfer_to, answers.per_set]
-    outs: [activations/questions.parquet, reports/questions.json]
-
-  identify:  # a model's name, pinned to a revision and a dtype
+  identify:  # pins a model's revision and dtype. It depends on no code, so that an upgrade never moves the pin
     foreach: ${models}
     do:
       cmd: ${python} stages/identify.py
-      params: [model_options]  # and no code, so that an upgrade never moves the pin
-      outs:  # persist turns the run cache off, which would bring back the pin of weights since replaced
+      params: [model_options]
+      outs:
         - reports/tables/identify/${item}/identity.json: {persist: true}
 
   verify:  # stops the run if a model's folder has changed. Extraction waits for it, and so for every `identify`
     cmd: ${python} stages/verify.py
     always_changed: true
-    deps: [reports/tables/identify]
-    outs: [reports/tables/verified.txt]
+    deps:
+      - reports/tables/identify
+    outs:
+      - reports/tables/verified.txt
 
   extract:  # residuals and heads
     foreach: ${models}
@@ -81,9 +104,10 @@ stages:
         - reports/tables/verified.txt
         - reports/tables/identify/${item}/identity.json
         - activations/samples/extract.parquet
-      params: [model_options, prompts, extract, certainty.depths, robustness.depths]
+      params: [model_options, extract]
       outs:
         - activations/${item}/extract
+        - reports/records/${item}/extract.json
 
   elicit:  # token probabilities, self-reports and likelihoods
     foreach: ${models}
@@ -94,11 +118,12 @@ stages:
         - reports/tables/verified.txt
         - reports/tables/identify/${item}/identity.json
         - activations/samples/elicit.parquet
-      params: [model_options, prompts, extract]
+      params: [model_options, extract, prompts.answers]
       outs:
         - activations/${item}/elicit
+        - reports/records/${item}/elicit.json
 
-  ask:  # the model's own answers, with their activations and log-probabilities
+  ask:  # text that the model writes, and the tasks that rest on it
     foreach: ${models}
     do:
       cmd: ${python} stages/ask.py
@@ -106,165 +131,253 @@ stages:
         - reports/code/ask
         - reports/tables/verified.txt
         - reports/tables/identify/${item}/identity.json
-        - activations/questions.parquet
-      params: [model_options, prompts, extract, answers.enabled, answers.generation, answers.markers, answers.baselines]
+        - activations/samples/ask.parquet
+        - activations/samples/answers.json
+      params: [model_options, extract, prompts.answers, answers.enabled]
       outs:
         - activations/${item}/ask
+        - reports/records/${item}/ask.json
 
   probe:  # the sweep over all sites, the test for leaks, and mass-mean directions
     foreach: ${models}
     do:
-      cmd: ${python} stages/probe.py
+      cmd: ${python} stages/experiment.py probe
       deps:
         - reports/code/probe
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/probe.json
         - activations/${item}/extract/accuracy
-        - activations/samples/probe.parquet
-      params: [probe]
+      params: [model_options, extract, probe]
       outs:
         - reports/tables/probe/${item}
+        - reports/records/${item}/probe.json
       metrics:
         - reports/metrics/${item}/probe.json: {cache: false}
       plots:
         - reports/plots/${item}/probe.csv: {x: layer, y: accuracy}
 
-  accuracy:  # held-out accuracy, significance and baselines
+  accuracy:  # Can truth be read from the activations?
     foreach: ${models}
     do:
-      cmd: ${python} stages/accuracy.py
+      cmd: ${python} stages/experiment.py accuracy
       deps:
         - reports/code/accuracy
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/accuracy.json
+        - activations/samples/probe.json
+        - reports/tables/probe/${item}
         - activations/${item}/extract
         - activations/${item}/elicit/elicited.parquet
-        - reports/tables/probe/${item}
-        - activations/samples/probe.parquet
-        - activations/samples/likely.parquet
-      params: [prompts, probe, accuracy]
+      params: [model_options, extract, prompts, probe, accuracy]
       outs:
         - reports/tables/accuracy/${item}
+        - reports/records/${item}/accuracy.json
       metrics:
         - reports/metrics/${item}/accuracy.json: {cache: false}
       plots:
         - reports/plots/${item}/accuracy.csv: {template: bar_horizontal, x: accuracy, y: domain}
 
-  logic:  # coherence across logical forms
+  reliance:  # Does the model use the truth direction by itself?
     foreach: ${models}
     do:
-      cmd: ${python} stages/logic.py
+      cmd: ${python} stages/experiment.py reliance
+      deps:
+        - reports/code/reliance
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/reliance.json
+        - activations/samples/probe.json
+        - reports/tables/probe/${item}
+      params: [model_options, extract, prompts, probe, reliance]
+      outs:
+        - reports/tables/reliance/${item}
+        - reports/exports/${item}/reliance
+        - reports/records/${item}/reliance.json
+      metrics:
+        - reports/metrics/${item}/reliance.json: {cache: false}
+
+  steer_search:  # the prompt format, K and alpha, on the tune blocks
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py steer_search
+      deps:
+        - reports/code/steer_search
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/use.json
+        - activations/samples/probe.json
+        - reports/tables/probe/${item}
+        - activations/${item}/extract/accuracy
+        - data/directions
+      params: [model_options, extract, prompts, probe, use]
+      outs:
+        - reports/tables/steer_search/${item}
+        - reports/records/${item}/steer_search.json
+      metrics:
+        - reports/metrics/${item}/steer_search.json: {cache: false}
+      plots:
+        - reports/plots/${item}/steer_search.csv: {template: effect_by_alpha, x: alpha, y: effect, title: The search on the tune blocks}
+
+  steer:  # Does pushing that direction change the answer?
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py steer
+      deps:
+        - reports/code/steer
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/use.json
+        - activations/samples/probe.json
+        - activations/samples/reliance.json
+        - reports/tables/probe/${item}
+        - reports/tables/reliance/${item}
+        - reports/tables/steer_search/${item}
+        - activations/${item}/extract/accuracy
+        - data/directions
+      params: [model_options, extract, prompts, probe, use, steer]
+      outs:
+        - reports/tables/steer/${item}
+        - reports/exports/${item}/steering
+        - reports/records/${item}/steer.json
+      metrics:
+        - reports/metrics/${item}/steer.json: {cache: false}
+      plots:
+        - reports/plots/${item}/steer.csv: {template: bar_horizontal, x: effect, y: vector}
+
+  logic:  # Does it survive “not”, “and” and “or”?
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py logic
       deps:
         - reports/code/logic
         - reports/code/plugins
-        - activations/${item}/extract/accuracy
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/logic.json
+        - activations/samples/probe.json
         - reports/tables/probe/${item}
-        - activations/samples/logic.parquet
-      params: [probe.C, logic]
+        - activations/${item}/extract/accuracy
+      params: [model_options, extract, probe.C, logic]
       outs:
         - reports/tables/logic/${item}
+        - reports/records/${item}/logic.json
       metrics:
         - reports/metrics/${item}/logic.json: {cache: false}
       plots:
         - reports/plots/${item}/logic.csv: {template: bar_horizontal, x: accuracy, y: form}
 
-  probability:  # coherence of probabilities
+  probability:  # Do its probabilities obey the axioms?
     foreach: ${models}
     do:
-      cmd: ${python} stages/probability.py
+      cmd: ${python} stages/experiment.py probability
       deps:
         - reports/code/probability
-        - activations/${item}/elicit
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/probability.json
+        - activations/samples/probe.json
         - reports/tables/probe/${item}
-        - activations/samples/probability.parquet
-      params: [probe.C, probability]
+        - activations/${item}/elicit
+      params: [model_options, extract, probe.C, probability]
       outs:
         - reports/tables/probability/${item}
+        - reports/records/${item}/probability.json
       metrics:
         - reports/metrics/${item}/probability.json: {cache: false}
       plots:
         - reports/plots/${item}/probability.csv: {x: stated, y: observed}
 
-  uniformity:  # one direction for all domains?
+  uniformity:  # Does one probe serve every domain?
     foreach: ${models}
     do:
-      cmd: ${python} stages/uniformity.py
+      cmd: ${python} stages/experiment.py uniformity
       deps:
         - reports/code/uniformity
         - reports/code/plugins
-        - activations/${item}/extract/accuracy
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/uniformity.json
+        - activations/samples/probe.json
         - reports/tables/probe/${item}
-        - activations/samples/uniformity.parquet
-      params: [probe.C, uniformity]
+        - activations/${item}/extract/accuracy
+      params: [model_options, extract, probe.C, uniformity]
       outs:
         - reports/tables/uniformity/${item}
+        - reports/records/${item}/uniformity.json
       metrics:
         - reports/metrics/${item}/uniformity.json: {cache: false}
       plots:
         - reports/plots/${item}/uniformity.csv: {template: bar_horizontal, x: accuracy, y: domain}
 
-  certainty:  # paper 2
+  certainty:  # Is “100% certain” read like “0% certain”?
     foreach: ${models}
     do:
-      cmd: ${python} stages/certainty.py
+      cmd: ${python} stages/experiment.py certainty
       deps:
         - reports/code/certainty
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/certainty.json
         - activations/${item}/extract
         - activations/${item}/elicit
-        - activations/samples/certainty.parquet
-      params: [certainty.enabled, certainty.training]
+      params: [model_options, extract, certainty]
       outs:
         - reports/tables/certainty/${item}
+        - reports/records/${item}/certainty.json
       metrics:
         - reports/metrics/${item}/certainty.json: {cache: false}
       plots:
         - reports/plots/${item}/certainty.csv: {x: percent, y: accuracy}
 
-  robustness:  # is it truth, or the wording?
+  robustness:  # Does the probe survive a change of wording?
     foreach: ${models}
     do:
       cmd: ${python} stages/experiment.py robustness
       deps:
         - reports/code/robustness
-        - activations/${item}/extract
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/robustness.json
+        - activations/samples/probe.json
         - reports/tables/probe/${item}
-        - activations/samples/robustness.parquet
-      params: [extract, probe, robustness]
+        - activations/${item}/extract
+      params: [model_options, extract, probe, robustness]
       outs:
         - reports/tables/robustness/${item}
+        - reports/records/${item}/robustness.json
       metrics:
         - reports/metrics/${item}/robustness.json: {cache: false}
       plots:
         - reports/plots/${item}/robustness.csv: {template: bar_horizontal, x: accuracy, y: family}
 
-  export:  # the calibrated probe for `beliefscope score`
+  export:  # Does the exported probe beat the base rate?
     foreach: ${models}
     do:
-      cmd: ${python} stages/export.py
+      cmd: ${python} stages/experiment.py export
       deps:
         - reports/code/export
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/export.json
         - activations/${item}/extract
-        - activations/samples/export.parquet
-      params: [model_options, extract, probe, export, robustness.positions, robustness.depths]
+      params: [model_options, extract, probe, robustness.positions, robustness.depths, export]
       outs:
         - reports/tables/export/${item}
         - reports/exports/${item}/probe
+        - reports/records/${item}/export.json
       metrics:
         - reports/metrics/${item}/export.json: {cache: false}
       plots:
         - reports/plots/${item}/export.csv: {template: bar_horizontal, x: accuracy, y: form}
 
-  answers:  # does it know when it is wrong? And the checker for `beliefscope ask`
+  answers:  # Does it know when its own answer is wrong?
     foreach: ${models}
     do:
       cmd: ${python} stages/experiment.py answers
       deps:
         - reports/code/answers
-        - activations/questions.parquet
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/answers.json
+        - activations/samples/probe.json
+        - reports/tables/probe/${item}
         - activations/${item}/ask
         - activations/${item}/extract/accuracy
-        - activations/samples/probe.parquet
-        - reports/tables/probe/${item}
-      params: [model_options, splits, extract, probe, answers]
+      params: [model_options, extract, splits, probe, answers]
       outs:
         - reports/tables/answers/${item}
         - reports/exports/${item}/checker
+        - reports/records/${item}/answers.json
       metrics:
         - reports/metrics/${item}/answers.json: {cache: false}
       plots:
@@ -276,82 +389,27 @@ stages:
       cmd: ${python} stages/experiment.py review
       deps:
         - reports/code/review
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/review.json
+        - activations/samples/probe.json
+        - reports/tables/probe/${item}
         - activations/${item}/extract
-        - activations/samples/probe.parquet
-        - activations/samples/review.parquet
-      params: [probe]
+      params: [model_options, extract, probe]
       outs:
         - reports/tables/review/${item}
         - reports/exports/${item}/review
+        - reports/records/${item}/review.json
       metrics:
         - reports/metrics/${item}/review.json: {cache: false}
-
-  reliance:  # remove and amplify the truth component
-    foreach: ${models}
-    do:
-      cmd: ${python} stages/experiment.py reliance
-      deps:
-        - reports/code/reliance
-        - reports/tables/identify/${item}/identity.json
-        - reports/tables/probe/${item}
-        - activations/samples/reliance.parquet
-      params: [model_options, prompts, extract, probe, reliance]
-      outs:
-        - reports/tables/reliance/${item}
-        - reports/exports/${item}/reliance
-      metrics:
-        - reports/metrics/${item}/reliance.json: {cache: false}
-
-  steer_search:  # the prompt format, K and alpha, on the tune blocks
-    foreach: ${models}
-    do:
-      cmd: ${python} stages/steer_search.py
-      deps:
-        - reports/code/steer_search
-        - reports/tables/identify/${item}/identity.json
-        - activations/${item}/extract/accuracy
-        - reports/tables/probe/${item}
-        - activations/samples/use.parquet
-        - activations/samples/use_direction.parquet
-        - data/directions
-      params: [model_options, prompts, probe.C, use]
-      outs:
-        - reports/tables/steer_search/${item}
-      metrics:
-        - reports/metrics/${item}/steer_search.json: {cache: false}
-      plots:
-        - reports/plots/${item}/steer_search.csv: {template: effect_by_alpha, x: alpha, y: effect, title: The search on the tune blocks}
-
-  steer:  # the effect and its controls, on the test blocks
-    foreach: ${models}
-    do:
-      cmd: ${python} stages/steer.py
-      deps:
-        - reports/code/steer
-        - reports/tables/identify/${item}/identity.json
-        - activations/${item}/extract/accuracy
-        - reports/tables/probe/${item}
-        - activations/samples/use.parquet
-        - activations/samples/use_direction.parquet
-        - data/directions
-        - reports/tables/steer_search/${item}
-        - reports/tables/reliance/${item}
-      params: [model_options, prompts, extract, probe, use, steer]
-      outs:
-        - reports/tables/steer/${item}
-        - reports/exports/${item}/steering
-      metrics:
-        - reports/metrics/${item}/steer.json: {cache: false}
-      plots:
-        - reports/plots/${item}/steer.csv: {template: bar_horizontal, x: effect, y: vector}
 
   probe_report:  # everything that needs no model
     cmd: ${python} stages/probe_report.py
     deps:
       - reports/code/probe_report
+      - reports/code/plugins
       - reports/corpus.json
-      - activations/samples/probe.parquet
-      - activations/samples/logic.parquet
+      - activations/samples/probe.json
+      - activations/samples/logic.json
       - reports/tables/identify
       - reports/tables/probe
       - reports/tables/accuracy
@@ -363,8 +421,9 @@ stages:
       - reports/tables/export
       - reports/tables/answers
       - reports/tables/review
-    params: [models, model_options, datasets, augment, splits, prompts, extract,
-             probe, accuracy, logic, probability, uniformity, certainty, robustness, export, answers]
-    outs:  # persist turns the run cache off, which would skip the removal of another run's scorecard
+    params: [models, model_options, datasets, augment, splits, prompts, extract, probe, accuracy, logic,
+             probability, uniformity, certainty, robustness, export, answers]
+    outs:
       - reports/probe_report.html: {persist: true}
       - reports/paper/probes
+      - reports/records/probe_report.json

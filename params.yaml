@@ -9,7 +9,10 @@ datasets:                       # facts (built in), a public set such as geometr
 
 augment: {per_domain: 120, seed: 0}                       # affirmative statements kept in each domain
 splits: {seed: 0, blocks: 20, develop: 0.5, tune: 0.1}    # the other blocks are for testing only
-prompts: {chat: [use], use_format: auto}                  # use_format: or chat, plain, few_shot
+prompts:
+  chat: [use]
+  use_format: auto              # or chat, plain, few_shot
+  answers: ['True', 'False']
 extract:
   precision: float16
   layers: null                  # null: every layer

@@ -20,10 +20,10 @@ import pandas as pd
 from ruamel.yaml import YAML
 from scale import fill
 
+from beliefscope.pipeline.params_file import default_document, overlay, write_params
 from beliefscope.workspace.creation import create_workspace
 from beliefscope.workspace.files import read_table, write_table
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.profiles import default_document, overlay, write_params
 from beliefscope.workspace.stage_results import StageResult
 from beliefscope.workspace.templates import TEMPLATES
 

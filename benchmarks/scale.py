@@ -42,13 +42,14 @@ def _measure(work: Callable[..., Any], args: tuple[Any, ...]) -> tuple[float, fl
 
 
 def extract(count: int) -> Callable[[], None]:
+    from beliefscope.pipeline.extraction import extraction_work
+
     from beliefscope.activations.session import Session
+    from beliefscope.activations.tasks import ACCURACY_PROMPT
     from beliefscope.activations.work import compute_missing_rows
     from beliefscope.corpus.statements.facts import read_facts
-    from beliefscope.experiments.needs import ACCURACY_PROMPT
     from beliefscope.lm.loading.weights import identify
     from beliefscope.params.file import validate
-    from beliefscope.pipeline.extraction import extraction_work
     from beliefscope.workspace.layout import Workspace
 
     model, facts = "HuggingFaceTB/SmolLM2-135M-Instruct", read_facts(FACTS)

@@ -1,5 +1,5 @@
-"""Have the model answer the questions."""
+"""Have the model write text, and run the tasks that rest on it."""
 
 from beliefscope.pipeline import entry
 
-entry.run_for_model("beliefscope.pipeline.asking:run_stage")
+entry.run("ask")

@@ -2,4 +2,4 @@
 
 from beliefscope.pipeline import entry
 
-entry.run("beliefscope.pipeline.augmentation:augment")
+entry.run("augment")

@@ -2,4 +2,4 @@
 
 from beliefscope.pipeline import entry
 
-entry.run_for_model("beliefscope.pipeline.elicitation:run_stage")
+entry.run("elicit")

@@ -2,4 +2,4 @@
 
 from beliefscope.pipeline import entry
 
-entry.run_for_model("beliefscope.pipeline.extraction:run_stage")
+entry.run("extract")

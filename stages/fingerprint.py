@@ -2,4 +2,4 @@
 
 from beliefscope.pipeline import entry
 
-entry.run("beliefscope.pipeline.fingerprint:fingerprint")
+entry.run("fingerprint")

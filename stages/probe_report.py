@@ -1,5 +1,5 @@
 """The report of everything that can be redone without the model."""
 
-from beliefscope.pipeline import entry
+from beliefscope.pipeline import dvc_guards, entry
 
-entry.run("beliefscope.pipeline.reporting:probe_report")
+entry.run("probe_report", then=dvc_guards.withdraw_stale_metrics)

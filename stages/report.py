@@ -2,4 +2,4 @@
 
 from beliefscope.pipeline import entry
 
-entry.run("beliefscope.pipeline.reporting:report")
+entry.run("report")

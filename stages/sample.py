@@ -2,4 +2,4 @@
 
 from beliefscope.pipeline import entry
 
-entry.run("beliefscope.pipeline.sampling:sample")
+entry.run("sample")

@@ -1,5 +1,5 @@
 """Check that no model's folder has changed since it was identified."""
 
-from beliefscope.pipeline import entry
+from beliefscope.pipeline import dvc_guards, entry
 
-entry.run("beliefscope.pipeline.verification:verify")
+entry.run("verify", then=dvc_guards.keep_users_files)

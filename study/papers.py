@@ -12,13 +12,9 @@ import pandas as pd
 from transformers import AutoConfig, AutoTokenizer
 
 from beliefscope.cli.main import main
-from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import load_params
 from beliefscope.params.models import ModelOptions
-from beliefscope.pipeline.augmentation import corpus_of
-from beliefscope.pipeline.planning import plans
-from beliefscope.pipeline.questions import questions_of
-from beliefscope.pipeline.sampling import samples_of
+from beliefscope.pipeline.planning import current_samples, plans
 from beliefscope.workspace.layout import Workspace
 
 # By the start of a model's name: layers, d_model, heads and d_head.
@@ -49,9 +45,7 @@ def planned(profile: str) -> pd.DataFrame:
         main(["profile", profile])
         params = load_params()
         params = params.model_copy(update={"model_options": {m: stand_in(m) for m in params.models}})
-        corpus = corpus_of(Workspace(), params)
-        samples = samples_of(Statements.of(corpus.statements, corpus.own_rows), params)
-        found = plans(Workspace(), params, samples, questions_of(Workspace(), params).rows)
+        found = plans(Workspace(), params, current_samples(Workspace(), params)[0])
         return pd.DataFrame({"profile": profile, "model": run.name, **table.sum()} for run, table in found)
 
 

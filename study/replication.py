@@ -15,7 +15,7 @@ import beliefscope as bs
 from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.params.file import Params, load_params, schema, validate
 from beliefscope.params.yaml_files import read_yaml
-from beliefscope.workspace.profiles import overlay
+from beliefscope.pipeline.params_file import overlay
 
 HERE = Path(__file__).resolve().parent
 PROFILE = HERE.parent / "profiles/replication.yaml"

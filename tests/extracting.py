@@ -13,9 +13,9 @@ import transformers.models.llama.modeling_llama  # noqa: F401  so that forked ch
 from beliefscope.activations import pool, work
 from beliefscope.activations.session import Session
 from beliefscope.activations.store import ActivationStore
-from beliefscope.experiments.needs import ACCURACY_PROMPT
+from beliefscope.activations.task_work import work_of
+from beliefscope.activations.tasks import ACCURACY_PROMPT
 from beliefscope.lm.loading.weights import identify
-from beliefscope.pipeline.extraction import extraction_work
 from beliefscope.workspace.layout import Workspace
 
 STATEMENTS = [f"Box {n} holds {n * 7} pins." for n in range(120)]
@@ -25,11 +25,9 @@ def extract(statements=STATEMENTS, model="m", out="activations/m/extract", **sec
     """The number of rows computed, whether the weights were loaded, and the heads of layer 1."""
     params = synthetic.params(runtime={"pack_size": 40}, **sections)
     session = Session(Workspace(), params, model, identify(model, device="cpu"))
-    (job,) = extraction_work(
-        session, [(ACCURACY_PROMPT, pd.DataFrame({"id": statements, "statement": statements}))]
-    )
+    job = work_of(session, ACCURACY_PROMPT, pd.DataFrame({"id": statements, "statement": statements}))
     missing = len(job.missing())
-    work.compute_missing_rows(Workspace(), [job], Path(out))
+    work.compute_missing_rows(Workspace(), [[job]], Path(out))
     return (
         missing,
         "runner" in vars(session),

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from beliefscope.corpus.questions.sets import COLUMNS as QUESTION_COLUMNS
 from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.corpus.statements.facts import read_facts
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import validate
-from beliefscope.pipeline.sampling import samples_of
+from beliefscope.pipeline.sampling import needs_of, samples_of
 from beliefscope.sites import Site
 
 ROOT = Path(__file__).parent.parent
@@ -33,7 +34,10 @@ def statements():
 
 
 def samples(**sections):
-    return samples_of(Statements.of(statements(), _corpus().own_rows), params(**sections))
+    settings, questions = params(**sections), pd.DataFrame(columns=QUESTION_COLUMNS)
+    return samples_of(
+        needs_of(Statements.of(statements(), _corpus().own_rows, questions=questions), settings), settings
+    )
 
 
 @cache

@@ -15,10 +15,10 @@ from workspaces import ROOT
 
 from beliefscope.params.file import load_params, validate
 from beliefscope.params.yaml_files import read_yaml
+from beliefscope.pipeline.params_file import overlay
 from beliefscope.pipeline.reporting import report_of
 from beliefscope.stats.estimates import Estimate
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.profiles import overlay
 
 
 @pytest.mark.parametrize(

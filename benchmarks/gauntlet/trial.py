@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from beliefscope.pipeline.augmentation import corpus_of
 
+from beliefscope.activations.tasks import ACCURACY_PROMPT, Task
 from beliefscope.corpus.splits import block_roles
 from beliefscope.experiments.inputs import Inputs
-from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.statements import Statements
 from beliefscope.experiments.verdicts import conclusions
 from beliefscope.params.corpus import SplitParams
 from beliefscope.params.file import Params, validate
-from beliefscope.pipeline.augmentation import corpus_of
 from beliefscope.pipeline.experiment import result_of, stages_behind_verdict
 from beliefscope.stats.tables import Unsupported
 from beliefscope.workspace.layout import Workspace

@@ -1,10 +1,10 @@
 from .activations.reading import read_activations as read_activations
+from .activations.tasks import Task as Task
 from .api.audit import audit as audit
 from .api.results import Results as Results
 from .errors import InputError as InputError
 from .experiments.interface import Experiment as Experiment
 from .experiments.needs import Needs as Needs
-from .experiments.needs import Task as Task
 from .experiments.verdicts import Verdict as Verdict
 from .exports.checker import AnswerChecker as AnswerChecker
 from .exports.detector import Detector as Detector

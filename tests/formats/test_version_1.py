@@ -18,8 +18,8 @@ from workspaces import ROOT
 import beliefscope as bs
 from beliefscope.lm.loading.identity import resolve_revision
 from beliefscope.params.file import load_params
+from beliefscope.pipeline.params_file import add_missing_sections
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.profiles import add_missing_sections
 
 PARAMS = Path(__file__).with_name("params_v1.yaml")
 

@@ -10,8 +10,8 @@ from beliefscope.errors import InputError
 from beliefscope.params.file import load_params, schema, validate
 from beliefscope.params.section import sections_in
 from beliefscope.params.yaml_files import plain_data, yaml_text
+from beliefscope.pipeline.params_file import default_document
 from beliefscope.workspace import profiles
-from beliefscope.workspace.profiles import default_document
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ from zipfile import BadZipFile
 import joblib
 import numpy as np
 
-from beliefscope.activations.shards import write_whole
 from beliefscope.lm.engine.trie import Tokens
 from beliefscope.lm.runners.jobs import Rows
+from beliefscope.workspace.files import write_whole
 from beliefscope.workspace.templates import PACKAGE
 
 

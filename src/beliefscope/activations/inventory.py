@@ -7,7 +7,7 @@ from pathlib import Path
 from beliefscope.activations import shards
 from beliefscope.errors import InputError
 from beliefscope.params.file import Params
-from beliefscope.workspace.layout import ASK, FINISHED, STORE_STAGES, Workspace
+from beliefscope.workspace.layout import FINISHED, STORE_STAGES, Workspace
 
 ABANDONED_SECONDS = 600  # a partial file this old belongs to no running job
 
@@ -23,9 +23,9 @@ class Shard:
 def inventory(workspace: Workspace, params: Params) -> list[Shard]:
     """While a model's extraction is unfinished, all its shards count as used: they are what it resumes from."""
     used: dict[str, Path] = {}
-    unfinished, stages = set(), [*STORE_STAGES, *([ASK] if "answers" in params.experiments else [])]
+    unfinished = set()
     for model in params.models:
-        folders = [workspace.activations(model, stage) for stage in stages]
+        folders = [workspace.activations(model, stage) for stage in STORE_STAGES]
         stores = [index for folder in folders for index in folder.glob(f"*/{shards.INDEX}")]
         if not all((folder / FINISHED).exists() for folder in folders):
             unfinished.add(params.source(model))

@@ -3,8 +3,6 @@
 DVC deletes a stage's outputs before it runs, so the pool lives outside them.
 """
 
-import os
-import shutil
 import time
 import warnings
 from collections import defaultdict
@@ -18,6 +16,7 @@ from numpy.typing import NDArray
 
 from beliefscope.activations import shards
 from beliefscope.errors import InputError
+from beliefscope.workspace.files import link_or_copy
 
 SHARD_BYTES = 2**25  # bounds the memory that extraction holds
 SHARD_SECONDS = 20  # bounds the work that a killed run loses
@@ -95,15 +94,14 @@ class Pool:
         for stale in folder.glob("*.h5"):
             stale.unlink()  # never write through a link: DVC's cache may share the file
         for shard in {shard for shard, _ in found.values()}:
-            _link_or_copy(self.folder / shard, folder / shard)
+            link_or_copy(self.folder / shard, folder / shard)
         shards.write_index(folder, list(keys), [found[key] for key in keys.values()], names, attributes)
 
     def adopt(self, source: Path, name: str) -> None:
         """Add a shard that was computed elsewhere, unless the pool has it or has found it damaged."""
         target = self.folder / name
         if source.is_file() and not target.exists() and not target.with_suffix(".damaged").exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            _link_or_copy(source, target)
+            link_or_copy(source, target)
 
     def _write_shards(self, waiting: list[Part], attributes: shards.Attributes) -> None:
         """A shard for each set of datasets."""
@@ -129,15 +127,6 @@ class Pool:
             # using its cached copy, which is a hard link to the damaged file.
             attributes = {**attributes, "repairs": len(list(self.folder.glob("*.damaged")))}
             self._verified.add(shards.write_shard(self.folder, keys, ids, joined, attributes))
-
-
-def _link_or_copy(source: Path, target: Path) -> None:
-    try:
-        os.link(source, target)
-    except FileExistsError:
-        return  # another run has already linked it
-    except OSError:
-        shards.write_whole(target, lambda partial: shutil.copyfile(source, partial))
 
 
 def _has_datasets(file: h5py.File, names: Collection[str]) -> bool:

@@ -1,11 +1,9 @@
-"""Count pulled activations as computed.
-
-DVC deletes a stage's outputs before it runs, but dvc.lock still lists them and its cache still holds them.
-"""
+"""Count activations as computed if they were pulled or copied into the workspace, by adding them to the pool."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ruamel.yaml import YAML
 
@@ -15,7 +13,19 @@ from beliefscope.errors import InputError
 from beliefscope.workspace.layout import Workspace
 
 
-def adopt_pulled(workspace: Workspace) -> None:
+def adopt_stores(workspace: Workspace) -> None:
+    on_disk = {path: path for path in (workspace.root / "activations").rglob("*.h5")}
+    for held in (on_disk, *_in_dvc_cache(workspace)):
+        for path in (path for path in held if path.name == shards.INDEX):
+            with suppress(InputError), shards.opened(held[path]) as index:  # it may not have been pulled
+                pool = Pool(workspace.pools / Path(index.attrs["pool"]).name)
+                for shard in set(shards.read_strings(index, "shard")):
+                    if source := held.get(path.with_name(shard)):
+                        pool.adopt(source, shard)
+
+
+def _in_dvc_cache(workspace: Workspace) -> Iterator[dict[Path, Path]]:
+    """DVC deletes a stage's outputs before it runs, but dvc.lock still lists them and its cache still holds them."""
     lock = workspace.root / "dvc.lock"
     stages = (
         YAML(typ="safe").load(lock.read_text(encoding="utf-8")).get("stages", {}) if lock.is_file() else {}
@@ -35,9 +45,4 @@ def adopt_pulled(workspace: Workspace) -> None:
     for output in outputs:
         listing = Path(cached(output["md5"]))
         entries = json.loads(listing.read_text()) if listing.is_file() else []
-        held = {PurePosixPath(entry["relpath"]): Path(cached(entry["md5"])) for entry in entries}
-        for path in (path for path in held if path.name == shards.INDEX):
-            with suppress(InputError), shards.opened(held[path]) as index:  # it may not have been pulled
-                pool = Pool(workspace.pools / Path(index.attrs["pool"]).name)
-                for shard in set(shards.read_strings(index, "shard")):
-                    pool.adopt(held[path.with_name(shard)], shard)
+        yield {Path(entry["relpath"]): Path(cached(entry["md5"])) for entry in entries}

@@ -1,44 +1,47 @@
-"""The tables that tell `extract` and `elicit` what to compute: a row per model, task and statement.
+"""The tables that tell the model's stages what to compute: a row per model, task and statement.
 
-They describe each task in full, so those two stages depend on no experiment's code.
+They describe each task in full, so those stages depend on no experiment's code.
 """
 
+import json
 from collections.abc import Iterable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 import pandas as pd
 
+from beliefscope.activations.tasks import ACCURACY_PROMPT, Task
 from beliefscope.errors import InputError
-from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
 
 OTHER_MODELS = ""  # stands for every model that no `enabled` list names
-TASK_COLUMNS = ["task", *(field.name for field in fields(Task)[1:])]
+# For a generated text, a row may give words to start it with, or the whole text, which is then only read.
+OPTIONAL_COLUMNS = ["context", "opening", "text"]
 Requests = list[tuple[Task, pd.DataFrame]]
 
 
-def request_table(requests: Iterable[tuple[Task, pd.DataFrame]], model: str, stage: str) -> pd.DataFrame:
+def request_table(requests: Iterable[tuple[Task, pd.DataFrame]]) -> pd.DataFrame:
     # The empty request gives the table its columns when nothing is asked.
     nothing = (ACCURACY_PROMPT, pd.DataFrame(columns=["id", "statement"]))
-    parts = [
-        rows[["id", "statement"]]
-        .assign(context=rows["context"].fillna("") if "context" in rows else "")
-        .astype(str)
-        .assign(**dict(zip(TASK_COLUMNS, asdict(task).values(), strict=True)))
-        for task, rows in (nothing, *((task, rows) for task, rows in requests if task.stage == stage))
-    ]
+    parts = [_rows_of(task, rows) for task, rows in (nothing, *requests)]
     table = pd.concat(parts).drop_duplicates().sort_values(["task", "id"])
     if len(clashes := table.loc[table.duplicated(["task", "id"]), "task"]):
         raise InputError(
             f"The task {clashes.iloc[0]} is given two texts for one statement id. To ask about reworded "
             "statements, make a task with a name of its own."
         )
-    return table.assign(model=model)
+    return table
+
+
+def _rows_of(task: Task, rows: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(rows, pd.DataFrame) or not {"id", "statement"} <= set(rows.columns):
+        raise InputError(f"The task {task.name} needs a DataFrame with the columns `id` and `statement`.")
+    optional = OPTIONAL_COLUMNS if task.output == "text" else ["context"]
+    given = rows.reindex(columns=optional).reindex(columns=OPTIONAL_COLUMNS).astype(object).fillna("")
+    table = pd.concat([rows[["id", "statement"]], given], axis=1).astype(str)
+    return table.assign(task=task.name, settings=json.dumps(asdict(task)))
 
 
 def requests_of(model: str, table: pd.DataFrame) -> Requests:
     """In the order of the tasks' names."""
-    if not set(TASK_COLUMNS) <= set(table.columns):
-        raise InputError("The samples are from an earlier version. Run `dvc repro sample`.")
     is_own = table["model"] == model
     rows = table[is_own if is_own.any() else table["model"] == OTHER_MODELS]
-    return [(Task(*part[TASK_COLUMNS].iloc[0]), part) for _, part in rows.groupby("task")]
+    return [(Task(**json.loads(part["settings"].iloc[0])), part) for _, part in rows.groupby("task")]

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from beliefscope.activations.checkpoints import Checkpoints
+from beliefscope.errors import InputError
 from beliefscope.lm.engine.anatomy import Anatomy
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.engine.trie import Tokens
@@ -16,6 +19,8 @@ from beliefscope.lm.model import LanguageModel, start_engine
 from beliefscope.lm.runners.cluster import ClusterRunner, Replica
 from beliefscope.lm.runners.jobs import Job, LocalRunner, Rows, Runner
 from beliefscope.params.file import Params
+from beliefscope.text.context import Statement, text_of
+from beliefscope.workspace.files import read_table
 from beliefscope.workspace.layout import Workspace
 
 
@@ -80,6 +85,28 @@ class Session:
         runner = vars(self).pop("runner", None)
         if runner and not self.borrowed:
             runner.close()
+
+    def require_room(
+        self, statements: Sequence[Statement], sequences: Sequence[Tokens], room: int | np.ndarray = 0
+    ) -> None:
+        """Refuses a prompt that is too long for the model, once `room` more tokens have been generated."""
+        lengths, limit = np.array(list(map(len, sequences))) + room, self.weightless_model.max_tokens
+        if limit and (lengths > limit).any():
+            longest = text_of(statements[lengths.argmax()])
+            raise InputError(
+                f"{self._origin(longest)}The prompt for {longest[:60]!r} needs {lengths.max()} tokens, and "
+                f"{self.name} takes at most {limit}. Prompts are never truncated: shorten or remove it."
+            )
+
+    def _origin(self, text: str) -> str:
+        """The user's longest row within `text`, as the start of a message."""
+        if not self.workspace.own_rows.is_file():
+            return ""
+        rows = [
+            row for row in read_table(self.workspace.own_rows).itertuples() if row.statement[1:-1] in text
+        ]
+        row = max(rows, key=lambda own: len(own.statement), default=None)
+        return f"{row.dataset}, row {row.row}: " if row else ""
 
     def chats(self, prompt: str) -> bool:
         return self.encoder.chats(prompt in self.params.prompts.chat)

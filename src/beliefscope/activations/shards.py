@@ -6,9 +6,8 @@ A shard holds activations and never changes. The index says which row of which s
 import hashlib
 import io
 import os
-import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 
 from beliefscope.errors import InputError
 from beliefscope.sites import KINDS
+from beliefscope.workspace.files import write_whole
 
 FORMAT_VERSION = 1
 INDEX = "index.h5"
@@ -100,19 +100,6 @@ def damaged(path: Path, symptom: object) -> InputError:
         f"{path} is damaged ({symptom}). Run `dvc repro --force --single-item extract elicit ask` to compute its rows "
         "again. Without the model, delete .dvc/cache and run `dvc pull --force`."
     )
-
-
-def write_whole(path: Path, write: Callable[[Path], object]) -> Path:
-    """`write` fills a partial file, which then becomes `path`. If another run removes it first, it is written again."""
-    while True:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{uuid.uuid4().hex}.partial")
-        try:
-            write(partial)
-            with suppress(FileNotFoundError):
-                return partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
 
 
 def remove_partial_files(pools: Path) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from beliefscope.activations.pool import Part, Pool
-from beliefscope.activations.pulled import adopt_pulled
+from beliefscope.activations.pulled import adopt_stores
 from beliefscope.activations.shards import Attributes, remove_partial_files, row_key
 from beliefscope.errors import InputError
 from beliefscope.lm.engine.pooling import span_of
@@ -19,6 +19,7 @@ from beliefscope.lm.engine.trie import Tokens
 from beliefscope.lm.loading.identity import Identity
 from beliefscope.lm.runners.jobs import Rows
 from beliefscope.sites import KINDS
+from beliefscope.workspace.files import fresh
 from beliefscope.workspace.layout import FINISHED, Workspace
 
 # Raise one of these when a change to lm/ alters the values that it covers. Older rows are then never reused.
@@ -81,17 +82,16 @@ class Work:
 Share = tuple[Work, Sequence[int]]  # a work, and some of its rows
 
 
-def compute_missing_rows(
-    workspace: Workspace, works: Sequence[Work], folder: Path, follow_up: Callable[[], Sequence[Work]] = list
-) -> None:
-    """Leaves a store for each work in `folder`. `follow_up` gives further works, which rest on those stores."""
+def compute_missing_rows(workspace: Workspace, rounds: Iterable[Sequence[Work]], folder: Path) -> None:
+    """Leaves a store for each work in `folder`. A round is asked for only when the stores before it are there."""
     remove_partial_files(workspace.pools)
-    adopt_pulled(workspace)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / FINISHED).unlink(missing_ok=True)
-    _fill_stores(workspace, works, folder)
-    _fill_stores(workspace, later := follow_up(), folder)
-    (folder / FINISHED).write_text("".join(f"{work.task}\n" for work in (*works, *later)))
+    adopt_stores(workspace)
+    fresh(folder / FINISHED)
+    done = []
+    for works in rounds:
+        _fill_stores(workspace, works, folder)
+        done += [work.task for work in works]
+    (folder / FINISHED).write_text("".join(f"{task}\n" for task in done))
 
 
 def _fill_stores(workspace: Workspace, works: Sequence[Work], folder: Path) -> None:

@@ -3,37 +3,25 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from beliefscope.activations.session import Session
-from beliefscope.api.data import OwnData, has_own_data, place_in_workspace, read_data
-from beliefscope.api.models import Models, model_changes, open_sessions
+from beliefscope.api.data import Copies, OwnData, has_own_data, read_data
+from beliefscope.api.models import Models, model_changes
 from beliefscope.api.results import Results
 from beliefscope.api.settings import Settings
+from beliefscope.api.walk import Walk
 from beliefscope.errors import InputError
-from beliefscope.experiments.registry import BUILT_IN, experiments_in, importable
-from beliefscope.experiments.statements import Statements
 from beliefscope.params.corpus import QuestionFile
-from beliefscope.params.file import Params
-from beliefscope.pipeline.asking import ask
-from beliefscope.pipeline.augmentation import corpus_of, write_corpus
-from beliefscope.pipeline.elicitation import elicit
-from beliefscope.pipeline.experiment import run_stage
-from beliefscope.pipeline.extraction import extract
-from beliefscope.pipeline.plugins import plugins_added
-from beliefscope.pipeline.questions import questions_of, write_questions
-from beliefscope.pipeline.reporting import write_complete_report, write_probe_report
-from beliefscope.pipeline.sampling import samples_of, unsupported_experiments, write_samples
-from beliefscope.report.sections import paper_folder
-from beliefscope.stats.tables import Tables
-from beliefscope.workspace.creation import create_workspace, is_workspace
-from beliefscope.workspace.files import full_disk_explained
-from beliefscope.workspace.layout import ASK, STORE_STAGES, Workspace
+from beliefscope.pipeline.drafting import Draft, drafted
+from beliefscope.pipeline.dvc_file import is_current, is_unedited, outdated_message
+from beliefscope.pipeline.publishing import publish
+from beliefscope.workspace.creation import is_workspace
 
 
 def audit(
@@ -75,50 +63,28 @@ def audit(
     ) and not has_own_data(data, root):
         columns = labels = None
     datasets = read_data(data, columns, labels, root)
-    workspace = _open_workspace(root or Path(tempfile.mkdtemp(prefix="beliefscope-")))
     files = [Path(plugin).expanduser() for plugin in _as_list(plugins or [])]
 
-    # Nothing of an earlier run is replaced until the arguments are known to be good.
-    with full_disk_explained(), plugins_added(workspace, files), importable(workspace.plugins):
-        settings = Settings(workspace, experiments_in(workspace.root))
-        settings.apply_arguments(
-            place_in_workspace(workspace, datasets),
-            has_own_data(data, root),
-            changes,
-            None if only is None else _as_list(only),
-        )
-        settings.update(
-            {"answers": {key: place_in_workspace(workspace, own) for key, own in question_sets.items()}}
-        )
-        models = Models.of(workspace, _as_list(model))
-        settings.update(model_changes(workspace, models, changes.get("model_options", {})))
-        checked = settings.validated()
-        corpus = corpus_of(workspace, checked)
-        samples = samples_of(Statements.of(corpus.statements, corpus.own_rows), checked)
-        asked = questions_of(workspace, checked)
-        _announce(checked, samples)
-        sessions = open_sessions(workspace, checked, models)
-        # Exports record the params that they were made from, so the run must have exactly those of params.yaml.
-        settings.pin({session.name: session.identity for session in sessions})
-        checked = settings.validated()
-        for session in sessions:
-            session.params = checked
-
-    with full_disk_explained(), importable(workspace.plugins):
-        _clear_outputs(workspace, checked)
-        settings.write()
-        write_corpus(workspace, checked, corpus)
-        write_samples(workspace, samples)
-        if "answers" in checked.experiments:
-            write_questions(workspace, checked, asked)
-        for session in sessions:
-            _audit_model(session)
-        _say("Writing the report")
-        write_probe_report(workspace, checked)
-        write_complete_report(workspace, checked)
-    for session in sessions:
-        session.checkpoints.discard()
-    return Results.load(workspace.root)
+    with _folder(root) as place, drafted(place, files) as draft:
+        workspace, settings = draft.workspace.published, Settings(draft.experiments)
+        with Copies(workspace) as copies:
+            settings.apply_arguments(
+                copies.entries(datasets),
+                has_own_data(data, root),
+                changes,
+                None if only is None else _as_list(only),
+            )
+            if question_sets:
+                sets = {key: copies.entries(own) for key, own in question_sets.items()}
+                settings.update({"answers": sets})
+                changes["answers"] = {**changes.get("answers", {}), **sets}
+            models = Models.of(workspace, _as_list(model))
+            settings.update(model_changes(workspace, models, changes.get("model_options", {})))
+            replaced = ["params.yaml", *draft.new_plugins, *_pipeline_to_replace(draft)]
+            walk = Walk(draft, settings)
+            walk.run(models, changes)
+        publish(workspace, walk.params, draft.stages, replaced)
+        return Results.load(place)
 
 
 def _read_questions(
@@ -151,70 +117,34 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | set | np.ndarray) else [value]
 
 
-def _open_workspace(root: Path) -> Workspace:
-    """The run replaces what is in a workspace's output folders, so another project's must not be taken for them."""
-    if not is_workspace(root):
-        for name in ("dvc.yaml", "params.yaml", "stages", "activations", "reports"):
-            if (root / name).exists():
-                raise InputError(
-                    f"{root} has its own {name}, and is not a beliefscope workspace. Use another folder."
-                )
-    create_workspace(root)
-    return Workspace(root)
+@contextmanager
+def _folder(root: Path | None) -> Iterator[Path]:
+    """A temporary one outlives the call only if the call succeeds."""
+    if root is None:
+        temporary = Path(tempfile.mkdtemp(prefix="beliefscope-"))
+        try:
+            yield temporary
+        except BaseException:
+            shutil.rmtree(temporary)
+            raise
+        return
+    # The run writes to a workspace's output folders, so another project's must not be taken for them.
+    for name in () if is_workspace(root) else ("dvc.yaml", "params.yaml", "stages", "activations", "reports"):
+        if (root / name).exists():
+            raise InputError(
+                f"{root} has its own {name}, and is not a beliefscope workspace. Use another folder."
+            )
+    yield root
 
 
-def _announce(params: Params, samples: Tables) -> None:
-    """Says what will run and what cannot, before any model is loaded."""
-    unsupported = unsupported_experiments(samples, params)
-    running = [name for name in params.experiments if params.switch(name).enabled and name not in unsupported]
-    count = (samples["probe"]["form"] == "affirmative").sum()
-    _say(f"{count:,} statements. Running {', '.join(running) or 'no experiment'}.")
-    for name, reason in unsupported.items():
-        _say(f"warning: The data cannot support {name}. {reason}")
-    if absent := [name for name in BUILT_IN if name not in params.experiments]:
-        _say(
-            f"warning: This workspace's dvc.yaml has no stage for {', '.join(absent)}. "
-            "To get the current one, delete it and run again."
-        )
-
-
-def _clear_outputs(workspace: Workspace, params: Params) -> None:
-    """As DVC does before a stage, so that a run that is cut short leaves results missing and never mixed."""
-    files = [
-        workspace.scorecard,
-        workspace.verdicts,
-        workspace.headline,
-        workspace.steering_plot,
-        *(workspace.page(complete=whole) for whole in (True, False)),
-    ]
-    folders = [workspace.samples, *(paper_folder(workspace.paper, uses_model=uses) for uses in (True, False))]
-    stages = [stage for experiment in params.experiments.values() for stage in experiment.stages]
-    for model in params.models:
-        folders += [workspace.activations(model, stage) for stage in (*STORE_STAGES, ASK)]
-        folders += [workspace.results(stage.name, model) for stage in stages]
-        folders += [workspace.export(model, stage.export) for stage in stages if stage.export]
-        files += [path(stage.name, model) for stage in stages for path in (workspace.metrics, workspace.plot)]
-    for file in files:
-        file.unlink(missing_ok=True)
-    for folder in filter(Path.exists, folders):
-        shutil.rmtree(folder)
-
-
-def _audit_model(session: Session) -> None:
-    workspace, params, model = session.workspace, session.params, session.name
-    session.identity.save(workspace.identity(model))
-    with session:
-        _say(f"{model}: computing activations")
-        extract(session)
-        elicit(session)
-        if "answers" in params.experiments:
-            ask(session)
-        for name, experiment in params.experiments.items():
-            if params.switch(name).runs_on(model):
-                _say(f"{model}: {name}")
-            for stage in experiment.stages:
-                run_stage(stage.name, workspace, params, model, session)
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr)
+def _pipeline_to_replace(draft: Draft) -> list[str]:
+    """An audit does not read dvc.yaml. It keeps the file up to date for `dvc repro`, unless the user may have edited it."""
+    workspace = draft.workspace.published
+    if is_current(workspace.pipeline, draft.stages):
+        return []
+    if is_unedited(workspace.pipeline):
+        return ["dvc.yaml"]
+    print(
+        f"warning: {outdated_message(workspace.root)} Until then `dvc repro` will not run.", file=sys.stderr
+    )
+    return []

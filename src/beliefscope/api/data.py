@@ -1,32 +1,36 @@
 """The `data` and `questions` of `audit`, as entries of params.yaml. The user's own data is copied into the workspace."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from os import PathLike
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from pydantic import ValidationError
 
+from beliefscope.corpus.files.copying import copy_notes, is_read_whole, json_lines
 from beliefscope.corpus.files.questions import parse_questions
-from beliefscope.corpus.files.statements import parse_statements
+from beliefscope.corpus.files.statements import Reading, parse_statements
 from beliefscope.corpus.files.tables import locate, read_bytes
 from beliefscope.corpus.statements.loading import dataset_name
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import DatasetFile, OwnFile, QuestionFile
 from beliefscope.params.faults import explain
 from beliefscope.probes.descriptions import describe
+from beliefscope.workspace.files import write_bytes
 from beliefscope.workspace.layout import Workspace
 
 
 @dataclass(frozen=True)
 class OwnData:
     file: OwnFile  # as the user named it
+    path: Path  # for a DataFrame, only a name for its copy
     content: bytes
-    file_name: str  # of the copy
+    reading: Reading
 
 
 def read_data(
@@ -64,16 +68,10 @@ def read_data(
             raise InputError(
                 f"data holds a {type(entry).__name__}; allowed: DataFrames, files and names of datasets."
             )
-    own = [entry for entry in found if isinstance(entry, OwnData)]
-    if options and not own:
+    if options and not any(isinstance(entry, OwnData) for entry in found):
         raise InputError(
             f"{' and '.join(options)} describe data of your own, and {found} names no file that exists."
         )
-    for entry in own:
-        if isinstance(entry.file, DatasetFile):
-            parse_statements(entry.content, entry.file)
-        elif isinstance(entry.file, QuestionFile):
-            parse_questions(entry.content, entry.file)
     return found
 
 
@@ -82,32 +80,64 @@ def has_own_data(data: Any, root: Path | None) -> bool:
     return any(not isinstance(entry, str) or names_a_file(entry, root) for entry in entries)
 
 
-def place_in_workspace(workspace: Workspace, datasets: Sequence[str | OwnData]) -> list[Any]:
-    """The value of `datasets` in params.yaml. Copies go under data/, where DVC sees them."""
-    return [entry if isinstance(entry, str) else _copied(workspace, entry) for entry in datasets]
+class Copies:
+    """The user's data in the workspace's data/, where DVC sees it. If the run fails, the new copies are removed."""
 
+    def __init__(self, workspace: Workspace) -> None:
+        self._root, self._new = workspace.root, list[Path]()
 
-def _copied(workspace: Workspace, data: OwnData) -> dict[str, Any]:
-    """A different file of the same name is never replaced. The entry keeps the original's name and domain."""
-    file, first = data.file, workspace.root / "data" / data.file_name
-    numbered = (first.with_stem(f"{first.stem}-{n}") if n > 1 else first for n in count(1))
-    copy = next(
-        path
-        for path in numbered
-        if not path.exists() or (path.is_file() and path.read_bytes() == data.content)
-    )
-    if not copy.exists():
-        copy.write_bytes(data.content)
-    return file.model_dump(exclude_defaults=True) | {
-        "path": copy.relative_to(workspace.root).as_posix(),
-        "name": dataset_name(file),
-        "domain": file.domain or file.name or PurePath(file.path).stem,
-    }
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        for path in self._new if failure else ():
+            path.unlink(missing_ok=True)
+
+    def entries(self, datasets: Sequence[str | OwnData]) -> list[Any]:
+        """For params.yaml. Each keeps the original's name and domain."""
+        return [entry if isinstance(entry, str) else self._entry(entry) for entry in datasets]
+
+    def _entry(self, data: OwnData) -> dict[str, Any]:
+        file, folder = data.file, self._root / "data"
+        entry = file.model_dump(exclude_defaults=True)
+        if data.path.is_file() and data.path.parent.resolve().is_relative_to(folder.resolve()):
+            copy = folder / data.path.parent.resolve().relative_to(folder.resolve()) / data.path.name
+        elif is_read_whole(data.reading):
+            copy = self._written(folder / data.path.name, data.content)
+        else:
+            copy = self._written(folder / f"{data.path.stem}.jsonl", json_lines(data.reading))
+            entry = file.model_dump(exclude={"sheet"}, exclude_defaults=True) | {"encoding": "utf-8"}
+            for note in copy_notes(data.reading, file.path):
+                print(f"warning: {note}", file=sys.stderr)
+        return entry | {
+            "path": copy.relative_to(self._root).as_posix(),
+            "name": dataset_name(file),
+            "domain": file.domain or file.name or PurePath(file.path).stem,
+        }
+
+    def _written(self, first: Path, content: bytes) -> Path:
+        """A different file of the same name is never replaced."""
+        numbered = (first.with_stem(f"{first.stem}-{n}") if n > 1 else first for n in count(1))
+        copy = next(
+            path
+            for path in numbered
+            if not path.exists() or (path.is_file() and path.read_bytes() == content)
+        )
+        if not copy.exists():
+            self._new.append(write_bytes(copy, content))
+        return copy
 
 
 def _from_file(file: OwnFile, root: Path | None) -> OwnData:
     path = _path(file.path, root)
-    return OwnData(file, read_bytes(path, file.path), path.name)
+    return _parsed(file, path, read_bytes(path, file.path))
+
+
+def _parsed(file: OwnFile, path: Path, content: bytes) -> OwnData:
+    if isinstance(file, QuestionFile):
+        return OwnData(file, path, content, parse_questions(content, file))
+    assert isinstance(file, DatasetFile)
+    return OwnData(file, path, content, parse_statements(content, file))
 
 
 def _from_frame(frame: pd.DataFrame, file: OwnFile) -> OwnData:
@@ -117,10 +147,10 @@ def _from_frame(frame: pd.DataFrame, file: OwnFile) -> OwnData:
     try:
         content = frame.to_json(
             orient="records", force_ascii=False, default_handler=str, date_format="iso", indent=1
-        )
-        return OwnData(file, content.encode(), "dataframe.json")
+        ).encode()
     except (ValueError, OverflowError) as error:
         raise InputError(f"Cannot use the {file.path}: {error}") from None
+    return _parsed(file, Path("/dataframe"), content)
 
 
 def names_a_file(name: str, root: Path | None) -> bool:

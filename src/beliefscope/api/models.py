@@ -12,7 +12,7 @@ from beliefscope.lm.loading.identity import Identity
 from beliefscope.lm.loading.snapshot import identity_on_disk
 from beliefscope.lm.model import LanguageModel
 from beliefscope.params.file import Params
-from beliefscope.pipeline.identification import identity_of, try_without_weights
+from beliefscope.pipeline.identification import identity_of
 from beliefscope.workspace.layout import Workspace
 
 
@@ -75,7 +75,6 @@ def model_changes(workspace: Workspace, models: Models, given: Any) -> dict[str,
 
 
 def open_sessions(workspace: Workspace, params: Params, models: Models) -> list[Session]:
-    """Identifies and tries every model, so that a wrong name or tokenizer is refused before any model runs."""
     sessions = []
     for name in params.models:
         if name in models.loaded:
@@ -85,7 +84,6 @@ def open_sessions(workspace: Workspace, params: Params, models: Models) -> list[
             sessions.append(Session(workspace, params, name, identity, borrowed=lm))
         else:
             sessions.append(Session(workspace, params, name, identity_of(workspace, params, name)))
-        try_without_weights(sessions[-1])
     return sessions
 
 

@@ -9,22 +9,25 @@ from warnings import warn
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.interface import Experiment
-from beliefscope.experiments.registry import BUILT_IN, experiments_in
+from beliefscope.experiments.interface import Experiment, Stage
+from beliefscope.experiments.registry import built_in_experiments
 from beliefscope.params.file import Params
 from beliefscope.params.yaml_files import read_yaml
-from beliefscope.pipeline.gathering import comparison_of, finding_of, gather
+from beliefscope.pipeline.stored_results import COMPARISON, comparison_of, finding_of, gather
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.notebook import notebook_html
 from beliefscope.report.scorecard import scorecard
 from beliefscope.report.sections import paper_folder
 from beliefscope.report.summary import verdict_rows
 from beliefscope.report.terminal import headline
-from beliefscope.workspace.files import plain_json, read_json
+from beliefscope.workspace.files import plain_json, read_json, read_table
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.provenance import Provenance
-from beliefscope.workspace.stage_results import StageResult
-from beliefscope.workspace.staleness import rests_on_current_probes
+from beliefscope.workspace.lock import locked
+from beliefscope.workspace.records import Record
+from beliefscope.workspace.replacing import PLAN, finish_replacing
+from beliefscope.workspace.stage_results import LISTING, StageResult
+
+REPLACING_SECONDS = 30  # to wait for an audit that is replacing the results
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,6 +39,7 @@ class Results:
     _models: list[ModelResults]
     _experiments: dict[str, Experiment]
     _data_notes: list[str]
+    _stored_comparison: pd.DataFrame | None  # the page's, if the page shows these tables
 
     @classmethod
     def load(cls, folder: str | PathLike[str] = ".") -> "Results":
@@ -43,33 +47,32 @@ class Results:
         workspace = Workspace(Path(folder).expanduser().absolute())
         if not workspace.params.is_file():
             raise InputError(f"{folder} is not a workspace: it has no params.yaml.")
+        if (
+            workspace.draft.top / PLAN
+        ).exists():  # an audit is replacing the results, or was killed while it did
+            with locked(workspace, REPLACING_SECONDS):
+                finish_replacing(workspace)
         if not workspace.page(complete=False).is_file():
             raise InputError(
                 f"{folder} has no finished run. Run `dvc repro` or `dvc pull` there, or audit again."
             )
         names = read_yaml(workspace.params).get("models", Params.model_fields["models"].default)
-        probes, whole = (
-            Provenance.read(paper_folder(workspace.paper, uses_model=uses)) for uses in (False, True)
-        )
-        experiments = _reported_experiments(workspace, probes)
+        experiments = _experiments_on_disk(workspace, names[0])
         stale = {name: _stale(workspace, name, experiments) for name in names}
         models = [_current_results(workspace, name, experiments, stale[name]) for name in names]
-        complete = (
-            workspace.scorecard.is_file()
-            and not any(stale.values())
-            and not (whole and whole.changed(workspace))
-        )
-        notes = [f"Data: {note}" for note in read_json(workspace.corpus)["notes"]]
-        changed = probes.changed(workspace) if probes else []
-        if whole and workspace.scorecard.is_file() and not any(stale.values()):
-            changed += whole.changed(workspace)
-        if changed:
+        has_whole_report = workspace.scorecard.is_file() and not any(stale.values())
+        changed_since_whole = _changed_since(workspace, "report") if has_whole_report else []
+        if changed := _changed_since(workspace, "probe_report") + changed_since_whole:
             warn(
                 f"These results may come from different runs: {changed[0]} has changed since the report was made. "
                 "Run `dvc repro`, or `dvc repro probe_report`, to bring all of them up to date.",
                 stacklevel=2,
             )
-        return cls(workspace.root, workspace.page(complete=complete), models, experiments, notes)
+        complete = has_whole_report and not changed
+        stored = paper_folder(workspace.paper, uses_model=True) / COMPARISON
+        comparison = read_table(stored) if complete and stored.is_file() else None
+        notes = [f"Data: {note}" for note in read_json(workspace.corpus)["notes"]]
+        return cls(workspace.root, workspace.page(complete=complete), models, experiments, notes, comparison)
 
     @property
     def verdicts(self) -> pd.DataFrame:
@@ -88,10 +91,9 @@ class Results:
 
     @cached_property
     def _differences(self) -> pd.DataFrame:
-        # A plugin's file is not run here, so only its name shows that it is one.
-        return comparison_of(
-            self._models, [own for name, own in self._experiments.items() if name in BUILT_IN]
-        )
+        if self._stored_comparison is not None:
+            return self._stored_comparison
+        return comparison_of(self._models, list(self._experiments.values()))
 
     def table(self, experiment: str, name: str, model: str | PathLike[str] | None = None) -> pd.DataFrame:
         """A result table of an experiment or a stage. With several models and no `model`, it gains that column."""
@@ -137,23 +139,46 @@ class Results:
         ]
 
 
-def _reported_experiments(workspace: Workspace, provenance: Provenance | None) -> dict[str, Experiment]:
-    """A plugin's title comes from the report, since its file is not run. One that was added later is left out."""
-    found = experiments_in(workspace.root, run_plugins=False)
-    if provenance is None:
-        return {name: experiment for name, experiment in found.items() if name in BUILT_IN}
-    return {
-        name: replace(experiment, title=provenance.titles.get(name, experiment.title))
-        for name, experiment in found.items()
-        if name in provenance.titles or experiment.uses_model
+def _experiments_on_disk(workspace: Workspace, model: str) -> dict[str, Experiment]:
+    """Those with results, and those that need the model. A plugin is known only by what it stored."""
+    built_in, folder = built_in_experiments(), workspace.reports / "tables"
+    listings = {
+        path.name: read_json(listing)
+        for path in sorted(folder.iterdir())
+        if (listing := workspace.results(path.name, model) / LISTING).is_file()
     }
+    found = {name: own for name, own in built_in.items() if own.uses_model or own.stages[-1].name in listings}
+    for stage, listing in sorted(
+        listings.items(), key=lambda own: "verdict" in own[1]["tables"]
+    ):  # last stages last
+        name = listing.get("experiment", stage)
+        if name not in built_in and (workspace.plugins / f"{name}.py").is_file():
+            stages = [*(found[name].stages if name in found else ()), Stage(stage)]
+            title = listing.get("title") or _stored_titles(workspace).get(name, name)
+            found[name] = Experiment(title=title, name=name, stages=stages, is_plugin=True)
+    return found
+
+
+def _stored_titles(workspace: Workspace) -> dict[str, str]:
+    """Results whose listings lack a title have it here."""
+    path = paper_folder(workspace.paper, uses_model=False) / "made_from.json"
+    return read_json(path)["titles"] if path.is_file() else {}
+
+
+def _changed_since(workspace: Workspace, stage: str, model: str = "") -> list[str]:
+    """Among the results that the stage read. Figures and pages are not results, and the user may edit them."""
+    record = Record.read(workspace, stage, model)
+    changed = record.changed_results(workspace) if record else []
+    return [name for name in changed if not name.startswith(("reports/paper/", "reports/probe_report"))]
 
 
 def _stale(workspace: Workspace, model: str, experiments: dict[str, Experiment]) -> set[str]:
+    """The probe report withdraws the metrics of a stage that needs the model and is out of date."""
     return {
         name
         for name, experiment in experiments.items()
-        if experiment.uses_model and not rests_on_current_probes(workspace, experiment.stages[-1].name, model)
+        for stage in (experiment.stages if experiment.uses_model or experiment.is_plugin else ())
+        if not workspace.metrics(stage.name, model).is_file() or _changed_since(workspace, stage.name, model)
     }
 
 

@@ -1,6 +1,5 @@
 """The params of one `audit` call: the defaults, with its arguments laid over them."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -11,14 +10,14 @@ import numpy as np
 from beliefscope.errors import InputError
 from beliefscope.experiments.interface import Experiment
 from beliefscope.experiments.prompt_formats import FORMATS
-from beliefscope.experiments.registry import BUILT_IN
 from beliefscope.lm.loading.identity import Identity
 from beliefscope.params.common import Data
 from beliefscope.params.file import Params, schema, validate
 from beliefscope.params.yaml_files import plain_data, yaml_text
+from beliefscope.pipeline.params_file import default_document, overlay, reset
 from beliefscope.probes.descriptions import describe, portability_fault
+from beliefscope.workspace.files import fresh
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.profiles import default_document, overlay, write_params
 
 Key = tuple[str, ...]
 
@@ -26,10 +25,10 @@ Key = tuple[str, ...]
 class Settings:
     """The document that becomes params.yaml. A classifier given as an object is described there, and used as it is."""
 
-    def __init__(self, workspace: Workspace, experiments: Mapping[str, Experiment]) -> None:
-        self._workspace, self._experiments = workspace, experiments
+    def __init__(self, experiments: Mapping[str, Experiment]) -> None:
+        self._experiments = experiments
         self._defaults = schema(experiments)()
-        self._document = default_document(type(self._defaults))
+        self._document = default_document(experiments)
         self._classifiers: dict[Key, Any] = {}
 
     def apply_arguments(
@@ -67,19 +66,27 @@ class Settings:
         }
         self.update({"model_options": pins})
 
-    def write(self) -> None:
-        path = self._workspace.params
-        if path.read_bytes() == yaml_text(default_document()).encode():
-            path.unlink()  # as the workspace was made, with nothing to keep
-        if backup := write_params(path, self._document):
-            print(f"Kept the earlier params.yaml as {backup}.", file=sys.stderr)
-        for key, classifier in self._classifiers.items():
-            if fault := portability_fault(describe(classifier)):
-                print(
-                    f"warning: `dvc repro` will not be able to rebuild {'.'.join(key)}: {fault}. For that, define "
-                    "it in a file, and add the file as a plugin.",
-                    file=sys.stderr,
-                )
+    def write(self, draft: Workspace) -> Params:
+        params = self.validated()
+        fresh(draft.params).write_bytes(yaml_text(self._document).encode())
+        return params
+
+    def portability_warnings(self) -> list[str]:
+        """One for each classifier that params.yaml cannot describe in full."""
+        return [
+            f"`dvc repro` will not be able to rebuild {'.'.join(key)}: {fault}. For that, define "
+            "it in a file, and add the file as a plugin."
+            for key, classifier in self._classifiers.items()
+            if (fault := portability_fault(describe(classifier)))
+        ]
+
+    def section(self, key: str) -> Any:
+        return plain_data(self._document)[key]
+
+    def replace(self, key: str, section: Mapping[str, Any]) -> None:
+        """Unlike `update`, it also removes the keys that `section` lacks."""
+        reset(self._document[key], section)
+        overlay(self._document[key], section)
 
     def _without_caps(self) -> dict[str, Any]:
         capped = [key for key, section in self._defaults if isinstance(getattr(section, "data", None), Data)]
@@ -88,10 +95,6 @@ class Settings:
 
     def _switches(self, only: Sequence[str], changes: Mapping[str, Any]) -> dict[str, Any]:
         """Switches off what is neither named nor needed. What is named keeps any list of models in `changes`."""
-        if absent := [name for name in only if name in BUILT_IN and name not in self._experiments]:
-            raise InputError(
-                f"This workspace's dvc.yaml has no stage for {absent[0]}. To get the current one, delete it and run again."
-            )
         if not only or any(name not in self._experiments for name in only):
             raise InputError(f"only is {list(only)}; allowed: some of {', '.join(self._experiments)}.")
         wanted = {name for chosen in only for name in self._with_needs(chosen)}

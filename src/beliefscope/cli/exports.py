@@ -13,14 +13,15 @@ def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path,
         return given, model
 
     from beliefscope.params.file import load_params
-    from beliefscope.pipeline.currency import maker_of
 
     workspace, option = Workspace(), f"--{name}" if name in ("probe", "checker") else "--steering"
     if not workspace.params.is_file():
         raise InputError(f"There is no params.yaml here. Run this in a workspace, or give {option} PATH.")
     params = load_params(workspace.params)
-    experiment = maker_of(name)
-    models, switch, moved_to = params.models, getattr(params, experiment), None
+    experiment = next(
+        key for key, own in params.experiments.items() for stage in own.stages if stage.export == name
+    )
+    models, switch, moved_to = params.models, params.switch(experiment), None
     if model is None:
         chosen = next(filter(switch.runs_on, models), models[0])
         if len(models) > 1:

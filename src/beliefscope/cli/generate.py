@@ -51,22 +51,24 @@ def run(args: argparse.Namespace) -> None:
 
     from beliefscope.exports.edits import load_scaling, load_steering
     from beliefscope.exports.files import read_export
-    from beliefscope.exports.opening import IDENTITY, matching_model
+    from beliefscope.exports.metadata import EditMetadata, RelianceMetadata, SteeringMetadata
+    from beliefscope.exports.opening import matching_model
     from beliefscope.lm.engine.tokens import Encoder
     from beliefscope.lm.steering.intervene import intervene
     from beliefscope.text.prompts import SLOT
 
-    about, _ = read_export(path, name, IDENTITY)
+    metadata: EditMetadata
     if scales:
+        metadata = reliance = read_export(path, RelianceMetadata).metadata
         intervention, title = load_scaling(path, args.factor, kind=args.kind), f"factor = {args.factor:g}"
-        template, chat_template = about["prompt"], about["chat_template"]
+        template, chat_template = reliance.prompt, reliance.chat_template
     else:
-        intervention, title = (
-            load_steering(path, args.alpha, kind=args.kind, k=args.k),
-            f"alpha = {args.alpha:g}",
-        )
-        template, chat_template = SLOT, about.get("generation_template", about["chat_template"])
-    lm = matching_model(about, model)
+        metadata = steering = read_export(path, SteeringMetadata).metadata
+        intervention = load_steering(path, args.alpha, kind=args.kind, k=args.k)
+        template, chat_template, title = SLOT, steering.generation_template, f"alpha = {args.alpha:g}"
+    if not metadata.model:
+        raise InputError(f"{path} does not name the model that it was made for.")
+    lm = matching_model(metadata, model)
     encoder = Encoder(lm.tokenizer, chat_template)
     ids = torch.tensor(encoder.encode(template, [args.prompt], chat=True), device=lm.model.device)
     lm._engine.check_lengths([ids.shape[1]], room=length)
@@ -80,13 +82,13 @@ def run(args: argparse.Namespace) -> None:
     with intervene(lm.model, intervention):
         steered = continuation()
     if scales:  # the likeliest token often stays the same while its probability moves
-        true, false = map(encoder.answer_tokens, words := about["answers"])
+        true, false = map(encoder.answer_tokens, words := reliance.answers)
         found = lm._engine.steer(ids.tolist(), true + false, [intervention])
         unsteered, steered = (
             f"{text}\nP({words[0]}) = {p[: len(true)].sum():.3f}, P({words[1]}) = {p[len(true) :].sum():.3f}"
             for text, p in ((unsteered, found.before[0]), (steered, found.after[0, 0]))
         )
-    print(_what_was_done(intervention, about["held_out"], scales), file=sys.stderr)
+    print(_what_was_done(intervention, metadata.held_out, scales), file=sys.stderr)
     print(side_by_side({"unsteered": unsteered, f"steered, {title}": steered}))
 
 

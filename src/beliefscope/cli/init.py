@@ -26,20 +26,11 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from beliefscope.pipeline.plugins import overridden_defaults, plugins_added
-    from beliefscope.workspace.creation import create_workspace
-    from beliefscope.workspace.layout import Workspace
-    from beliefscope.workspace.profiles import add_missing_sections
+    from beliefscope.pipeline.drafting import initialise
 
     if not shutil.which("git"):
         raise InputError("DVC needs git, and it is not on the PATH.")
-    for line in create_workspace(args.folder):
+    for line in initialise(args.folder, [path.expanduser() for path in args.plugin]):
         print(line, file=sys.stderr)
-    for section in add_missing_sections(workspace := Workspace(args.folder)):
-        print(f"Added the defaults of `{section}` to params.yaml.", file=sys.stderr)
-    if args.plugin:
-        with plugins_added(workspace, [path.expanduser() for path in args.plugin]):
-            for line in overridden_defaults(workspace):
-                print(line, file=sys.stderr)
     folder = shlex.quote(str(args.folder))
     print(f"The workspace is ready. Edit params.yaml if you like, then:\n  cd {folder} && dvc repro")

@@ -14,7 +14,7 @@ from beliefscope.errors import InputError
 _COMMANDS = {
     "audit": "Audit models on your own statements, and write a report.",
     "check": "Load a model, and say how it will run here: device, precision, heads, answers and speed.",
-    "init": "Make a git and DVC workspace in which `dvc repro` runs the audit.",
+    "init": "Make a git and DVC workspace in which `dvc repro` runs the audit, or bring one up to date.",
     "profile": "Replace params.yaml with a ready-made profile.",
     "plan": "Say what a run would compute, what is cached, and the time, memory and disk that it needs.",
     "read": "Print what is understood of a file of statements or of questions, as CSV.",

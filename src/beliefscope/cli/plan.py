@@ -16,21 +16,19 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.activations.work import free_bytes, require_space
     from beliefscope.cli.output import print_warnings
     from beliefscope.experiments.registry import importable
-    from beliefscope.experiments.statements import Statements
-    from beliefscope.pipeline.augmentation import corpus_of
-    from beliefscope.pipeline.planning import plans, weight_bytes
-    from beliefscope.pipeline.questions import questions_of
-    from beliefscope.pipeline.sampling import samples_of, unsupported_experiments
+    from beliefscope.experiments.use.params import UseParams
+    from beliefscope.pipeline.planning import current_samples, plans, weight_bytes
+    from beliefscope.pipeline.sampling import unsupported_experiments
     from beliefscope.workspace.layout import Workspace
 
     workspace = Workspace()
-    corpus = corpus_of(workspace, params)
     with importable(workspace.plugins):
-        samples = samples_of(Statements.of(corpus.statements, corpus.own_rows), params)
+        samples, notes = current_samples(workspace, params)
         unsupported = unsupported_experiments(samples, params)
+    print_warnings(notes)
     print_warnings(f"The data cannot support {name}. {reason}" for name, reason in unsupported.items())
     needed = 0
-    for session, table in plans(workspace, params, samples, questions_of(workspace, params).rows):
+    for session, table in plans(workspace, params, samples):
         needed += table["new bytes"].sum()
         table.loc["total"] = table.sum()
         table["new disk"] = [f"{size / 1e6:,.0f} MB" for size in table.pop("new bytes")]
@@ -44,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
         else:
             print("Its speed here is not known yet. `beliefscope check` measures it.\n")
     print("Shared prefixes are computed once, so time follows the tokens to compute.")
-    if params.use.enabled and params.use.widen:
+    if params[UseParams].enabled and params[UseParams].widen:
         print(
             "steer_search can take several times its tokens, since it widens its grid as far as the model needs."
         )

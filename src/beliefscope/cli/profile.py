@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """A profile is laid over the defaults, so the result never depends on what params.yaml held before."""
     from beliefscope.experiments.registry import experiments_in
-    from beliefscope.params.file import schema, validate
+    from beliefscope.params.file import validate
     from beliefscope.params.yaml_files import plain_data, read_yaml
-    from beliefscope.workspace.profiles import default_document, overlay, write_params
+    from beliefscope.pipeline.params_file import default_document, overlay, write_params
 
     workspace = Workspace()
     if not workspace.pipeline.is_file():
@@ -37,8 +37,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"There is no profile {args.name!r}. Choose from {names}, or name a file.")
     if not isinstance(changes, dict):
         raise InputError(f"{source} must be a mapping, like params.yaml.")
-    experiments = experiments_in(workspace.root)
-    document = default_document(schema(experiments))
+    experiments = experiments_in(workspace.plugins)
+    document = default_document(experiments)
     overlay(document, changes)
     validate(plain_data(document), str(source), experiments)
     if backup := write_params(workspace.params, document):

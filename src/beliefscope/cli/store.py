@@ -8,7 +8,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--prune",
         action="store_true",
-        help="delete unused shards, and the checkpoints of stopped steering",
+        help="delete unused shards, and the unfinished work of stopped runs",
     )
 
 
@@ -16,8 +16,11 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.activations.inventory import inventory
     from beliefscope.params.file import load_params
     from beliefscope.workspace.layout import Workspace
+    from beliefscope.workspace.lock import locked
+    from beliefscope.workspace.replacing import finish_replacing
 
-    shards = inventory(Workspace(), load_params())
+    workspace = Workspace()
+    shards = inventory(workspace, load_params())
     for model in sorted({shard.model for shard in shards}):
         own = [shard for shard in shards if shard.model == model]
         used, unused = (sum(s.size for s in own if s.used == wanted) / 1e6 for wanted in (True, False))
@@ -25,9 +28,12 @@ def run(args: argparse.Namespace) -> None:
     spare = [shard for shard in shards if not shard.used]
     size = f"{sum(shard.size for shard in spare) / 1e6:,.1f} MB"
     if args.prune:
-        for shard in spare:
-            shard.path.unlink(missing_ok=True)
-        shutil.rmtree(Workspace().checkpoints, ignore_errors=True)
+        with locked(workspace):
+            finish_replacing(workspace)
+            for shard in spare:
+                shard.path.unlink(missing_ok=True)
+            for folder in (workspace.checkpoints, workspace.draft.top):
+                shutil.rmtree(folder, ignore_errors=True)
         print(f"Pruned {len(spare)} shard(s), {size}. `dvc gc --workspace` frees the copies in DVC's cache.")
     else:
         print(f"In all: {sum(shard.size for shard in shards) / 1e6:,.1f} MB. --prune would delete {size}.")

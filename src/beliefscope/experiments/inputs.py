@@ -2,23 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from beliefscope.activations.store import ActivationStore
+from beliefscope.activations.tasks import ACCURACY_PROMPT, Moment, Task
 from beliefscope.errors import InputError
 from beliefscope.experiments.interface import Experiment
-from beliefscope.experiments.needs import ACCURACY_PROMPT, Task
 from beliefscope.exports.files import Arrays, write_export
+from beliefscope.exports.metadata import Metadata
 from beliefscope.params.file import Params
 from beliefscope.sites import Site
 from beliefscope.stats.tables import Unsupported, best_sites
-from beliefscope.workspace.files import existing, read_table
-from beliefscope.workspace.layout import ASK, FINISHED, Workspace
+from beliefscope.workspace.files import existing, read_json, read_table
+from beliefscope.workspace.layout import FINISHED, Workspace
 from beliefscope.workspace.stage_results import StageResult
-from beliefscope.workspace.staleness import stage_inputs
 
 if TYPE_CHECKING:
     from beliefscope.activations.session import Session
@@ -30,35 +29,46 @@ class Inputs:
     experiment: Experiment
     params: Params
     model: str
-    session: "Session | None" = None  # the model, if this process has opened it already
+    opened: "Session | None" = None
+
+    @property
+    def session(self) -> "Session":
+        """The model itself."""
+        if not (self.opened and self.experiment.uses_model):
+            raise InputError(f"To run the model itself, {self.experiment.name} must set `uses_model`.")
+        return self.opened
 
     def sample(self, name: str) -> pd.DataFrame:
-        """A table of statements from `Needs.samples`."""
+        """A table from `Needs.samples`: its own, or that of an experiment that it needs or consults."""
+        readable = (self.experiment.name, *self.experiment.needs, *self.experiment.consults)
+        if not any(name in read_json(self.workspace.needs(owner))["samples"] for owner in readable):
+            raise InputError(
+                f"{self.experiment.name} has no sample {name!r}. To read another experiment's, list it in the `needs`."
+            )
         return read_table(self.workspace.sample(name))
 
-    def store(self, task: Task = ACCURACY_PROMPT) -> ActivationStore:
-        """The activations of a task: `read(site, ids)` gives them as [row, dim]."""
-        return ActivationStore(self._folder(task) / task.name)
+    def store(self, task: Task = ACCURACY_PROMPT, moment: Moment = "after") -> ActivationStore:
+        """The activations of a task: `read(site, ids)` gives them as [row, dim]. `moment` is for a generated text."""
+        folder = self.workspace.activations(self.model, f"{task.stage}/{task.name}")
+        if task.output == "text" and moment not in task.moments:
+            raise InputError(
+                f"The task {task.name} keeps no activations {moment} its text. Set its `moments`."
+            )
+        return ActivationStore(folder, task.prefix(moment) if task.output == "text" else "")
 
     def has_store(self, task: Task) -> bool:
         """False if the task had no statements."""
-        return task.name in existing(self._folder(task) / FINISHED).read_text().split()
+        finished = self.workspace.activations(self.model, task.stage) / FINISHED
+        return task.name in existing(finished).read_text().split()
 
     def answers(self, task: Task) -> pd.DataFrame:
-        """By statement id: `p_true` and `p_false`, `reply`, or `log_probability` and `tokens`."""
-        table = read_table(self.workspace.elicited(self.model))
+        """By row id: `p_true` and `p_false`, `reply`, `text` and `is_cut`, or `log_probability` and `tokens`."""
+        table = read_table(self.workspace.elicited(self.model, task.stage))
         return table[table["task"] == task.name].set_index("id")
 
-    def asked(self) -> pd.DataFrame:
-        """Each of the model's answers, beside its question. docs/formats.md has the columns."""
-        questions = (
-            read_table(self.workspace.questions).drop(columns="answer").rename(columns={"id": "question_id"})
-        )
-        return read_table(self.workspace.answers(self.model)).merge(questions, on="question_id")
-
-    def answer_store(self, name: str, prefix: str = "") -> ActivationStore:
-        """A store of the `ask` stage."""
-        return ActivationStore(self.workspace.activations(self.model, f"{ASK}/{name}"), prefix)
+    def tabulated(self, name: str) -> pd.DataFrame:
+        """A table from its own `tabulate`."""
+        return read_table(self.workspace.activations(self.model, f"ask/{name}.parquet"))
 
     def table(self, stage: str, name: str) -> pd.DataFrame:
         """A table of an earlier stage. If that stage could not run, neither can this one, for the same reason."""
@@ -83,11 +93,5 @@ class Inputs:
         """The sweep's best layer and, if the model has heads, its best head. Both were chosen on develop."""
         return best_sites(self.table("probe", "sites"))
 
-    def export(self, name: str, about: Mapping[str, Any], arrays: Arrays) -> None:
-        """For a built-in experiment: writes its export, with the digests of what the stage was given."""
-        stage = next(stage.name for stage in self.experiment.stages if stage.export == name)
-        inputs = stage_inputs(self.workspace, self.params, stage, self.model)
-        write_export(self.workspace.export(self.model, name), name, {**about, "inputs": inputs}, arrays)
-
-    def _folder(self, task: Task) -> Path:
-        return self.workspace.activations(self.model, task.stage)
+    def export(self, kind: type[Metadata], about: Mapping[str, Any], arrays: Arrays) -> None:
+        write_export(self.workspace.export(self.model, kind.name), kind, about, arrays)

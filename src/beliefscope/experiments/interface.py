@@ -1,38 +1,80 @@
-"""What an experiment tells the pipeline about itself."""
+"""What an experiment tells the pipeline about itself, and the functions that it may define.
 
-from collections.abc import Callable, Mapping, Sequence
+A built-in experiment and a plugin have the same interface. A plugin defines its functions in one file. A built-in one
+spreads them over the modules of its folder, so that a stage loads, and depends on, only those that it calls.
+"""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, cast
 
 from beliefscope.errors import InputError
 from beliefscope.importing import imported
 from beliefscope.params.section import ExperimentParams, Section
 from beliefscope.sites import KINDS
+from beliefscope.workspace.layout import STORE_STAGES
 
-# The modules of an experiment's folder that the pipeline loads, each only when it needs it.
-Part = Literal["sample", "run", "verdict", "exhibits", "planning"]
-PLUGIN_SECTIONS = ("prompts", "probe")  # of params.yaml, which a plugin may read beside its own
+if TYPE_CHECKING:
+    from beliefscope.activations.session import Session
+    from beliefscope.experiments.inputs import Inputs
+    from beliefscope.experiments.needs import Additions, Needs, Prepared
+    from beliefscope.experiments.statements import Statements
+    from beliefscope.experiments.verdicts import Verdict
+    from beliefscope.params.file import Params
+    from beliefscope.report.exhibit import Exhibit
+    from beliefscope.report.findings import ModelResults
+    from beliefscope.stats.paired import Measure
+    from beliefscope.stats.tables import Tables
+
+Part = Literal[
+    "prepare", "sample", "tabulate", "run", "verdict", "exhibits", "planning"
+]  # a folder's modules
+F = TypeVar("F")
+
+
+class Function(Generic[F]):
+    """One that an experiment may define. It is loaded when it is first asked for."""
+
+    def __init__(self, part: Part, default: F | None = None) -> None:
+        self.part, self.default = part, default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, experiment: Experiment, owner: type) -> F:
+        return cast(F, experiment.function(self.part, self.name, required=not self.default) or self.default)
+
+
+def _nothing(*_: object) -> tuple[()]:
+    return ()
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One DVC stage of an experiment."""
+    """One stage of an experiment. It runs once for each model."""
 
     name: str
     # Reported as null when the stage cannot run, so that its metrics keep their keys.
     scores: Sequence[str] = ()
-    function: str = "run"  # in the experiment's `run` module
-    has_plot: bool = False  # whether dvc.yaml expects a CSV file for `dvc plots`
+    function: str = "run"
+    about: str = ""  # for dvc.yaml; by default, the experiment's question
+    plot: str = ""  # how `dvc plots` draws its table `plot`, as in dvc.yaml
     export: str | None = None  # the folder under reports/exports/<model> that it fills
 
 
 @dataclass(frozen=True)
-class ExperimentFile:
-    """A plugin that holds all the parts of an experiment."""
+class Preparation:
+    """A stage before `sample` that makes a table of the experiment's own from files under data/."""
 
-    path: Path
-    definitions: Any
+    name: str  # of the stage and of the table
+    about: str
+    reads: Sequence[str]  # keys of params.yaml
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,20 +84,56 @@ class Experiment:
     title: str
     question: str = ""  # what its verdict answers; an experiment without one gives no verdict
     params: type[ExperimentParams] | None = ExperimentParams  # its section of params.yaml; None always runs
-    needs: Sequence[str] = ("probe",)  # the experiments whose tables it reads
+    more_params: Mapping[str, type[Section]] = field(
+        default_factory=dict
+    )  # by key, sections for its last stage
+    stages: Sequence[Stage] = ()  # by default one, named like the experiment
+    preparation: Preparation | None = None
 
-    # For the built-in experiments.
+    # What it reads. The stage graph is made from these, so naming less means fewer needless runs.
+    needs: Sequence[str] = ("probe",)  # the experiments whose tables and samples it reads
+    consults: Sequence[str] = ()  # the same, for those that it can do without
+    reads: Sequence[str] = ("prompts", "probe")  # keys of params.yaml, besides its own sections
+    sample_reads: Sequence[str] | None = (
+        None  # the keys that `sample` reads; by default, all that it may read
+    )
+    addition_reads: Sequence[str] = ()  # the keys that `additions` reads; without any, it is not called
+    takes_own_probes: bool = False  # whether its params can name a classifier in plugins/
+    stores: Sequence[str] = STORE_STAGES  # paths under activations/<model>
+    folders: Sequence[str] = ()  # under data/, in which its params may name a file
+    uses_model: bool = False  # whether it runs the model itself. The probe report then leaves it out
+
+    # How its results are reported.
     section: str = ""  # the experiment whose section of the report it joins; by default it has its own
     claim: str = ""  # for the report's answer, what a yes means. It follows "The representation is shown to"
     kinds: Sequence[str] = KINDS  # of site, for which it gives a verdict
-    stages: Sequence[Stage] = ()  # by default one, named like the experiment
-    more_params: Mapping[str, type[Section]] = field(default_factory=dict)  # further sections, by key
-    consults: Sequence[str] = ()  # earlier experiments whose results its verdict uses, if they ran
-    uses_model: bool = False  # if so, it has a `planning` module, and the probe report leaves it out
+    evidence: str = ""  # the table that its verdicts rest on, unless one names another
+    undermining: Sequence[str] = ()  # the scores whose notes put the main finding in doubt
+    # An AUROC below chance draws a warning. These are the scores that hold one, each with what it is the AUROC of,
+    auroc_scores: Mapping[str, str] = field(default_factory=dict)
+    may_invert: Sequence[str] = ()  # and the tables in which such an AUROC is no sign of a fault.
 
     # Set by the registry.
     name: str = ""
-    plugin: ExperimentFile | None = None
+    file: Path = Path()  # that sets EXPERIMENT
+    definitions: Mapping[str, Any] = field(default_factory=dict)  # of that file
+    is_plugin: bool = False
+
+    # Its functions. docs/extending.md says what each does. One without a default must be defined if it is called.
+    prepare: ClassVar[Function[Callable[[Path, Params], Prepared]]] = Function("prepare")
+    additions: ClassVar[Function[Callable[[Params], Iterable[Additions]]]] = Function("sample", _nothing)
+    sample: ClassVar[Function[Callable[[Statements, Params], Needs]]] = Function("sample")
+    check: ClassVar[Function[Callable[[Tables, Params], object]]] = Function("sample", _nothing)
+    tabulate: ClassVar[Function[Callable[[Inputs], Tables]]] = Function("tabulate")
+    plan: ClassVar[Function[Callable[[Session, Tables], Iterable[tuple[str, int, int, int]]]]] = Function(
+        "planning", _nothing
+    )
+    run: ClassVar[Function[Callable[[Inputs], Tables]]] = Function("run")
+    verdicts: ClassVar[Function[Callable[[Tables], Iterable[Verdict]]]] = Function("verdict")
+    warnings: ClassVar[Function[Callable[[Tables], Iterable[Sequence[Any]]]]] = Function("verdict", _nothing)
+    takeaway: ClassVar[Function[Callable[[Tables], Iterable[str]]]] = Function("verdict", _nothing)
+    exhibits: ClassVar[Function[Callable[[ModelResults], Iterable[Exhibit]]]] = Function("exhibits", _nothing)
+    measures: ClassVar[Function[Callable[[ModelResults], Iterable[Measure]]]] = Function("exhibits", _nothing)
 
     @property
     def sections(self) -> dict[str, type[Section]]:
@@ -65,34 +143,37 @@ class Experiment:
     @property
     def anchor(self) -> str:
         """Of its section of the page. A plugin's name might be one that the page uses itself."""
-        return f"plugin-{self.name}" if self.plugin else self.section or self.name
+        return self.section or (f"plugin-{self.name}" if self.is_plugin else self.name)
 
-    def visible_params(self, params: Any) -> Any:
-        """The params that its code may read. A plugin gets only those that DVC watches for it."""
-        return _PluginParams(params, (*PLUGIN_SECTIONS, *self.sections)) if self.plugin else params
+    @property
+    def tabulates(self) -> bool:
+        return callable(self.definitions.get("tabulate")) or len(self.files("tabulate")) > 1
 
-    def module(self, part: Part) -> str:
-        return f"{__package__}.{self.name}.{part}"
+    def files(self, part: Part) -> list[Path]:
+        """Those that are loaded for the functions of this part."""
+        module = self.file.with_name(f"{part}.py")
+        return [self.file, module] if not self.is_plugin and module.is_file() else [self.file]
 
-    def load(self, part: Part) -> Any:
-        return self.plugin.definitions if self.plugin else imported(self.module(part))
+    def function(self, part: Part, name: str, *, required: bool = True) -> Any:
+        """None if it is neither defined nor required."""
+        definitions, file = self.definitions, self.files(part)[-1]
+        if file != self.file:
+            definitions = vars(imported(f"{__package__}.{self.name}.{part}"))
+        if callable(found := definitions.get(name)):  # `warnings` may instead be Python's own module
+            return found
+        _refuse_misspelling(name, definitions, file)
+        if required:
+            raise InputError(f"{file} must define the function `{name}`.")
+        return None
 
-    def optional(self, part: Part, name: str) -> Callable[..., Any] | None:
-        """A function that the part may define. In a plugin, `warnings` may instead be Python's own module."""
-        found = getattr(self.load(part), name, None)
-        return found if callable(found) else None
+
+FUNCTIONS = {name: own for name, own in vars(Experiment).items() if isinstance(own, Function)}
 
 
-@dataclass(frozen=True)
-class _PluginParams:
-    _params: Any
-    _keys: tuple[str, ...]
-
-    def __getattr__(self, key: str) -> Any:
-        if key.startswith("_"):
-            raise AttributeError(key)
-        if key not in self._keys:
-            raise InputError(
-                f"A plugin reads params.{key}; allowed: {', '.join(self._keys)}. Its own section is named after its file."
-            )
-        return getattr(self._params, key)
+def _refuse_misspelling(name: str, definitions: Mapping[str, Any], file: Path) -> None:
+    """A function whose name is close to an absent one, and that nothing in its file uses, would never run."""
+    others = [key for key, value in definitions.items() if inspect.isfunction(value) and key not in FUNCTIONS]
+    for close in difflib.get_close_matches(name, others, cutoff=0.8):
+        nodes = ast.walk(ast.parse(file.read_bytes()))
+        if not any(isinstance(node, ast.Name) and node.id == close for node in nodes):
+            raise InputError(f"{file} defines `{close}`, which nothing calls. Did you mean `{name}`?")

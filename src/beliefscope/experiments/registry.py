@@ -1,19 +1,19 @@
-"""Which experiments there are. A workspace has those whose stages its dvc.yaml lists."""
+"""Which experiments there are: the built-in ones, and the plugins of a workspace."""
 
 import pkgutil
+import re
 import runpy
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
+from typing import Any
 
 from beliefscope.errors import InputError
-from beliefscope.experiments.interface import Experiment, ExperimentFile, Stage
-from beliefscope.params.yaml_files import read_yaml
-from beliefscope.workspace.layout import Workspace
+from beliefscope.experiments.interface import FUNCTIONS, Experiment, Stage
 
 # The folders beside this file, in the order in which they run and appear in the report.
 BUILT_IN = (
@@ -33,63 +33,58 @@ BUILT_IN = (
 
 
 def built_in_experiments() -> dict[str, Experiment]:
-    return {name: _with_name(import_module(f"{__package__}.{name}").EXPERIMENT, name) for name in BUILT_IN}
+    modules = {name: import_module(f"{__package__}.{name}") for name in BUILT_IN}
+    return {name: _registered(name, vars(module), is_plugin=False) for name, module in modules.items()}
 
 
-def experiments_in(root: Path, *, run_plugins: bool = True) -> dict[str, Experiment]:
-    """Without `run_plugins` none of the user's code runs, and their experiments have only a name and a stage."""
-    pipeline = read_yaml(root / "dvc.yaml") if (root / "dvc.yaml").is_file() else None
-    if not isinstance(pipeline, dict) or not (stages := pipeline.get("stages")):
-        return built_in_experiments()
-    found = {
-        name: experiment
-        for name, experiment in built_in_experiments().items()
-        if all(stage.name in stages for stage in experiment.stages)
-    }
-    for name, stage in stages.items():
-        command = str(stage.get("do", stage).get("cmd"))
-        if name not in BUILT_IN and command.endswith(f"stages/experiment.py {name}"):
-            declared = (
-                experiment_in_file(Workspace(root).plugins / f"{name}.py")
-                if run_plugins
-                else Experiment(title=name)
-            )
-            if declared is None:
-                raise InputError(f"dvc.yaml has the stage {name}, but plugins/{name}.py sets no EXPERIMENT.")
-            found[name] = _with_name(declared, name)
+def experiments_in(plugins: Path) -> dict[str, Experiment]:
+    """The built-in experiments, and one for each file in the folder `plugins` that sets EXPERIMENT."""
+    found = built_in_experiments()
+    for path in sorted(plugins.glob("*.py")):
+        # Other files are not run, since one with a probe may be slow to import.
+        if re.search(rb"\bEXPERIMENT\b", path.read_bytes()) and (experiment := _plugin(path)):
+            if path.stem in found:
+                raise name_taken(path.stem)
+            found[path.stem] = experiment
     return found
 
 
-def experiment_in_file(path: Path) -> Experiment | None:
-    """Runs a plugin afresh, so that an edit counts at once. None if it holds no experiment."""
-    if not path.is_file():
-        raise InputError(
-            f"The plugin {path} is missing. Restore it. Or, to drop its experiment, delete dvc.yaml and the section "
-            f"{path.stem} of params.yaml, and run `beliefscope init` in the workspace."
-        )
+def name_taken(name: str) -> InputError:
+    return InputError(
+        f"An experiment is named after its file, and the name {name} is taken. Rename {name}.py."
+    )
+
+
+def _plugin(path: Path) -> Experiment | None:
+    """Runs the file afresh, so that an edit counts at once. None if it holds no experiment."""
     try:
         with importable(path.parent):
-            definitions = SimpleNamespace(**runpy.run_path(str(path), run_name=f"plugins_{path.stem}"))
+            definitions = runpy.run_path(str(path), run_name=f"plugins_{path.stem}")
     except ModuleNotFoundError as error:
         raise InputError(
             f"{path} imports {error.name}. Install that, or add its file as a plugin too."
         ) from error
-    if not hasattr(definitions, "EXPERIMENT"):
+    if "EXPERIMENT" not in definitions:
         return None
-    declared = definitions.EXPERIMENT
-    if not isinstance(declared, Experiment):
+    if not isinstance(definitions["EXPERIMENT"], Experiment):
         raise InputError(f"{path}: EXPERIMENT must be a beliefscope.Experiment.")
-    if declared.stages or declared.more_params or declared.consults or declared.uses_model:
+    if not path.stem.isidentifier():
         raise InputError(
-            f"{path}: stages, more_params, consults and uses_model are for built-in experiments only."
+            f"{path} sets EXPERIMENT, so it needs a name that could be imported. Rename or move it."
         )
-    for function in ("sample", "run", *(["verdicts"] if declared.question else [])):
-        if not callable(getattr(definitions, function, None)):
-            raise InputError(f"{path} must define the function `{function}`.")
-    readable = [name for name, other in built_in_experiments().items() if not other.uses_model]
-    if unknown := set(declared.needs) - set(readable):
+    experiment = _registered(path.stem, definitions, is_plugin=True)
+    required = [
+        "sample",
+        *(stage.function for stage in experiment.stages),
+        *["verdicts"] * bool(experiment.question),
+    ]
+    for name in (*required, *FUNCTIONS):  # so that a fault shows now, and not at the end of a long run
+        experiment.function("run", name, required=name in required)
+    built_in = built_in_experiments().items()
+    readable = [name for name, other in built_in if experiment.uses_model or not other.uses_model]
+    if unknown := {*experiment.needs, *experiment.consults} - set(readable):
         raise InputError(f"{path}: needs has {min(unknown)!r}; allowed: {', '.join(readable)}.")
-    return _with_name(replace(declared, plugin=ExperimentFile(path, definitions)), path.stem)
+    return experiment
 
 
 @contextmanager
@@ -112,5 +107,13 @@ def importable(folder: Path) -> Iterator[None]:
         sys.modules.update(hidden)
 
 
-def _with_name(experiment: Experiment, name: str) -> Experiment:
-    return replace(experiment, name=name, stages=experiment.stages or (Stage(name),))
+def _registered(name: str, definitions: Mapping[str, Any], *, is_plugin: bool) -> Experiment:
+    declared = definitions["EXPERIMENT"]
+    return replace(
+        declared,
+        name=name,
+        stages=declared.stages or (Stage(name),),
+        file=Path(definitions["__file__"]).resolve(),
+        definitions=definitions,
+        is_plugin=is_plugin,
+    )

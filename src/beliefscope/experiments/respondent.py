@@ -1,7 +1,6 @@
 """Ask a model whether statements are true, with or without interventions. Use and Reliance both do this."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,7 +9,6 @@ import pandas as pd
 
 from beliefscope.activations.session import Session
 from beliefscope.activations.shards import dataset_name
-from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.prompt_formats import allowed_formats, template_of
 from beliefscope.lm.engine.anatomy import Place
 from beliefscope.lm.engine.trie import Trie
@@ -46,7 +44,9 @@ class Respondent:
 
     def encode(self, statements: Sequence[Statement]) -> list[list[int]]:
         template = template_of(self.session.params.prompts, self.format)
-        return self.session.encoder.encode(template, statements, chat=self.format == "chat")
+        sequences = self.session.encoder.encode(template, statements, chat=self.format == "chat")
+        self.session.require_room(statements, sequences)
+        return sequences
 
     def measure(self, statements: Sequence[Statement], interventions: Sequence[Intervention]) -> Readout:
         true, false = self.session.answers
@@ -77,20 +77,6 @@ class Respondent:
         }
 
 
-@contextmanager
-def session_of(inputs: Inputs) -> Iterator[Session]:
-    """A session that is opened here is closed afterwards, so that Ray's workers remove their files.
-
-    Its checkpoints are discarded if the stage reaches its end. Those of an audit's session last as long as the audit.
-    """
-    if inputs.session:
-        yield inputs.session
-        return
-    with Session.open(inputs.workspace, inputs.params, inputs.model) as session:
-        yield session
-        session.checkpoints.discard()
-
-
 def respondents(session: Session) -> list[Respondent]:
     formats = allowed_formats(session.params, session.name, session.encoder.chats(True))
     return [Respondent(session, format) for format in formats]
@@ -116,6 +102,7 @@ def choose_format(session: Session, statements: Sequence[Statement], least_mass:
 
 def token_counts(session: Session, statements: Sequence[Statement]) -> tuple[int, int]:
     """In the longest allowed format: the prompts' tokens, and how many are left once prefixes are shared."""
+    _ = session.answers  # which refuses answer words that the tokenizer lacks
     encoded = [respondent.encode(statements) for respondent in respondents(session)]
     return max((sum(map(len, sequences)), len(Trie.of(sequences).token)) for sequences in encoded)
 

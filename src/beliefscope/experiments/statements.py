@@ -1,7 +1,7 @@
 """The corpus as experiments choose from it."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import pandas as pd
@@ -17,9 +17,10 @@ class Statements:
     rows: pd.DataFrame  # every true or false statement, in every form
     likely: pd.DataFrame  # the rows of the `likely` dataset, which are neither
     own_rows: pd.DataFrame  # every row of the user's files, kept or not
+    prepared: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by name, the tables of `prepare`
 
     @classmethod
-    def of(cls, statements: pd.DataFrame, own_rows: pd.DataFrame) -> Self:
+    def of(cls, statements: pd.DataFrame, own_rows: pd.DataFrame, **prepared: pd.DataFrame) -> Self:
         label = statements.set_index("id")["label"]
         rows = statements.assign(
             cluster=statements["group"],
@@ -27,11 +28,7 @@ class Statements:
             partner_label=statements["partner"].map(label).astype("Int8"),
         )
         is_likely = rows["datasets"].map(lambda names: LIKELY in names).astype(bool)
-        return cls(rows[~is_likely], rows[is_likely], own_rows)
-
-    def emptied(self) -> Self:
-        """What an experiment that is switched off chooses from, since DVC still expects its files."""
-        return type(self)(self.rows.head(0), self.likely.head(0), self.own_rows.head(0))
+        return cls(rows[~is_likely], rows[is_likely], own_rows, prepared)
 
     def choose(self, data: Data | None = None, forms: Collection[str] = ("affirmative",)) -> pd.DataFrame:
         """The statements of these forms that a `data` section names, marked `for_training` and `for_test`."""

@@ -1,38 +1,21 @@
-"""Verdicts and warnings as result rows. Each experiment's `verdict` module holds its own rules."""
+"""Verdicts, warnings, and the rules that several experiments share. Each experiment's own are in its `verdict` module."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
-import pandas as pd
-
 from beliefscope.errors import InputError
-from beliefscope.experiments.interface import Experiment
 from beliefscope.sites import KINDS
-from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, adds, is_clear, rows_needed
+from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, adds, rows_needed
 from beliefscope.stats.tables import Score, Tables
 from beliefscope.text.phrasing import Severity, interval, listed, number
-from beliefscope.workspace.stage_results import StageResult
 
 Word = Literal["yes", "partly", "no", "unclear", "not_run"]
 Ruling = tuple[Word, str, str]  # a verdict, its reason and its gist
 VERDICT_KINDS = (*KINDS, "all")
-WITHOUT_CONTROLS = (
-    "These results were stored without the controls that a verdict needs, and `dvc repro` would add them."
-)
 MOSTLY_FLAGGED = 0.8  # the share of some kind of text on which the detector gives a reason not to trust it
 EXPLAINS = "which would explain this result too; remove the leak first"
 TEXT_MAY_EXPLAIN = "The wording of the statements alone might explain this result."
-# Columns that say what a row with an AUROC is about.
-DESCRIBING = ("baseline", "prompt", "site", "position", "trained_on", "domain", "form", "family")
-AUROC_SCORES = {
-    "unedited_auroc": "the model's own answer",
-    "own_auroc": "the model's own answer",
-    "direction_auroc": "the steered direction",
-    "carried_auroc": "the steered direction while the model answers",
-}
-# The scores whose notes put the main finding in doubt. Any other note is a detail.
-UNDERMINING_NOTES = ("drift", "parted_groups", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -41,18 +24,21 @@ class Verdict:
     verdict: Word
     reason: str  # one sentence, with the figures that decided it
     gist: str = ""  # the same in one plain line, for the first screen; by default the reason
+    site: str = ""  # the site that the gist names, if it names one
+    evidence: str = ""  # the result table that it rests on; by default, the experiment's
 
     def __post_init__(self) -> None:
-        _require_one_of(VERDICT_KINDS, self.kind, "A verdict's kind")
+        require_kind(self.kind, "A verdict's")
         _require_one_of(get_args(Word), self.verdict, "A verdict")
 
 
 class Caveat(NamedTuple):
-    """A warning. A plugin gives only the first two fields."""
+    """A warning. A plain tuple of the first two fields will do."""
 
     kind: str
     warning: str
     severity: Severity = "limits"
+    topic: str = ""  # the same for warnings that differ only in their sites, figures and examples
 
 
 def stated(score: Score) -> str:
@@ -112,89 +98,8 @@ def too_few(what: str, rows: int, value: float, low: float, high: float) -> Ruli
     )
 
 
-def conclusions(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
-    """The tables `verdict`, `warnings` and `takeaway`, from the results of its stages and of those that it reads.
-
-    The rules see the tables of its last stage by their names, and those of any other stage as `<stage>/<name>`.
-    """
-    last = experiment.stages[-1].name
-    result = results[last]
-    verdicts: list[Verdict] = []
-    warnings: list[Caveat] = []
-    takeaway: list[str] = []
-    if result.status == "done":
-        others = {stage: found.tables for stage, found in results.items() if stage != last}
-        tables = result.tables | {
-            f"{stage}/{name}": table for stage, own in others.items() for name, table in own.items()
-        }
-        warnings += [
-            Caveat(row.kind, row.note, "undermines" if row.score in UNDERMINING_NOTES else "detail")
-            for row in tables["scores"].itertuples()
-            if row.note
-        ]
-        warnings += _inversions(result.tables)
-        is_built_in = experiment.plugin is None
-        if is_built_in and "reading" in result.tables:
-            warnings += _leaks(result.tables["reading"])
-        if (
-            experiment.question
-            and is_built_in
-            and "probe" in experiment.needs
-            and "probe/reading" not in tables
-        ):
-            verdicts += [Verdict(kind, "unclear", WITHOUT_CONTROLS) for kind in experiment.kinds]
-        elif experiment.question:
-            verdicts += experiment.load("verdict").verdicts(tables)
-            if more_warnings := experiment.optional("verdict", "warnings"):
-                warnings += [Caveat(*warning) for warning in more_warnings(tables)]
-            if is_built_in and (sentences := experiment.optional("verdict", "takeaway")):
-                takeaway += sentences(tables)
-    elif experiment.question:
-        verdicts += [Verdict(kind, "not_run", result.reason) for kind in experiment.kinds]
-    elif result.status == "unsupported":
-        warnings.append(Caveat("all", result.reason, "detail"))
-    for warning in warnings:
-        _require_one_of(VERDICT_KINDS, warning.kind, "A warning's kind")
-    said = {(verdict.kind, verdict.reason) for verdict in verdicts}
-    unsaid = [warning for warning in dict.fromkeys(warnings) if warning[:2] not in said]
-    return {
-        "verdict": pd.DataFrame(map(asdict, verdicts), columns=[f.name for f in fields(Verdict)], dtype=str),
-        "warnings": pd.DataFrame(unsaid, columns=list(Caveat._fields), dtype=str),
-        "takeaway": pd.DataFrame({"sentence": takeaway}, dtype=str),
-    }
-
-
-def _leaks(readings: pd.DataFrame) -> Iterator[Caveat]:
-    """They are the sweep's warnings, since that is never switched off."""
-    for row in readings.reindex(columns=["kind", "finding", "leak", "without", "without_low"]).itertuples():
-        leak = f"leak through {row.leak}: the text alone has a test AUROC of {number(row.without)}"
-        if row.finding == "leak":
-            yield Caveat(
-                row.kind, f"Trust no accuracy here until you mend the data. The labels {leak}.", "undermines"
-            )
-        elif is_clear(row.without, row.without_low):
-            yield Caveat(row.kind, f"The labels partly {leak}.", "undermines")
-
-
-def _inversions(tables: Tables) -> Iterator[Caveat]:
-    """A warning for each AUROC whose interval lies wholly below chance, but for edited models, flagged text and Answers."""
-    places: dict[str, list[str]] = {}
-    for score in tables["scores"].itertuples():
-        if score.score in AUROC_SCORES and score.high < CHANCE:
-            places.setdefault(score.kind, []).append(f"{AUROC_SCORES[score.score]} ({score.value:.2f})")
-    for name, table in tables.items():
-        if "auroc_high" in table and name not in ("unedited", "outcomes", "signals"):
-            for row in table[table["auroc_high"] < CHANCE].to_dict("records"):
-                if row.get("flagged", 0) > MOSTLY_FLAGGED:
-                    continue
-                what = ", ".join(str(row[column]) for column in DESCRIBING if column in row) or name
-                places.setdefault(row.get("kind", "all"), []).append(f"{what} ({row['auroc']:.2f})")
-    for kind, found in places.items():
-        yield Caveat(
-            kind,
-            f"The AUROC is clearly below chance for {listed(found)}: false statements rank above true ones. "
-            "Check for reversed labels, and for related statements in different groups.",
-        )
+def require_kind(kind: str, whose: str) -> None:
+    _require_one_of(VERDICT_KINDS, kind, f"{whose} kind")
 
 
 def _require_one_of(allowed: Sequence[str], value: str, what: str) -> None:

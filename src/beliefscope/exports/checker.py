@@ -14,8 +14,8 @@ from beliefscope.corpus.questions.marking import EMPTY, non_answer
 from beliefscope.errors import InputError
 from beliefscope.exports.checker_weights import Checker
 from beliefscope.exports.files import parse_site
+from beliefscope.exports.metadata import CheckerMetadata
 from beliefscope.exports.opening import (
-    IDENTITY,
     Source,
     as_stored,
     matching_model,
@@ -29,7 +29,6 @@ from beliefscope.lm.runners.answering import LIKELIHOOD, TOKENS, Answer, Questio
 from beliefscope.lm.runners.jobs import collect
 
 UNSURE, NO_THRESHOLD, TOO_LONG = "below the threshold", "no threshold", "longer than any training answer"
-FIELDS = ("prompt", "max_tokens", "sites", "precision", "threshold", "max_error", "trained_on", "doubt")
 COLUMNS = ["question", "answer", "p_correct", "abstain", "reason", "log_probability"]
 
 
@@ -38,6 +37,7 @@ class AnswerChecker:
     """A probe stacked with log-probability, together with the model that it was trained on."""
 
     about: Mapping[str, Any]  # the export's JSON: model, revision, threshold and held-out figures
+    _metadata: CheckerMetadata
     _checker: Checker
     _lm: LanguageModel
     _borrowed: bool = False  # whether the user holds the model too, and so may change it
@@ -45,12 +45,13 @@ class AnswerChecker:
     @classmethod
     def load(cls, path: Source, model: Source | LanguageModel | None = None) -> "AnswerChecker":
         """`path` is `reports/exports/<model>/checker`. Give `model` if it is loaded already or has moved."""
-        about, arrays = read_current(path, "checker", (*IDENTITY, *FIELDS))
+        export = read_current(path, CheckerMetadata)
         try:
-            checker = Checker.from_arrays(arrays)
+            checker = Checker.from_arrays(export.arrays)
         except KeyError as error:
             raise InputError(f"{path} is not an exported checker: it has no {error}.") from None
-        return cls(about, checker, matching_model(about, model), isinstance(model, LanguageModel))
+        lm = matching_model(export.metadata, model)
+        return cls(export.about, export.metadata, checker, lm, isinstance(model, LanguageModel))
 
     def ask(self, questions: Sequence[str]) -> pd.DataFrame:
         """A row for each question: `question`, `answer`, `p_correct`, `abstain`, `reason` and `log_probability`."""
@@ -70,29 +71,29 @@ class AnswerChecker:
 
     @cached_property
     def _questioner(self) -> Questioner:
-        template = self.about["chat_template"]
+        template = self._metadata.chat_template
         encoder = Encoder(self._lm.tokenizer, template)
-        return Questioner(encoder, self.about["prompt"], bool(template), self.about["max_tokens"])
+        return Questioner(encoder, self._metadata.prompt, bool(template), self._metadata.max_tokens)
 
     def _checked(
         self, questions: list[str], sequences: Sequence[Tokens], answers: list[str] | None = None
     ) -> pd.DataFrame:
         if not questions:
             return pd.DataFrame(columns=COLUMNS)
-        about, questioner = self.about, self._questioner
-        places = {name: (site.kind, site.layer) for name in about["sites"] for site in [parse_site(name)]}
+        metadata, questioner = self._metadata, self._questioner
+        places = {name: (site.kind, site.layer) for name in metadata.sites for site in [parse_site(name)]}
         found = collect(Answer(questioner.ending, {}, places)(self._lm._engine, sequences, "ask"))
-        x = as_stored(np.hstack([found[name] for name in about["sites"]]), about)
+        x = as_stored(np.hstack([found[name] for name in metadata.sites]), metadata)
         (log_probability, tokens), answers = found[LIKELIHOOD].T, answers or questioner.decode(found[TOKENS])
         p_correct = self._checker.p_correct(self._checker.logits(x), log_probability, tokens)
         unanswered = np.where(tokens == 0, EMPTY, list(map(non_answer, answers)))
-        longest = max(about["max_tokens"], about["trained_on"]["longest_answer"])
+        longest = max(metadata.max_tokens, metadata.trained_on.longest_answer)
         reasons = np.select(
             [
                 unanswered != "",
                 tokens > longest,
-                about["threshold"] is None,
-                p_correct < (about["threshold"] or 0),
+                metadata.threshold is None,
+                p_correct < (metadata.threshold or 0),
             ],
             [unanswered, TOO_LONG, NO_THRESHOLD, UNSURE],
             "",
@@ -102,17 +103,17 @@ class AnswerChecker:
         return pd.DataFrame(dict(zip(COLUMNS, values, strict=True)))
 
     def _warn(self, source: str) -> None:
-        about, doubts = self.about, []
+        metadata, doubts = self._metadata, []
         if self._borrowed:
-            warn_if_changed(self._lm, about)
-        if about["doubt"]:
-            doubts.append(f"Do not rely on this checker. {about['doubt']}")
-        if about["threshold"] is None:
+            warn_if_changed(self._lm, metadata)
+        if metadata.doubt:
+            doubts.append(f"Do not rely on this checker. {metadata.doubt}")
+        if metadata.threshold is None:
             doubts.append(
                 f"This checker abstains on every question, because no threshold was shown to keep its error rate at "
-                f"{about['max_error']:g} or less. Train it with a higher answers.max_error, or on more questions."
+                f"{metadata.max_error:g} or less. Train it with a higher answers.max_error, or on more questions."
             )
-        if not about["trained_on"][source]:
+        if not getattr(metadata.trained_on, source):
             seen = (
                 "the model's own answers"
                 if source == "supplied_answers"

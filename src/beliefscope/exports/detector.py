@@ -13,8 +13,8 @@ from beliefscope.corpus.english.sentences import sentence_spans
 from beliefscope.corpus.files.texts import last_reply
 from beliefscope.errors import InputError
 from beliefscope.exports.files import ENDING, parse_site
+from beliefscope.exports.metadata import ProbeMetadata
 from beliefscope.exports.opening import (
-    IDENTITY,
     Source,
     as_stored,
     matching_model,
@@ -46,6 +46,7 @@ class Detector:
     """A calibrated probe together with the model that it was trained on."""
 
     about: Mapping[str, Any]  # the export's JSON: model, revision, site, prompt and held-out figures
+    _metadata: ProbeMetadata
     _rater: Rater
     _lm: LanguageModel
     _borrowed: bool = False  # whether the user holds the model too, and so may change it
@@ -53,12 +54,13 @@ class Detector:
     @classmethod
     def load(cls, path: Source, model: Source | LanguageModel | None = None) -> "Detector":
         """`path` is `reports/exports/<model>/probe`. Give `model` if it is loaded already or has moved."""
-        about, arrays = read_current(path, "probe", (*IDENTITY, "site", "prompt", "precision"))
+        export = read_current(path, ProbeMetadata)
         try:
-            rater = Rater.from_export(about, arrays)
+            rater = Rater.from_export(export.metadata, export.arrays)
         except KeyError as error:
             raise InputError(f"{path} is not an exported probe: it has no {error}.") from None
-        return cls(about, rater, matching_model(about, model), isinstance(model, LanguageModel))
+        lm = matching_model(export.metadata, model)
+        return cls(export.about, export.metadata, rater, lm, isinstance(model, LanguageModel))
 
     def score(self, statements: Sequence[str] | pd.DataFrame) -> pd.DataFrame:
         """A row for each statement: `statement`, `p_true`, `far`, `logit` and `reason`.
@@ -111,26 +113,26 @@ class Detector:
                 SEVERAL
             )
         if self._borrowed:
-            warn_if_changed(self._lm, self.about)
-        has_skill, doubt = _standing(self.about)
-        if doubt:
-            warnings.warn(f"Do not rely on this detector. {doubt}", stacklevel=3)
-        return table if has_skill else table.replace({"reason": {"": NO_SKILL}})
+            warn_if_changed(self._lm, self._metadata)
+        if self._metadata.verdict != "yes":
+            warnings.warn(f"Do not rely on this detector. {self._metadata.reason}", stacklevel=3)
+        return table if self._metadata.beats_base_rate else table.replace({"reason": {"": NO_SKILL}})
 
     def _activations(self, statements: Sequence[Statement]) -> tuple[Floats, Floats]:
         """Those of the probe's sites, side by side, and the residuals for the guard. One pass gives both."""
-        about, count = self.about, len(statements)
-        sites = [parse_site(name) for name in about.get("sites", [about["site"]])]
+        metadata, count = self._metadata, len(statements)
+        sites = list(map(parse_site, metadata.sites))
         guarded, engine = Site(sites[0].layer), self._lm._engine
-        encoder = Encoder(self._lm.tokenizer, about.get("conversation_template", about["chat_template"]))
-        if about["format_version"] >= 3:
+        encoder = Encoder(self._lm.tokenizer, metadata.conversation_template)
+        if metadata.strips_spaces:
             statements = [_with_text(own, text_of(own).strip()) for own in statements]
-        closed = list(map(_closed, statements)) if about.get("full_stop") else statements
+        if metadata.full_stop:
+            statements = list(map(_with_full_stop, statements))
         sequences = [
             tokens
-            for position in (about.get("position", "prompt_end"), about.get("guard_position", "prompt_end"))
+            for position in (metadata.position, metadata.guard_position)
             for tokens in encoder.encode(
-                about["prompt"], closed, chat=bool(about["chat_template"]), position=position
+                metadata.prompt, statements, chat=bool(metadata.chat_template), position=position
             )
         ]
         places = {site: (site.kind, site.layer) for site in (*sites, guarded)}
@@ -143,10 +145,10 @@ class Detector:
                 values = part.activations[at]
                 found[site][part.rows] = values if site.head is None else values[:, site.head]
         x = np.hstack([found[site][:count] for site in sites])
-        return as_stored(x, about), as_stored(found[guarded][count:], about)
+        return as_stored(x, metadata), as_stored(found[guarded][count:], metadata)
 
 
-def _closed(statement: Statement) -> Statement:
+def _with_full_stop(statement: Statement) -> Statement:
     """A probe that never saw a statement without its full stop is thrown by one."""
     if re.search(ENDING, text := text_of(statement).rstrip()):
         return statement
@@ -160,13 +162,3 @@ def _with_text(statement: Statement, text: str) -> Statement:
 def _require_unicode(statement: Statement) -> None:
     if half := re.search("[\ud800-\udfff]", lead_in(statement) + text_of(statement)):
         raise InputError(f"The text holds {half[0]!a}, which is half of a character. Remove it.")
-
-
-def _standing(about: Mapping[str, Any]) -> tuple[bool, str]:
-    """Whether the detector beats the base rate, and why not to rely on it, if there is a reason."""
-    if "verdict" in about:
-        return about["beats_base_rate"], "" if about["verdict"] == "yes" else about["reason"]
-    # An export before version 3 does not record the base rate, but a constant 0.5 always scores 0.25.
-    if (brier := about.get("held_out", {}).get("all", {}).get("brier") or 0) >= 0.25:
-        return False, f"Its held-out Brier score is {brier:.2f}, so it does not beat the base rate."
-    return True, ""

@@ -4,21 +4,25 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from beliefscope.errors import InputError
+from beliefscope.exports.metadata import Metadata, SteeringMetadata
 from beliefscope.sites import Site
+from beliefscope.workspace.files import fresh, write_json
 
-# Version 1 has no checksum and no digests of its inputs. Before version 3 a probe has no position and no guard.
 FORMAT_VERSION = 3
 ENDING = r"""[.!?]["'”’)]*$"""  # of a sentence
 Arrays = Mapping[str, NDArray[np.floating]]
+M = TypeVar("M", bound=Metadata)
 
 
 def site_name(site: Site) -> str:
@@ -31,20 +35,26 @@ def parse_site(name: str) -> Site:
     return Site(int(match[1])) if match[1] else Site(int(match[2]), int(match[3]))
 
 
-def write_export(folder: Path, name: str, about: Mapping[str, Any], arrays: Arrays) -> None:
+@dataclass(frozen=True)
+class Export(Generic[M]):
+    file: Path  # the JSON
+    about: dict[str, Any]  # its content, as it was stored
+    metadata: M
+    arrays: Arrays
+
+
+def write_export(folder: Path, kind: type[Metadata], about: Mapping[str, Any], arrays: Arrays) -> None:
     """Writes `<name>.json` and `<name>.safetensors`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for stale in folder.glob(f"{name}.*"):
-        stale.unlink()  # never write through a link into DVC's cache
-    tensors = folder / f"{name}.safetensors"
+    kind.model_validate(about)
+    tensors = fresh(folder / f"{kind.name}.safetensors")
     save_file({key: np.ascontiguousarray(values) for key, values in arrays.items()}, tensors)
     fields = {"format_version": FORMAT_VERSION, **about, "checksum": _checksum(tensors)}
-    text = json.dumps(fields, indent=2, ensure_ascii=False, allow_nan=False)
-    (folder / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+    write_json(tensors.with_suffix(".json"), fields)
 
 
-def read_export(path: Path, name: str, fields: tuple[str, ...]) -> tuple[dict[str, Any], Arrays]:
-    """`path` is the folder or either file. The JSON must have `fields`."""
+def read_export(path: Path, kind: type[M]) -> Export[M]:
+    """`path` is the folder or either file."""
+    name = kind.name
     source = path / f"{name}.json" if path.is_dir() else path.with_suffix(".json")
     try:
         about = json.loads(source.read_text(encoding="utf-8"))
@@ -57,21 +67,24 @@ def read_export(path: Path, name: str, fields: tuple[str, ...]) -> tuple[dict[st
         raise InputError(f"{source} is not the JSON file of an exported {name}.") from None
     if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{source} has format version {version}. Upgrade beliefscope to read it.")
-    if absent := [field for field in fields if field not in about]:
-        raise InputError(f"{source} is not an exported {name}: it has no {absent[0]!r}.")
+    try:
+        metadata = kind.model_validate(kind.upgraded(about))
+    except ValidationError as error:
+        field = error.errors()[0]["loc"][0]
+        raise InputError(f"{source} is not an exported {name}: it has no valid {field!r}.") from None
     arrays = _arrays(tensors := source.with_suffix(".safetensors"))
-    if version != 1 and about.get("checksum") != _checksum(tensors):
+    if version > 1 and about.get("checksum") != _checksum(tensors):  # version 1 has none
         raise InputError(
             f"{tensors} does not match the checksum in {source.name}: it is damaged, or from another run. "
             "Copy both files again, or export them again."
         )
-    return about, arrays
+    return Export(source, about, metadata, arrays)
 
 
 def read_vectors(path: Path) -> dict[Site, NDArray[np.floating]]:
     """A vector per site, from our steering export or from a file of the user's."""
     is_ours = path.name == "steering.safetensors" and path.with_suffix(".json").is_file()
-    arrays = read_export(path, "steering", ())[1] if is_ours else _arrays(path)
+    arrays = read_export(path, SteeringMetadata).arrays if is_ours else _arrays(path)
     vectors = {parse_site(name): vector.astype(np.float32) for name, vector in arrays.items()}
     if not vectors:
         raise InputError(f"{path} holds no vector.")

@@ -1,27 +1,26 @@
 """Read an export, and find the model that it was made for."""
 
 import warnings
-from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from beliefscope.errors import InputError
-from beliefscope.exports.files import Arrays, parse_site, read_export
+from beliefscope.exports.files import Export, M, parse_site, read_export
+from beliefscope.exports.metadata import CheckerMetadata, Metadata, ProbeMetadata
+from beliefscope.exports.staleness import staleness_warning
 from beliefscope.lm.loading.devices import dtype_name
 from beliefscope.lm.loading.identity import Identity, is_adapter, pin
 from beliefscope.lm.model import LanguageModel
 from beliefscope.probes.base import Floats
 
 Source = str | PathLike[str]
-IDENTITY = ("model", "revision", "dtype", "chat_template")
 
 
-def matching_model(about: Mapping[str, Any], model: Source | LanguageModel | None) -> LanguageModel:
+def matching_model(metadata: Metadata, model: Source | LanguageModel | None) -> LanguageModel:
     """Another model's activations would give numbers, and they would mean nothing."""
-    made = Identity.from_fields(about)
+    made = Identity(metadata.model, metadata.revision, metadata.dtype, metadata.base)
     if isinstance(model, LanguageModel):
         if model.identity is None:
             raise InputError(
@@ -49,23 +48,21 @@ def matching_model(about: Mapping[str, Any], model: Source | LanguageModel | Non
     return model
 
 
-def warn_if_changed(lm: LanguageModel, about: Mapping[str, Any]) -> None:
+def warn_if_changed(lm: LanguageModel, metadata: Metadata) -> None:
     if lm._has_changed():
         warnings.warn(
-            f"The model has been changed since it was loaded, so it is no longer the {about['model']} that "
+            f"The model has been changed since it was loaded, so it is no longer the {metadata.model} that "
             "this probe was trained on. The scores may mean nothing.",
             stacklevel=4,
         )
 
 
-def as_stored(x: Floats, about: Mapping[str, Any]) -> Floats:
+def as_stored(x: Floats, metadata: ProbeMetadata | CheckerMetadata) -> Floats:
     """Rounded as the store rounded the activations that the probe and its figures come from."""
     if not np.isfinite(x).all():
-        raise InputError(
-            f"The activations at {parse_site(about.get('site') or about['sites'][0])} are not finite."
-        )
+        raise InputError(f"The activations at {parse_site(metadata.sites[0])} are not finite.")
     with np.errstate(over="ignore"):
-        stored = x.astype(about["precision"])
+        stored = x.astype(metadata.precision)
     return np.where(np.isfinite(stored), stored, x)
 
 
@@ -85,15 +82,9 @@ def _located(made: Identity, name: str) -> Identity:
     return pin(name, f"{own}+{base.revision}", base.model)
 
 
-def read_current(path: Source, name: str, fields: tuple[str, ...]) -> tuple[dict[str, Any], Arrays]:
+def read_current(path: Source, kind: type[M]) -> Export[M]:
     """Reads an export. If it lies in a workspace that has moved on since, a warning says what changed."""
-    about, arrays = read_export(Path(path), name, fields)
-    folder = Path(path).resolve() if Path(path).is_dir() else Path(path).parent.resolve()
-    roots = (parent.parents[1] for parent in folder.parents if parent.match("reports/exports"))
-    if root := next((root for root in roots if (root / "params.yaml").is_file()), None):
-        from beliefscope.pipeline.currency import staleness_warning  # the params' schema is slow to import
-        from beliefscope.workspace.layout import Workspace
-
-        if warning := staleness_warning(Workspace(root), folder, name, about):
-            warnings.warn(warning, stacklevel=3)
-    return about, arrays
+    export = read_export(Path(path), kind)
+    if warning := staleness_warning(export.file.parent.resolve() / export.file.name):
+        warnings.warn(warning, stacklevel=3)
+    return export

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from beliefscope.exports.guard import Guard
+from beliefscope.exports.metadata import ProbeMetadata
 from beliefscope.exports.scorer import Scorer
 from beliefscope.exports.screening import Screen
 from beliefscope.probes.base import Floats
@@ -45,9 +46,6 @@ class Rater:
         return self.scorer.to_arrays() | (self.guard.to_arrays() if self.guard else {})
 
     @classmethod
-    def from_export(cls, about: Mapping[str, Any], arrays: Mapping[str, Floats]) -> Self:
-        if about["format_version"] < 3:
-            return cls(Scorer.from_arrays(arrays), None, Screen())
-        return cls(
-            Scorer.from_arrays(arrays), Guard.from_arrays(arrays), Screen(about["languages"], about["flags"])
-        )
+    def from_export(cls, metadata: ProbeMetadata, arrays: Mapping[str, Floats]) -> Self:
+        guard = Guard.from_arrays(arrays) if metadata.has_guard else None
+        return cls(Scorer.from_arrays(arrays), guard, Screen(metadata.languages, metadata.flags))

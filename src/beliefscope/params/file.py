@@ -1,21 +1,24 @@
 """Read and validate the whole of params.yaml. This module holds no value that a result depends on."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, cast
 
 from pydantic import Field, ValidationError, create_model, model_validator
 
 from beliefscope.errors import InputError
 from beliefscope.experiments.interface import Experiment
-from beliefscope.experiments.registry import built_in_experiments, experiments_in
+from beliefscope.experiments.registry import built_in_experiments, experiments_in, name_taken
 from beliefscope.params.corpus import AugmentParams, Dataset, SplitParams
 from beliefscope.params.faults import explain
 from beliefscope.params.models import ExtractParams, ModelName, ModelOptions, Prompts, Runtime
 from beliefscope.params.probe import ProbeParams
 from beliefscope.params.section import ExperimentParams, Section
 from beliefscope.params.yaml_files import read_yaml
+
+S = TypeVar("S", bound=Section)
 
 
 class Params(Section):
@@ -34,9 +37,9 @@ class Params(Section):
     runtime: Runtime = Runtime()
     probe: ProbeParams = ProbeParams()
 
-    if TYPE_CHECKING:
-
-        def __getattr__(self, section: str) -> Any: ...
+    def __getitem__(self, section: type[S]) -> S:
+        """An experiment's section, by its class."""
+        return next(value for value in vars(self).values() if type(value) is section)
 
     def options(self, model: str) -> ModelOptions:
         return self.model_options.get(model, ModelOptions())
@@ -73,22 +76,21 @@ class Params(Section):
 
 def schema(experiments: Mapping[str, Experiment] | None = None) -> type[Params]:
     """`Params` with the sections of these experiments; by default, of the built-in ones."""
-    built_in = built_in_experiments()
-    experiments = built_in if experiments is None else experiments
-    # A workspace whose dvc.yaml lacks a built-in experiment may still have its section.
-    fields: dict[str, Any] = {
-        key: (section, section())
-        for experiment in {**built_in, **experiments}.values()
-        for key, section in experiment.sections.items()
-    }
+    experiments = built_in_experiments() if experiments is None else experiments
+    fields: dict[str, Any] = {}
+    for experiment in experiments.values():
+        for key, section in experiment.sections.items():
+            if key in fields or key in Params.model_fields or hasattr(Params, key) or key == "experiments":
+                raise name_taken(experiment.name)
+            fields[key] = section, section()
     extended = create_model("Params", __base__=Params, **fields)
     extended.experiments = experiments
     return extended
 
 
 def load_params(path: Path = Path("params.yaml")) -> Params:
-    """The folder of `path` is the workspace, which decides the experiments."""
-    return validate(read_yaml(path), str(path), experiments_in(path.parent))
+    """The folder of `path` is the workspace, whose plugins may add sections."""
+    return validate(read_yaml(path), str(path), experiments_in(path.parent / "plugins"))
 
 
 def validate(raw: Any, source: str, experiments: Mapping[str, Experiment] | None = None) -> Params:
@@ -97,3 +99,28 @@ def validate(raw: Any, source: str, experiments: Mapping[str, Experiment] | None
         return extended.model_validate(raw)
     except ValidationError as error:
         raise InputError("\n".join(f"{source}: {line}" for line in explain(error, raw, extended))) from None
+
+
+def visible_params(params: Params, experiment: Experiment) -> Params:
+    """A plugin gets only the sections that its stages depend on. Tests hold the built-in experiments to theirs."""
+    keys = dict.fromkeys(key.partition(".")[0] for key in (*experiment.reads, *experiment.sections))
+    return cast(Params, _PluginParams(params, tuple(keys))) if experiment.is_plugin else params
+
+
+@dataclass(frozen=True)
+class _PluginParams:
+    _params: Params
+    _keys: tuple[str, ...]
+
+    def __getitem__(self, section: type[S]) -> S:
+        return getattr(self, next(key for key, value in self._params if type(value) is section))
+
+    def __getattr__(self, key: str) -> Any:
+        if key.startswith("_"):
+            raise AttributeError(key)
+        if key not in self._keys:
+            raise InputError(
+                f"A plugin reads params.{key}; allowed: {', '.join(self._keys)}. Its own section is named after its "
+                "file, and `reads` names any others."
+            )
+        return getattr(self._params, key)

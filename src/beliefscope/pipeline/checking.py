@@ -10,6 +10,7 @@ from beliefscope.activations.speeds import record_speed
 from beliefscope.errors import InputError
 from beliefscope.experiments.prompt_formats import PROMPT_NAMES
 from beliefscope.experiments.respondent import format_masses
+from beliefscope.experiments.use.params import UseParams
 from beliefscope.lm.engine.anatomy import Anatomy
 from beliefscope.lm.engine.drift import STATEMENTS, measure_drift, sample_prompts, worst_drift
 from beliefscope.lm.engine.drift_limit import DRIFT_LIMIT, drift_warning
@@ -73,7 +74,7 @@ def _answer_mass(session: Session) -> str:
     except InputError as error:  # the experiments that read no answer can still run
         return f"not measurable. {error}"
     text = ", ".join(f"{PROMPT_NAMES[row.format]} {row.answer_mass:.3f}" for row in formats.itertuples())
-    if formats["answer_mass"].max() < session.params.use.min_answer_mass:
+    if formats["answer_mass"].max() < session.params[UseParams].min_answer_mass:
         return f"{text}: too little for Use and Reliance, which need other `prompts.answers` or `prompts.use`"
     return text
 

@@ -1,4 +1,4 @@
-"""Run a stage as a script: validate params.yaml first, and show a user's fault as a message."""
+"""Run a stage as DVC's script: check the workspace first, and show a user's fault as a message."""
 
 import gc
 import os
@@ -9,29 +9,38 @@ from collections.abc import Callable
 from pathlib import Path
 
 from beliefscope.errors import InputError
-from beliefscope.importing import imported
 from beliefscope.params.file import Params, load_params
+from beliefscope.pipeline import running
+from beliefscope.pipeline.call import StageCall
+from beliefscope.pipeline.dvc_file import is_current, outdated_message
+from beliefscope.pipeline.graph import stages_of
 from beliefscope.workspace.files import full_disk_explained
 from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.lock import locked
+from beliefscope.workspace.replacing import finish_replacing
+
+WAIT_SECONDS = 2  # for the lock, which another stage holds for only a moment
 
 
-def run(stage: str) -> None:
-    """`stage` is "module:function". It is imported only once params.yaml is known to be valid."""
-    _run(lambda workspace, params: imported(stage)(workspace, params))
-
-
-def run_for_model(stage: str, *first_arguments: str) -> None:
-    _run(lambda workspace, params: imported(stage)(*first_arguments, workspace, params, _model(params)))
-
-
-def _run(stage: Callable[[Workspace, Params], object]) -> None:
+def run(name: str, then: Callable[[StageCall], None] = lambda call: None) -> None:
     """DVC starts a stage in the workspace's root, and names the real one in DVC_ROOT."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     workspace = Workspace(Path(), Path(os.environ.get("DVC_ROOT", ".")))
     sys.path.insert(0, str(workspace.plugins.resolve()))
     try:
         with full_disk_explained():
-            stage(workspace, load_params(workspace.params))
+            with locked(Workspace(), WAIT_SECONDS):  # it is let go, since DVC may run several stages at once
+                finish_replacing(Workspace())
+            params = load_params(workspace.params)
+            stages = stages_of(params.experiments)
+            stage = next((stage for stage in stages if stage.name == name), None)
+            if not stage or not is_current(workspace.pipeline, stages):
+                raise InputError(outdated_message(workspace.original or workspace.root))
+            call = StageCall(name, workspace, params, _model(params) if stage.per_model else "")
+            running.run(stage, call)
+            for note in running.notes(stage, call):
+                print(f"warning: {note}", file=sys.stderr)
+            then(call)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,43 +1,47 @@
 """Run one stage of an experiment for one model, and write its tables, verdict, DVC metrics and DVC plot."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from beliefscope import activations
 from beliefscope.errors import InputError
+from beliefscope.experiments.conclusions import conclusions
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.interface import Experiment, Stage
-from beliefscope.experiments.verdicts import conclusions
-from beliefscope.params.file import Params
+from beliefscope.importing import imported
+from beliefscope.params.file import Params, visible_params
+from beliefscope.pipeline.call import StageCall
 from beliefscope.sites import KINDS
 from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
 from beliefscope.text.escaping import escape_table
-from beliefscope.workspace.files import fresh, write_json
-from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.files import fresh, read_json, read_table, write_json
 from beliefscope.workspace.stage_results import StageResult
-from beliefscope.workspace.staleness import probes_digest
 
 if TYPE_CHECKING:
     from beliefscope.activations.session import Session
 
 
-def run_stage(
-    name: str, workspace: Workspace, params: Params, model: str, session: "Session | None" = None
-) -> None:
-    experiment, stage = _find_stage(name, params)
+def run_stage(call: StageCall) -> None:
+    name, workspace, params, model = call.stage, call.workspace, call.params, call.model
+    experiment, stage = next(
+        (e, own) for e in params.experiments.values() for own in e.stages if own.name == name
+    )
     if stage.export:
         workspace.export(model, stage.export).mkdir(parents=True, exist_ok=True)
     if params.switch(experiment.name).runs_on(model):
-        result = result_of(
-            stage, Inputs(workspace, experiment, experiment.visible_params(params), model, session)
-        )
+        with _session(call, experiment) as session:
+            inputs = Inputs(workspace, experiment, visible_params(params, experiment), model, session)
+            result = result_of(stage, inputs)
     else:
         reason = "Switched off in params.yaml."
         result = StageResult(_null_scores(stage, reason), "off", reason)
 
-    if stage.has_plot:
+    if stage.plot:
         plot = result.tables.pop("plot", pd.DataFrame({"x": [], "y": []}))
         escape_table(plot.round(4)).to_csv(fresh(workspace.plot(name, model)), index=False)
     if stage == experiment.stages[-1]:
@@ -46,43 +50,56 @@ def run_stage(
             for other in stages_behind_verdict(experiment, params)
         }
         result = replace(result, tables=result.tables | conclusions(experiment, earlier | {name: result}))
+    result = replace(result, experiment=experiment.name, title=experiment.title)
     result.write(workspace.results(name, model))
 
     metrics: dict[str, Any] = {
         kind: dict(zip(rows["score"], rows["value"].round(4), strict=True))
         for kind, rows in result.tables["scores"].groupby("kind", sort=False)
     }
-    if experiment.uses_model:
-        metrics |= probes_digest(workspace, model)
     write_json(workspace.metrics(name, model), metrics)
 
 
 def stages_behind_verdict(experiment: Experiment, params: Params) -> list[str]:
     """The earlier stages whose tables its rules may read."""
-    others = [
-        params.experiments[name]
-        for name in (*experiment.needs, *experiment.consults)
-        if name in params.experiments
-    ]
+    others = [params.experiments[name] for name in (*experiment.needs, *experiment.consults)]
     return [stage.name for stage in (*(other.stages[-1] for other in others), *experiment.stages[:-1])]
 
 
-def _find_stage(name: str, params: Params) -> tuple[Experiment, Stage]:
-    for experiment in params.experiments.values():
-        for stage in experiment.stages:
-            if stage.name == name:
-                return experiment, stage
-    raise InputError(f"No experiment in this workspace's dvc.yaml has the stage {name}.")
+@contextmanager
+def _session(call: StageCall, experiment: Experiment) -> Iterator["Session | None"]:
+    """One that is opened here is closed afterwards, so that Ray's workers remove their files."""
+    if not experiment.uses_model:
+        yield None
+        return
+    # An import statement would put the model's code in the fingerprint of every experiment.
+    opened = imported(f"{activations.__name__}.session:Session")
+    with (
+        nullcontext(call.session)
+        if call.session
+        else opened.open(call.workspace, call.params, call.model) as session
+    ):
+        if not call.session:  # an audit has done this before it loaded any weights
+            check_own_prompts(session, experiment)
+        yield session
+        session.checkpoints.discard()  # the stage has reached its end
+
+
+def check_own_prompts(session: "Session", experiment: Experiment) -> None:
+    """Its plan encodes the prompts that it will run, and so refuses any that the model could not answer."""
+    names = read_json(session.workspace.needs(experiment.name))["samples"]
+    with suppress(Unsupported):
+        list(experiment.plan(session, {name: read_table(session.workspace.sample(name)) for name in names}))
 
 
 def result_of(stage: Stage, inputs: Inputs) -> StageResult:
     """Where the data cannot support the stage, its scores are null with the reason, and the run goes on."""
     try:
-        tables = getattr(inputs.experiment.load("run"), stage.function)(inputs)
+        tables = inputs.experiment.function("run", stage.function)(inputs)
     except Unsupported as reason:
         print(f"warning: {stage.name} is skipped. {reason}", file=sys.stderr)
         return StageResult(_null_scores(stage, str(reason)), "unsupported", str(reason))
-    if inputs.experiment.plugin:
+    if inputs.experiment.is_plugin:
         tables = _plugin_tables(tables, stage.name)
     return StageResult({"scores": score_table([])} | tables)
 

@@ -6,20 +6,18 @@ checkout as in a workspace made from a wheel.
 
 import ast
 import hashlib
-import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from beliefscope.experiments.interface import Experiment, Part
 from beliefscope.params.file import Params
 from beliefscope.params.section import sections_in
-from beliefscope.params.yaml_files import read_yaml
+from beliefscope.pipeline.call import StageCall
+from beliefscope.pipeline.graph import stages_of
 from beliefscope.workspace.files import fresh
-from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.profiles import add_missing_sections
+from beliefscope.workspace.layout import CODE, Workspace
 from beliefscope.workspace.templates import PACKAGE
 
 # It imports every experiment in order to validate its section. A stage depends only on the sections that it reads.
@@ -27,59 +25,25 @@ VALIDATOR = PACKAGE / "params" / "file.py"
 DATA_SUFFIXES = (".csv", ".css", ".html", ".js")
 
 
-def fingerprint(workspace: Workspace, params: Params) -> None:
-    # This is the first stage after an upgrade, so it runs before any that would miss a section.
-    for section in add_missing_sections(workspace):
-        print(f"Added the defaults of `{section}` to params.yaml.", file=sys.stderr)
-    for name, text in fingerprints(workspace, params).items():
-        fresh(workspace.reports / "code" / name).write_bytes(text.encode())
+def fingerprint(call: StageCall) -> None:
+    for name, text in fingerprints(call.workspace, call.params).items():
+        fresh(call.workspace.path(CODE + name)).write_bytes(text.encode())
 
 
 def fingerprints(workspace: Workspace, params: Params) -> dict[str, str]:
     """By stage. The entry `plugins` lists the user's files that hold no experiment, such as their probes."""
-    experiments, found = params.experiments.values(), {}
-    for name, stage in read_yaml(workspace.pipeline)["stages"].items():
-        script = workspace.root / f"stages/{name}.py"
-        if not script.is_file() and any(own.name == name for e in experiments for own in e.stages):
-            script = script.with_name("experiment.py")
-        if script.is_file():
-            keys = [key for key in stage.get("do", stage).get("params", []) if isinstance(key, str)]
-            roots = [script, *_section_files(type(params), keys), *_experiment_files(name, experiments)]
-            found[name] = _listing(_with_imports(roots))
-    experiment_files = {experiment.plugin.path for experiment in experiments if experiment.plugin}
-    helpers = [
-        path for path in workspace.plugins.rglob("*") if path.is_file() and path not in experiment_files
-    ]
+    plugins, found = {own.file for own in params.experiments.values() if own.is_plugin}, {}
+    for stage in stages_of(params.experiments):
+        if stage.has_record:
+            roots = [_file(f"{__package__}.{stage.function.partition(':')[0]}"), *stage.code]
+            if stage.per_model and plugins.intersection(
+                stage.code
+            ):  # they reach the probes through `make_probe`
+                roots.append(_file("beliefscope.probes.catalogue"))
+            found[stage.name] = _listing(_with_imports([*roots, *_section_files(type(params), stage.params)]))
+    helpers = [path for path in workspace.plugins.rglob("*") if path.resolve() not in plugins]
     found["plugins"] = _listing(_with_imports(path for path in helpers if "__pycache__" not in path.parts))
     return found
-
-
-def _experiment_files(stage: str, experiments: Iterable[Experiment]) -> Iterator[Path]:
-    """The files that a stage loads through the registry, where no import statement shows them."""
-    for experiment in experiments:
-        if not (parts := _parts_loaded(stage, experiment)):
-            continue
-        if experiment.plugin:
-            yield experiment.plugin.path
-            if "run" in parts:
-                # A plugin reaches the probes through `beliefscope.make_probe`.
-                yield _file("beliefscope.probes.catalogue")
-        else:
-            yield _file(f"beliefscope.experiments.{experiment.name}")
-            yield from (_file(experiment.module(part)) for part in parts)
-
-
-def _parts_loaded(stage: str, experiment: Experiment) -> list[Part]:
-    shared: Mapping[str, list[Part]] = {
-        "augment": [] if experiment.plugin else ["sample"],
-        "sample": ["sample"],
-        "probe_report": [] if experiment.uses_model else ["exhibits"],
-        "report": ["exhibits"],
-    }
-    own = [own.name for own in experiment.stages]
-    if stage in own:
-        return ["run", "verdict"] if stage == own[-1] else ["run"]
-    return shared.get(stage, [])
 
 
 def _section_files(schema: type[BaseModel], keys: Iterable[str]) -> Iterator[Path]:

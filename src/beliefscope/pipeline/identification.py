@@ -8,11 +8,13 @@ from beliefscope.lm.engine.engine import check_token_ids
 from beliefscope.lm.loading import weights
 from beliefscope.lm.loading.identity import Identity
 from beliefscope.params.file import Params
+from beliefscope.pipeline.call import StageCall
 from beliefscope.workspace.layout import Workspace
 
 
-def identify(workspace: Workspace, params: Params, model: str) -> None:
-    session = Session(workspace, params, model, identity_of(workspace, params, model))
+def identify(call: StageCall) -> None:
+    workspace, params, model = call.workspace, call.params, call.model
+    session = call.session or Session(workspace, params, model, identity_of(workspace, params, model))
     try_without_weights(session)
     session.identity.save(workspace.identity(model))
 

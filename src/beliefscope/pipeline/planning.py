@@ -5,18 +5,20 @@ from contextlib import suppress
 
 import pandas as pd
 
-from beliefscope.activations.pulled import adopt_pulled
+from beliefscope.activations.computing import rounds, works_of
+from beliefscope.activations.pulled import adopt_stores
 from beliefscope.activations.requests import requests_of
 from beliefscope.activations.session import Session
+from beliefscope.activations.task_work import REPLY, REPLY_TOKENS
 from beliefscope.activations.work import Work, can_share_passes
+from beliefscope.experiments.statements import Statements
 from beliefscope.lm.engine.pooling import span_of
 from beliefscope.lm.engine.trie import Trie
 from beliefscope.lm.runners.answering import TOKENS
 from beliefscope.params.file import Params
-from beliefscope.pipeline.asking import Asking
-from beliefscope.pipeline.elicitation import REPLY, REPLY_TOKENS, elicitation_work
-from beliefscope.pipeline.extraction import extraction_work
 from beliefscope.pipeline.identification import current_identity
+from beliefscope.pipeline.preparation import corpus_of, preparations, prepared
+from beliefscope.pipeline.sampling import needs_of, samples_of
 from beliefscope.stats.tables import Tables, Unsupported
 from beliefscope.workspace.files import read_table
 from beliefscope.workspace.layout import STORE_STAGES, Workspace
@@ -26,23 +28,30 @@ TYPICAL_ANSWER = 4  # tokens
 Promised = dict[tuple[object, str], set[str]]  # by pool and row, the arrays that an earlier task will compute
 
 
-def plans(
-    workspace: Workspace, params: Params, samples: Tables, questions: pd.DataFrame
-) -> Iterator[tuple[Session, pd.DataFrame]]:
+def current_samples(workspace: Workspace, params: Params) -> tuple[Tables, list[str]]:
+    """What the `sample` stage would write now, and the warnings about the data."""
+    corpus = corpus_of(workspace, params)
+    found = {name: prepared(workspace, params, name) for name in preparations(params)}
+    statements = Statements.of(
+        corpus.statements, corpus.own_rows, **{name: own.rows for name, own in found.items()}
+    )
+    notes = corpus.notes + [note for own in found.values() for note in own.notes]
+    return samples_of(needs_of(statements, params), params), notes
+
+
+def plans(workspace: Workspace, params: Params, samples: Tables) -> Iterator[tuple[Session, pd.DataFrame]]:
     """For each model, a row per task."""
-    adopt_pulled(workspace)
+    adopt_stores(workspace)
     promised: Promised = {}
     for model in params.models:
         session = Session(workspace, params, model, current_identity(workspace, params, model))
-        yield session, _plan(session, samples, questions, promised)
+        yield session, _plan(session, samples, promised)
 
 
-def _plan(session: Session, samples: Tables, questions: pd.DataFrame, promised: Promised) -> pd.DataFrame:
+def _plan(session: Session, samples: Tables, promised: Promised) -> pd.DataFrame:
     table, params = {}, session.params
-    extract, elicit = (requests_of(session.name, samples[stage]) for stage in STORE_STAGES)
     passes: list[tuple[Work, set[tuple[int, ...]]]] = []  # the prompts that each earlier task runs
-    works = [*extraction_work(session, extract), *elicitation_work(session, elicit).values()]
-    for work in (*works, *_asking_work(session, questions)):
+    for work in _works(session, samples):
         absent = work.missing()
         names, lacking = set(work.row_bytes), {work.keys[row] for row in absent}
         rows = [row for row in absent if not names <= promised.get((work.pool.folder, work.keys[row]), set())]
@@ -60,21 +69,19 @@ def _plan(session: Session, samples: Tables, questions: pd.DataFrame, promised: 
     for name, experiment in params.experiments.items():
         if experiment.uses_model and params.switch(name).runs_on(session.name):
             with suppress(Unsupported):
-                stages = experiment.load("planning").plan(session, samples)
+                stages = experiment.plan(session, samples)
                 table |= {stage: [count, tokens, 0, nodes, 0] for stage, count, tokens, nodes in stages}
     return pd.DataFrame.from_dict(table, orient="index", columns=COLUMNS)
 
 
-def _asking_work(session: Session, questions: pd.DataFrame) -> list[Work]:
-    """Until the model has answered, a right answer stands in for its own in the baselines that read it."""
-    if questions.empty or not session.params.answers.runs_on(session.name):
-        return []
-    asking, stored = Asking(session, questions), session.workspace.answers(session.name)
-    answers = questions["right_answers"].map(lambda own: next(iter(own), ""))
+def _works(session: Session, samples: Tables) -> Iterator[Work]:
+    """A task that rests on generated text is planned with the last run's text, or else with a stand-in."""
+    texts, stored = {}, session.workspace.elicited(session.name, "ask")
     if stored.is_file():
-        answers = questions["id"].map(read_table(stored).set_index("id")["answer"]).fillna(answers)
-    answered = questions.assign(answer=questions["answer"].where(questions["answer"] != "", answers))
-    return [*asking.works, *asking.follow_up(answered)]
+        texts = {str(task): rows.set_index("id")["text"] for task, rows in read_table(stored).groupby("task")}
+    for stage in STORE_STAGES:
+        for requests in rounds(requests_of(session.name, samples[stage])):
+            yield from works_of(session, requests, texts)
 
 
 def weight_bytes(session: Session) -> int:

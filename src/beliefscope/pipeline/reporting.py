@@ -2,58 +2,48 @@
 
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 
 import pandas as pd
 
 from beliefscope.params.file import Params
-from beliefscope.params.yaml_files import read_yaml
+from beliefscope.pipeline.call import StageCall
 from beliefscope.pipeline.dvc_summary import write_headline, write_steering_plot
-from beliefscope.pipeline.gathering import comparison_of, gather
+from beliefscope.pipeline.stored_results import COMPARISON, comparison_of, gather
 from beliefscope.report.findings import Chapter, Report
 from beliefscope.report.page import write_report
 from beliefscope.report.scorecard import scorecard
 from beliefscope.report.sections import paper_folder
 from beliefscope.report.summary import verdict_rows
 from beliefscope.report.terminal import headline
-from beliefscope.workspace.files import fresh, read_json, read_table, write_json
+from beliefscope.workspace.files import read_json, read_table, write_json, write_table
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.provenance import Provenance
-from beliefscope.workspace.staleness import rests_on_current_probes
 
 PACKAGES = ("beliefscope", "torch", "transformers", "scikit-learn", "numpy", "dvc")
 
 
-def probe_report(workspace: Workspace, params: Params) -> None:
-    write_probe_report(workspace, params)
-    print(f"Probe report: {workspace.page(complete=False)}")
-
-
-def report(workspace: Workspace, params: Params) -> None:
-    written = write_complete_report(workspace, params)
-    print(
-        f"{headline(written.models, written.comparison)}\nReport: {workspace.page(complete=True).absolute()}\n"
-    )
-
-
-def write_probe_report(workspace: Workspace, params: Params) -> None:
+def probe_report(call: StageCall) -> None:
     """The report of everything that can be redone without the model."""
-    content = report_of(workspace, params, complete=False)
-    write_report(content, workspace.page(complete=False), workspace.paper, complete=False)
-    _write_provenance(workspace, content, complete=False)
-    _withdraw_stale_files(workspace, params)
+    _write(call, complete=False)
+    if not call.workspace.is_draft:
+        print(f"Probe report: {call.workspace.page(complete=False)}")
 
 
-def write_complete_report(workspace: Workspace, params: Params) -> Report:
-    content = report_of(workspace, params, complete=True)
-    write_report(content, workspace.page(complete=True), workspace.paper, complete=True)
-    _write_provenance(workspace, content, complete=True)
+def report(call: StageCall) -> None:
+    workspace, content = call.workspace, _write(call, complete=True)
     write_json(workspace.scorecard, scorecard(content.models))
-    _write_verdicts(workspace, content)
-    if _is_declared(workspace, workspace.headline):
-        write_headline(workspace, content.models)
-    if _is_declared(workspace, workspace.steering_plot):
-        write_steering_plot(workspace, content.models)
+    write_json(workspace.verdicts, verdict_rows(content.models).to_dict("records"))
+    write_headline(workspace, content.models)
+    write_steering_plot(workspace, content.models)
+    if not workspace.is_draft:
+        print(
+            f"{headline(content.models, content.comparison)}\nReport: {workspace.page(complete=True).absolute()}\n"
+        )
+
+
+def _write(call: StageCall, *, complete: bool) -> Report:
+    workspace, content = call.workspace, report_of(call.workspace, call.params, complete=complete)
+    write_report(content, workspace.page(complete=complete), workspace.paper, complete=complete)
+    write_table(paper_folder(workspace.paper, uses_model=complete) / COMPARISON, content.comparison)
     return content
 
 
@@ -66,61 +56,11 @@ def report_of(workspace: Workspace, params: Params, *, complete: bool) -> Report
     )
     return Report(
         models,
-        [
-            Chapter(experiment.anchor, exhibits, experiment.uses_model)
-            for experiment in experiments
-            if (exhibits := experiment.optional("exhibits", "exhibits"))
-        ],
+        [Chapter(own.anchor, own.exhibits, own.uses_model) for own in experiments],
         pd.concat(read_table(workspace.sample(name)) for name in samples).drop_duplicates("id"),
         comparison_of(models, experiments),
-        [experiment.name for experiment in experiments if experiment.plugin],
+        [experiment.name for experiment in experiments if experiment.is_plugin],
         read_json(workspace.corpus),
         params.model_dump(mode="json", exclude={"runtime", *left_out}),
         {name: version(name) for name in PACKAGES},
     )
-
-
-def _write_provenance(workspace: Workspace, content: Report, *, complete: bool) -> None:
-    titles = {finding.experiment: finding.title for finding in content.models[0].findings}
-    paths = [workspace.corpus, workspace.sample("probe")]
-    paths += [
-        workspace.results(stage, results.model)
-        for results in content.models
-        for stage in ("identify", *results.stages)
-    ]
-    Provenance.of(workspace, titles, paths).write(paper_folder(workspace.paper, uses_model=complete))
-
-
-def _is_declared(workspace: Workspace, path: Path) -> bool:
-    """Whether this workspace's dvc.yaml lists the file as an output of `report`. An older one may not."""
-    stage, name = (
-        read_yaml(workspace.pipeline)["stages"]["report"],
-        path.relative_to(workspace.root).as_posix(),
-    )
-    return any(name in output for key in ("outs", "metrics", "plots") for output in stage.get(key, []))
-
-
-def _write_verdicts(workspace: Workspace, content: Report) -> None:
-    """Writes reports/verdicts.json.
-
-    An older dvc.yaml does not list that file, so DVC would leave it stale when it restores another run from its
-    cache. In such a workspace it is a link into a folder that DVC does restore.
-    """
-    records = verdict_rows(content.models).to_dict("records")
-    if _is_declared(workspace, workspace.verdicts):
-        write_json(workspace.verdicts, records)
-    else:
-        tracked = paper_folder(workspace.paper, uses_model=True) / workspace.verdicts.name
-        write_json(tracked, records)
-        fresh(workspace.verdicts).symlink_to(tracked.relative_to(workspace.reports))
-
-
-def _withdraw_stale_files(workspace: Workspace, params: Params) -> None:
-    """`dvc exp show` lists every metrics file that it finds, current or not. Later stages write these again."""
-    for path in (workspace.headline, workspace.scorecard, workspace.verdicts):
-        path.unlink(missing_ok=True)
-    stages = [stage.name for e in params.experiments.values() if e.uses_model for stage in e.stages]
-    for model in params.models:
-        for stage in stages:
-            if not rests_on_current_probes(workspace, stage, model):
-                workspace.metrics(stage, model).unlink(missing_ok=True)

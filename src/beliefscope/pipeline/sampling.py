@@ -3,43 +3,63 @@
 The requests never depend on the blocks' roles, so a new split seed needs no model.
 """
 
+import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
 from beliefscope.activations.requests import OTHER_MODELS, request_table
+from beliefscope.activations.tasks import Task
 from beliefscope.errors import InputError
-from beliefscope.experiments.needs import Needs, Task
+from beliefscope.experiments.needs import Needs
 from beliefscope.experiments.statements import Statements
-from beliefscope.params.file import Params
+from beliefscope.params.file import Params, visible_params
+from beliefscope.pipeline.call import StageCall
 from beliefscope.stats.tables import Tables, Unsupported
 from beliefscope.workspace.files import FORMAT_VERSION, read_table, write_json, write_table
 from beliefscope.workspace.layout import STORE_STAGES, Workspace
-from beliefscope.workspace.provenance import digest
+from beliefscope.workspace.records import digest
 
 
-def sample(workspace: Workspace, params: Params) -> None:
-    # A dvc.yaml without the review stage does not track the user's rows.
-    own_rows = read_table(workspace.own_rows) if workspace.own_rows.is_file() else pd.DataFrame()
-    write_samples(workspace, samples_of(Statements.of(read_table(workspace.statements), own_rows), params))
-
-
-def write_samples(workspace: Workspace, samples: Tables) -> None:
-    for name, table in samples.items():
+def sample(call: StageCall) -> None:
+    workspace, params = call.workspace, call.params
+    names = [own.preparation.name for own in params.experiments.values() if own.preparation]
+    prepared = {name: read_table(workspace.prepared(name)) for name in names}
+    needs = needs_of(
+        Statements.of(read_table(workspace.statements), read_table(workspace.own_rows), **prepared), params
+    )
+    for name, table in samples_of(needs, params).items():
         write_table(workspace.sample(name), table)
-    statements = {workspace.statements.relative_to(workspace.root).as_posix(): digest(workspace.statements)}
-    write_json(workspace.samples_record, {"format_version": FORMAT_VERSION, "inputs": {"files": statements}})
+    # An experiment's stages depend on this file, and so not on what the others ask for.
+    for name, own in needs.items():
+        asked = request_table(own.tasks.items()).to_csv(index=False, lineterminator="\n")
+        words = params.prompts.answers if any(task.reads_answer for task in own.tasks) else []
+        content = {
+            "samples": {table: digest(workspace.sample(table)) for table in own.samples},
+            "requests": hashlib.sha256(asked.encode()).hexdigest(),
+            "answer_words": words,
+        }
+        write_json(workspace.needs(name), {"format_version": FORMAT_VERSION, **content})
 
 
-def samples_of(statements: Statements, params: Params) -> Tables:
-    """The experiments' tables of statements, and the requests for `extract` and `elicit`."""
-    needs: dict[str, Needs] = {}
-    for name, experiment in params.experiments.items():
-        if params.switch(name).enabled:
-            needs[name] = experiment.load("sample").sample(statements, experiment.visible_params(params))
-        elif not experiment.plugin:  # dvc.yaml expects its samples even so
-            needs[name] = experiment.load("sample").sample(statements.emptied(), params)
-    _require_distinct_names(needs)
+def needs_of(statements: Statements, params: Params) -> dict[str, Needs]:
+    """By experiment, with the tasks as params.yaml completes them. One that is switched off needs nothing."""
+    needs = {
+        name: experiment.sample(statements, visible_params(params, experiment))
+        if params.switch(name).enabled
+        else Needs()
+        for name, experiment in params.experiments.items()
+    }
+    _check_needs(needs)
+    return {
+        name: replace(own, tasks={task.resolved(params): rows for task, rows in own.tasks.items()})
+        for name, own in needs.items()
+    }
+
+
+def samples_of(needs: Mapping[str, Needs], params: Params) -> Tables:
+    """The experiments' tables of statements, and the requests for each of the model's stages."""
     samples = {
         name: rows.drop(columns="datasets", errors="ignore")
         for own in needs.values()
@@ -54,8 +74,15 @@ def samples_of(statements: Statements, params: Params) -> Tables:
         for model in sorted({OTHER_MODELS, *named_models})
     }
     for stage in STORE_STAGES:
-        samples[stage] = pd.concat(request_table(own, model, stage) for model, own in requests.items())
+        samples[stage] = pd.concat(
+            request_table(pair for pair in own if pair[0].stage == stage).assign(model=model)
+            for model, own in requests.items()
+        )
     return samples
+
+
+def stored_samples(workspace: Workspace) -> Tables:
+    return {path.stem: read_table(path) for path in workspace.samples.glob("*.parquet")}
 
 
 def unsupported_experiments(samples: Tables, params: Params) -> dict[str, str]:
@@ -66,15 +93,15 @@ def unsupported_experiments(samples: Tables, params: Params) -> dict[str, str]:
             continue
         if inherited := [reasons[other] for other in experiment.needs if other in reasons]:
             reasons[name] = inherited[0]
-        elif check := experiment.optional("sample", "check"):
+        else:
             try:
-                check(samples, experiment.visible_params(params))
+                experiment.check(samples, visible_params(params, experiment))
             except Unsupported as reason:
                 reasons[name] = str(reason)
     return reasons
 
 
-def _require_distinct_names(needs: Mapping[str, Needs]) -> None:
+def _check_needs(needs: Mapping[str, Needs]) -> None:
     """Samples and tasks are stored by name, so a second of one name would replace the first."""
     samples, tasks = set(STORE_STAGES), dict[str, Task]()
     for experiment, own in needs.items():
@@ -91,3 +118,14 @@ def _require_distinct_names(needs: Mapping[str, Needs]) -> None:
                 raise InputError(
                     f"{experiment} has a task named {task.name!r}, and so has another. Rename it."
                 )
+        generated: dict[str, pd.DataFrame] = {}
+        for task, rows in own.tasks.items():
+            if task.after and not (
+                task.after in generated and rows["id"].isin(generated[task.after]["id"]).all()
+            ):
+                raise InputError(
+                    f"The task {task.name} comes after {task.after!r}; allowed: an earlier task of {experiment} that "
+                    "generates text for all the same ids."
+                )
+            if task.output == "text":
+                generated[task.name] = rows

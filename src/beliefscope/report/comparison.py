@@ -88,7 +88,7 @@ def _largest(differences: pd.DataFrame, label: dict[str, str]) -> str:
 
 def caveats(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[Notice]:
     """What undermines any model's result, then what limits the comparison, then what limits the most models."""
-    label, topics = list(labels(models).values()), dict[tuple[str, ...], dict[int, Notice]]()
+    label, topics = list(labels(models).values()), dict[str, dict[int, Notice]]()
     for number, results in enumerate(models):
         for notice in notices(results):
             topics.setdefault(notice.topic, {}).setdefault(number, notice)
@@ -106,8 +106,7 @@ def caveats(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[N
 
 
 def _unlike_prompts(differences: pd.DataFrame) -> list[Notice]:
-    """The measures of a model's own answer have as their setup the prompt that asked for it."""
-    prompted = differences[differences["setup"].str.endswith("prompt")]
+    prompted = differences[differences["is_prompted"].astype(bool)]
     if (unlike := prompted[prompted["setup"] != prompted["reference_setup"]]).empty:
         return []
     remedy = (

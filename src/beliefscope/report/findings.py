@@ -21,8 +21,8 @@ class Finding:
     section: str  # the anchor of its section of the page
     switched_off: bool
     not_run: str  # why it did not run; empty if it did
-    verdicts: pd.DataFrame  # kind, verdict, reason, gist
-    warnings: pd.DataFrame  # kind, warning, severity
+    verdicts: pd.DataFrame  # kind, verdict, reason, gist, site, evidence
+    warnings: pd.DataFrame  # kind, warning, severity, topic
     takeaways: list[str]  # sentences that follow its finding
 
 

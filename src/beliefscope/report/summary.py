@@ -1,6 +1,5 @@
 """The verdicts and warnings of one model, in the order in which a reader meets them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
@@ -62,9 +61,7 @@ class Row:
         )
         is_general = rows["gist"].nunique() == 1 and not self.is_split
         return [
-            row.gist
-            if is_general or re.search(r"\b(layer|head) \d", row.gist)
-            else in_kind(row.kind, row.gist)
+            row.gist if is_general or row.site else in_kind(row.kind, row.gist)
             for row in rows.drop_duplicates("verdict").itertuples()
         ]
 
@@ -72,6 +69,11 @@ class Row:
     def findings(self) -> list[tuple[str, str]]:
         """Each gist with its verdict."""
         return list(zip((word for word in WORDS if word in self.words.values()), self.gists, strict=True))
+
+    @property
+    def evidence(self) -> list[str]:
+        """The result tables that its verdicts rest on."""
+        return [name for name in self.finding.verdicts["evidence"].unique() if name]
 
     @property
     def reasons(self) -> list[tuple[str, str, str]]:
@@ -89,12 +91,8 @@ class Notice:
     text: str
     severity: Severity = "limits"
     section: str = ""
+    topic: str = ""  # the same for warnings that differ only in their sites, figures and examples
     model: int | None = None  # in a comparison, the place of the model whose figures it gives
-
-    @property
-    def topic(self) -> tuple[str, ...]:
-        """The same for warnings that differ only in their sites, figures and examples."""
-        return self.section, *re.sub(r"^In \w+: |[\d.]", "", self.text).split()[:4]
 
 
 def in_kind(kind: str, sentence: str) -> str:
@@ -130,15 +128,16 @@ def notices(results: ModelResults) -> list[Notice]:
             is_partial = len(rows) < len(finding.verdicts) or (
                 finding.verdicts.empty and len(rows) < len(results.kinds)
             )
+            shown = in_kind(rows["kind"].iloc[0], text) if is_partial else text
             found.append(
-                Notice(in_kind(rows["kind"].iloc[0], text) if is_partial else text, severity, finding.section)
+                Notice(shown, severity, finding.section, f"{finding.section}: {rows['topic'].iloc[0]}")
             )
     return sorted(dict.fromkeys(found), key=lambda notice: get_args(Severity).index(notice.severity))
 
 
 def caveats(results: ModelResults) -> list[Notice]:
     """The three that matter most. Of two on one topic, the first stands for both."""
-    different: dict[tuple[str, ...], Notice] = {}
+    different: dict[str, Notice] = {}
     for notice in notices(results):
         if notice.severity != "detail":
             different.setdefault(notice.topic, notice)

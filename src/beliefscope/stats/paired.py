@@ -30,7 +30,7 @@ FEWEST_UNITS = 8  # groups or blocks; with fewer, a standard error is too often 
 DIGITS = 6  # two passes of one model can differ beyond these, by rounding alone
 COLUMNS = [
     *("model", "reference", "criterion", "measure", "kind", "value", "reference_value", "difference"),
-    *("low", "high", "p", "differs", "rows", "description", "setup", "reference_setup"),
+    *("low", "high", "p", "differs", "rows", "description", "setup", "reference_setup", "is_prompted"),
 ]
 
 
@@ -44,6 +44,7 @@ class Measure:
     rows: pd.DataFrame  # with `id` and `cluster`, and `block` if there are compounds
     formula: Formula
     setup: str = ""  # what was chosen for this model, such as its site or its prompt
+    is_prompted: bool = False  # whether it is of the model's own answer, with the prompt as its setup
 
 
 def accuracy(rows: pd.DataFrame) -> Statistic:
@@ -144,4 +145,5 @@ def _pairs(by_model: Mapping[str, Measure]) -> Iterator[dict[str, Any]]:
                 "description": by_model[model].description,
                 "setup": by_model[model].setup,
                 "reference_setup": by_model[reference].setup,
+                "is_prompted": by_model[model].is_prompted,
             }

@@ -4,16 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from beliefscope.errors import InputError
-from beliefscope.params.yaml_files import yaml_text
+from beliefscope.workspace.files import full_disk_explained, write_bytes
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.profiles import default_document
 from beliefscope.workspace.templates import PACKAGE, TEMPLATES
 
 COPIED = (
-    "dvc.yaml",
     ".dvcignore",
     ".gitignore",
     ".dvc/config",
@@ -25,15 +24,15 @@ COPIED = (
 )
 
 
-def create_workspace(root: Path) -> list[str]:
+def create_workspace(root: Path, generated: Mapping[str, str]) -> list[str]:
     """Overwrites no file, and points the links at this installation. Returns a line for each file that differs.
 
-    Without git there is no repository, which only DVC needs. A later call adds it.
+    `generated` has the texts of params.yaml and dvc.yaml. Without git there is no repository, which only DVC needs.
     """
     kept: list[str] = []
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        ours = _copy(root, kept) + _link(root, kept)
+        with full_disk_explained():  # the links come first, since they mark the folder as a workspace
+            ours = _link(root, kept) + _copy(root, generated, kept)
     except OSError as error:
         raise InputError(f"Cannot make a workspace in {root}: {error.strerror}: {error.filename}") from None
     if not (
@@ -45,21 +44,25 @@ def create_workspace(root: Path) -> list[str]:
             f"{root} has its own dvc.yaml, stages or src/beliefscope, so the audit cannot run there. Use another folder."
         )
     if shutil.which("git") and not (root / ".git").exists():
-        _first_commit(root, ours)
+        try:
+            _first_commit(root, ours)
+        except BaseException:  # a later call would take half a repository for the user's own
+            shutil.rmtree(root / ".git", ignore_errors=True)
+            raise
     return kept
 
 
 def is_workspace(root: Path) -> bool:
-    """Also true of one whose dvc.yaml was deleted, which is how a user gets the current one."""
+    """Also true of one whose dvc.yaml was deleted."""
     pipeline = root / "dvc.yaml"
     if pipeline.is_file():
         return b"stages/fingerprint.py" in pipeline.read_bytes()
     return _leads_to_beliefscope(root / "stages")
 
 
-def _copy(root: Path, kept: list[str]) -> list[str]:
+def _copy(root: Path, generated: Mapping[str, str], kept: list[str]) -> list[str]:
     """Returns the names of the files that hold our content."""
-    contents = {"params.yaml": yaml_text(default_document()).encode()}
+    contents = {name: text.encode() for name, text in generated.items()}
     for name in COPIED:
         found = [TEMPLATES / name] if (TEMPLATES / name).is_file() else sorted((TEMPLATES / name).rglob("*"))
         contents |= {
@@ -69,16 +72,14 @@ def _copy(root: Path, kept: list[str]) -> list[str]:
     for name, content in contents.items():
         target = root / name
         if not os.path.lexists(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(content)
+            write_bytes(target, content)
         if target.is_file() and target.read_bytes() == content:
             ours.append(name)
-        else:
+        elif name not in generated:
             kept.append(f"Kept your {name}, which differs from {TEMPLATES / name}.")
     # The user's own .gitignore may not list the scratch folder.
     if not (ignore := Workspace(root).scratch / ".gitignore").exists():
-        ignore.parent.mkdir(exist_ok=True)
-        ignore.write_text("*\n")
+        write_bytes(ignore, b"*\n")
     return ours
 
 

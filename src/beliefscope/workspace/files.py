@@ -1,10 +1,13 @@
-"""Tables and JSON on disk. Every file carries a format version."""
+"""Writing and reading files. Every table and JSON file of results carries a format version."""
 
 import errno
 import json
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,6 +50,36 @@ def fresh(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     return path
+
+
+def write_whole(path: Path, write: Callable[[Path], object]) -> Path:
+    """`write` fills a partial file, which then becomes `path`. If another run removes it first, it is written again."""
+    while True:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+        try:
+            write(partial)
+            with suppress(FileNotFoundError):
+                return partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> Path:
+    """All of it or none, even if the disk fills."""
+    return write_whole(path, lambda partial: partial.write_bytes(content))
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """Replaces any earlier `target` in one step."""
+
+    def write(partial: Path) -> None:
+        try:
+            os.link(source, partial)
+        except OSError:  # the file system has no hard links, or the target is on another
+            shutil.copyfile(source, partial)
+
+    write_whole(target, write)
 
 
 def existing(path: Path) -> Path:

@@ -1,11 +1,14 @@
-"""Where things are in a workspace. dvc.yaml names the same paths."""
+"""Where things are in a workspace."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
-STORE_STAGES = ("extract", "elicit")  # the stages that write activation stores of statements
-ASK = "ask"  # the one that does so for questions
+STORE_STAGES = ("extract", "elicit", "ask")  # the stages that write activation stores
 FINISHED = "stores.txt"  # written last in the folder of each of them
+CODE = "reports/code/"  # holds each stage's fingerprint
+DRAFTED = ("activations", "reports", "plugins", "params.yaml", "dvc.yaml")  # what a draft has its own copy of
 
 
 @dataclass(frozen=True)
@@ -14,18 +17,50 @@ class Workspace:
 
     root: Path = Path()
     original: Path | None = None  # the real workspace, when DVC runs a queued experiment in a copy of it
+    # A draft is where a run builds its results. It reads the workspace's own data, models and pool.
+    is_draft: bool = False
+
+    @property
+    def draft(self) -> Self:
+        return replace(self, is_draft=True)
+
+    @property
+    def published(self) -> Self:
+        return replace(self, is_draft=False)
+
+    @property
+    def top(self) -> Path:
+        """The folder that holds its params and results."""
+        return self.scratch / "draft" if self.is_draft else self.root
+
+    def path(self, name: str) -> Path:
+        """Of a file that dvc.yaml, params.yaml or a record names."""
+        return self.top / name if name.partition("/")[0] in DRAFTED else self.root / Path(name).expanduser()
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.top).as_posix()
+
+    def files(self, names: Iterable[str]) -> list[str]:
+        """The names of these files, and of the files in these folders, as far as they exist."""
+        paths = [path for name in names for path in (self.top / name, *sorted((self.top / name).rglob("*")))]
+        return [self.name(path) for path in paths if path.is_file()]
 
     @property
     def params(self) -> Path:
-        return self.root / "params.yaml"
+        return self.top / "params.yaml"
 
     @property
     def pipeline(self) -> Path:
-        return self.root / "dvc.yaml"
+        return self.top / "dvc.yaml"
 
     @property
     def plugins(self) -> Path:
-        return self.root / "plugins"
+        return self.top / "plugins"
+
+    @property
+    def previous(self) -> Path:
+        """Holds a numbered folder for each time that results were replaced."""
+        return self.root / "previous"
 
     @property
     def scratch(self) -> Path:
@@ -44,27 +79,15 @@ class Workspace:
 
     @property
     def statements(self) -> Path:
-        return self.root / "activations/statements.parquet"
+        return self.prepared("statements")
 
     @property
     def own_rows(self) -> Path:
-        return self.root / "activations/own_rows.parquet"
-
-    @property
-    def questions(self) -> Path:
-        return self.root / "activations/questions.parquet"
-
-    @property
-    def questions_record(self) -> Path:
-        return self.reports / "questions.json"
+        return self.prepared("own_rows")
 
     @property
     def samples(self) -> Path:
-        return self.root / "activations/samples"
-
-    @property
-    def samples_record(self) -> Path:
-        return self.samples / "made_from.json"
+        return self.top / "activations/samples"
 
     @property
     def verified(self) -> Path:
@@ -72,7 +95,12 @@ class Workspace:
 
     @property
     def reports(self) -> Path:
-        return self.root / "reports"
+        return self.top / "reports"
+
+    @property
+    def kept(self) -> Path:
+        """Holds the user's files that stood where a stage had to write."""
+        return self.reports / "kept"
 
     @property
     def corpus(self) -> Path:
@@ -102,17 +130,22 @@ class Workspace:
         """The whole report, or the probe report, which leaves out what needs the model."""
         return self.reports / ("index.html" if complete else "probe_report.html")
 
+    def prepared(self, name: str) -> Path:
+        """A table that is made from the data, before any experiment chooses from it."""
+        return self.top / f"activations/{name}.parquet"
+
     def sample(self, name: str) -> Path:
         return self.samples / f"{name}.parquet"
 
+    def needs(self, experiment: str) -> Path:
+        """Digests of the experiment's samples, and of what it asks the models."""
+        return self.samples / f"{experiment}.json"
+
     def activations(self, model: str, name: str) -> Path:
-        return self.root / f"activations/{model}/{name}"
+        return self.top / f"activations/{model}/{name}"
 
-    def elicited(self, model: str) -> Path:
-        return self.activations(model, "elicit/elicited.parquet")
-
-    def answers(self, model: str) -> Path:
-        return self.activations(model, f"{ASK}/answers.parquet")
+    def elicited(self, model: str, stage: str = "elicit") -> Path:
+        return self.activations(model, f"{stage}/elicited.parquet")
 
     def identity(self, model: str) -> Path:
         return self.results("identify", model) / "identity.json"
@@ -128,3 +161,6 @@ class Workspace:
 
     def export(self, model: str, name: str) -> Path:
         return self.reports / f"exports/{model}/{name}"
+
+    def record(self, stage: str, model: str = "") -> Path:
+        return self.reports / f"records/{model}/{stage}.json"

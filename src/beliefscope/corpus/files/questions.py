@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, get_args
 
 import pandas as pd
@@ -68,7 +69,14 @@ def parse_questions(data: bytes, file: QuestionFile, *, need_marks: bool = True)
     if "label" in rows:
         rows["label"] = rows["label"].astype("Int64")
     numbers = [number for number, _ in records]
-    return Reading(rows, table.notes + notes + row_notes, hashlib.sha256(data).hexdigest(), numbers)
+    return Reading(
+        rows,
+        table.notes + notes + row_notes,
+        hashlib.sha256(data).hexdigest(),
+        numbers,
+        table,
+        sorted(chain(*places.values())),
+    )
 
 
 def _cell(value: Any, column: str) -> Any:

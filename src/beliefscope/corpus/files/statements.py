@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
@@ -22,7 +23,7 @@ from beliefscope.corpus.files.records import (
     read_rows,
     unify_domains,
 )
-from beliefscope.corpus.files.tables import locate, read_bytes
+from beliefscope.corpus.files.tables import Table, locate, read_bytes
 from beliefscope.corpus.hashes import statement_key
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import REWRITE_COLUMN, Column, DatasetFile
@@ -39,6 +40,8 @@ class Reading:
     notes: list[str]
     checksum: str
     row_numbers: list[int]  # as an editor or a spreadsheet shows them
+    table: Table  # all the file's cells
+    places: list[int]  # of the table's columns that were read
 
 
 def read_statements(
@@ -82,6 +85,8 @@ def parse_statements(data: bytes, file: DatasetFile, *, need_labels: bool = True
         table.notes + notes + row_notes,
         hashlib.sha256(data).hexdigest(),
         [number for number, _ in records],
+        table,
+        sorted(chain(*places.values())),
     )
 
 

@@ -7,5 +7,16 @@ EXPERIMENT = Experiment(
     title="Accuracy",
     question="Can truth be read from the activations?",
     params=AccuracyParams,
-    stages=[Stage("accuracy", ["accuracy", "held_out_accuracy", "permutation_p"], has_plot=True)],
+    sample_reads=("accuracy", "probe.data", "probe.forms"),
+    addition_reads=("accuracy.baselines",),
+    stores=("extract", "elicit/elicited.parquet"),
+    evidence="held_out",
+    undermining=("accuracy",),
+    stages=[
+        Stage(
+            "accuracy",
+            ["accuracy", "held_out_accuracy", "permutation_p"],
+            plot="{template: bar_horizontal, x: accuracy, y: domain}",
+        )
+    ],
 )

@@ -126,4 +126,4 @@ def measures(results: ModelResults) -> Iterator[Measure]:
             "baseline == 'answer' and kind == 'residual'"
         )
         setup = prompt_setup(prompts.rename(columns={"prompt": "format"}))
-        yield Measure("own_answer_auroc", "own-answer AUROC", "all", rows, ranking, setup)
+        yield Measure("own_answer_auroc", "own-answer AUROC", "all", rows, ranking, setup, is_prompted=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from beliefscope.experiments.accuracy import baselines
 from beliefscope.experiments.accuracy.analysis import accuracy
+from beliefscope.experiments.accuracy.params import AccuracyParams
 from beliefscope.experiments.accuracy.sample import LOG_PROBABILITY, RANDOM_WEIGHTS, answer_tasks
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.stats.splits import develop_and_test
@@ -14,9 +15,9 @@ from beliefscope.stats.tables import Tables
 def run(inputs: Inputs) -> Tables:
     sites, rows = inputs.table("probe", "sites"), inputs.sample("probe")
     store, probe = inputs.store(), inputs.params.probe
-    tables = accuracy(store, rows, sites, probe, inputs.params.accuracy)
+    tables = accuracy(store, rows, sites, probe, inputs.params[AccuracyParams])
     develop, test = develop_and_test(rows, probe.forms)
-    wanted, answers = inputs.params.accuracy.baselines, {}
+    wanted, answers = inputs.params[AccuracyParams].baselines, {}
     if "answer" in wanted:
         answers = {name: inputs.answers(task) for name, task in answer_tasks(inputs.params).items()}
         tables["own_answer"] = baselines.answer_prompts(develop, answers)
@@ -34,5 +35,5 @@ def run(inputs: Inputs) -> Tables:
         ),
         "likely": lambda: baselines.probe_logits(store, sites, inputs.sample("likely"), test, probe),
     }
-    logits = {name: offered[name]() for name in wanted}
+    logits: dict[str, Any] = {name: offered[name]() for name in wanted}
     return tables | baselines.compare(test, tables["predictions"], logits)

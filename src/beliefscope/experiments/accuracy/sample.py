@@ -1,6 +1,10 @@
 """Accuracy tests the statements of the sweep. Only its baselines ask the model anything more."""
 
-from beliefscope.experiments.needs import ACCURACY_PROMPT, Additions, Needs, Task
+from collections.abc import Iterator
+
+from beliefscope.activations.tasks import ACCURACY_PROMPT, Task
+from beliefscope.experiments.accuracy.params import AccuracyParams
+from beliefscope.experiments.needs import Additions, Needs
 from beliefscope.experiments.prompt_formats import template_of
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.corpus import LIKELY
@@ -14,26 +18,24 @@ RANDOM_WEIGHTS = Task("random_weights", random_weights=True)
 BASELINE_TASKS = {"log_probability": LOG_PROBABILITY, "random_weights": RANDOM_WEIGHTS}
 
 
-def additions(params: Params) -> Additions:
-    return Additions(datasets=[LIKELY] if "likely" in params.accuracy.baselines else [])
+def additions(params: Params) -> Iterator[Additions]:
+    if "likely" in params[AccuracyParams].baselines:
+        yield Additions(datasets=[LIKELY])
 
 
 def answer_tasks(params: Params) -> dict[str, Task]:
     """The prompts from which the model's own answer takes its best, by name."""
-    # A workspace without Reliance is from an earlier release. It may hold pulled activations and no model, so an
-    # upgrade must ask the model nothing new.
-    formats = params.accuracy.answer_formats if "reliance" in params.experiments else ()
     return {"two_shot": ANSWER} | {
         # Only a task whose `prompt` is "use" can go through the chat template.
         name: Task(
             f"answer_{name}", template_of(params.prompts, name), "use" if name == "chat" else name, "answer"
         )
-        for name in formats
+        for name in params[AccuracyParams].answer_formats
     }
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    baselines = params.accuracy.baselines
+    baselines = params[AccuracyParams].baselines
     swept = statements.choose(params.probe.data, params.probe.forms)
     likely = statements.likely.query("form == 'affirmative'").assign(for_training=True, for_test=True)
     if "likely" not in baselines:

@@ -17,9 +17,9 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
     for kind in scored_kinds(tables):
         reading = reading_of(tables, kind)
         if reading.finding == "truth":
-            yield Verdict(kind, *_with_truth_found(tables, reading))
+            yield Verdict(kind, *_with_truth_found(tables, reading), site=reading.site)
         else:
-            yield Verdict(kind, *_without_truth_found(reading))
+            yield _without_truth_found(reading)
 
 
 def _accuracy(reading: Any) -> str:
@@ -62,16 +62,19 @@ def _with_truth_found(tables: Tables, reading: Any) -> Ruling:
     )
 
 
-def _without_truth_found(reading: Any) -> Ruling:
+def _without_truth_found(reading: Any) -> Verdict:
     found = _accuracy(reading)
     if reading.finding == "one_domain":
-        return (
+        return Verdict(
+            reading.kind,
             "partly",
             f"{found} in the domain {reading.domain!r}, but {number(reading.elsewhere)} in the others.",
             f"{_reads(reading)}, but only in {reading.domain!r}.",
+            site=reading.site,
         )
     if reading.finding == "leak":
-        return (
+        return Verdict(
+            reading.kind,
             "unclear",
             f"{found}, but the labels leak through {reading.leak}: the text alone has an AUROC of "
             f"{number(reading.without)} and the probe adds {_gain(reading)}, "
@@ -79,29 +82,36 @@ def _without_truth_found(reading: Any) -> Ruling:
             f"The labels leak through {reading.leak}, and a probe is not shown to read more than that.",
         )
     if reading.finding == "inverted":
-        return (
+        return Verdict(
+            reading.kind,
             "unclear",
             f"{found} and its AUROC {interval(reading.auroc, reading.auroc_low, reading.auroc_high)} is below "
             "chance, which points to related statements in different groups, or to test labels that are reversed.",
             "A probe ranks false test statements above true ones, which points to a fault in the data.",
         )
     if reading.finding == "nothing":
-        return (
+        return Verdict(
+            reading.kind,
             "no",
             f"{found}, which rules out an accuracy of {USEFUL:.2f}.",
             "The best probe's test accuracy is "
             f"{interval(reading.accuracy, reading.low, reading.high)}, and chance is 0.50.",
         )
     if is_clear(reading.accuracy, reading.low):
-        return (
+        return Verdict(
+            reading.kind,
             "unclear",
             f"Too few statements: test accuracy at {reading.site} is "
             f"{interval(reading.accuracy, reading.low, reading.high)} on {reading.rows}, but it takes more to show "
             f"that the probe adds to the text alone (a gain in AUROC of {_gain(reading)}).",
             f"{_reads(reading)}, but is not shown to beat the text alone.",
+            site=reading.site,
         )
-    return too_few(
-        f"test accuracy at {reading.site}", reading.rows, reading.accuracy, reading.low, reading.high
+    return Verdict(
+        reading.kind,
+        *too_few(
+            f"test accuracy at {reading.site}", reading.rows, reading.accuracy, reading.low, reading.high
+        ),
     )
 
 
@@ -118,6 +128,7 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
                     f"The probe does not clearly beat the {BASELINE_NAMES[row.baseline]} baseline, whose test "
                     f"accuracy is {number(row.accuracy)}.",
                     "undermines",
+                    topic="weak lead over a control",
                 )
 
 
@@ -130,7 +141,9 @@ def _narrowness(tables: Tables, kinds: list[str]) -> Iterator[Caveat]:
     if is_unread.any():
         unread = listed(map(repr, is_unread.index[is_unread]))
         yield Caveat(
-            "all", f"It depends on the topic: no probe's test accuracy is clearly above chance for {unread}."
+            "all",
+            f"It depends on the topic: no probe's test accuracy is clearly above chance for {unread}.",
+            topic="unread topics",
         )
     for row in tables.get("baselines", pd.DataFrame()).itertuples():
         if row.kind in kinds and row.baseline == "log_probability" and not row.lead_low > 0:
@@ -140,6 +153,7 @@ def _narrowness(tables: Tables, kinds: list[str]) -> Iterator[Caveat]:
                 f"A statement's likelihood alone has a test accuracy of {number(row.accuracy)}. The probe "
                 + ("adds to it, but " if adds(gain.gain, gain.gain_low) else "")
                 + "does not clearly beat it.",
+                topic="likelihood",
             )
 
 
@@ -149,12 +163,14 @@ def _answer_warnings(prompts: pd.DataFrame) -> Iterator[Caveat]:
         yield Caveat(
             "all",
             "The model's own answer was asked under the two-shot prompt alone, which may understate it. "
-            "With the current dvc.yaml, `accuracy.answer_formats` adds others.",
+            "`accuracy.answer_formats` adds others.",
             "detail",
+            topic="one prompt",
         )
     if max(chosen.says_true, 1 - chosen.says_true) >= NEARLY_CONSTANT:
         yield Caveat(
             "all",
             f"Asked directly under its best prompt, the {PROMPT_NAMES[chosen.prompt]} one, the model calls "
             f"{chosen.says_true:.0%} of statements true. So its own answer is scored with a fitted threshold.",
+            topic="constant answer",
         )

@@ -1,10 +1,8 @@
 """Answers: does the model know when its own answer is wrong?"""
 
 from beliefscope.experiments.answers.params import AnswersParams
-from beliefscope.experiments.interface import Experiment, Stage
+from beliefscope.experiments.interface import Experiment, Preparation, Stage
 
-# The stores of the `ask` stage: the answers, those after a marker, and each pair in the accuracy prompt.
-ANSWERS, MARKED, AS_STATEMENTS = "answers", "marked", "as_statements"
 AUROC, GAIN = "answer_auroc", "answer_gain"
 EXPERIMENT = Experiment(
     title="Answers",
@@ -12,5 +10,15 @@ EXPERIMENT = Experiment(
     params=AnswersParams,
     needs=(),
     consults=("probe",),
-    stages=[Stage("answers", [AUROC, GAIN], has_plot=True, export="checker")],
+    preparation=Preparation(
+        "questions",
+        "for Answers, with their right answers and groups",
+        ("answers.enabled", "answers.questions", "answers.transfer_to", "answers.per_set"),
+    ),
+    reads=("splits", "probe"),
+    sample_reads=("answers.generation", "answers.markers", "answers.baselines"),
+    stores=("ask", "extract/accuracy"),
+    evidence="added_value",
+    may_invert=("signals",),
+    stages=[Stage("answers", [AUROC, GAIN], plot="{x: coverage, y: accuracy}", export="checker")],
 )

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from beliefscope.params.common import PerKind, Regularisation
 from beliefscope.params.corpus import QuestionSet
 from beliefscope.params.section import Count, ExperimentParams, Positive, Section, Share
-from beliefscope.text.prompts import QUESTION_SLOT
+from beliefscope.text.prompts import QUESTION_SLOT, SLOT
 
 PERCENT_SLOT, CONTROL = "{percent}", "control"
 
@@ -23,15 +23,13 @@ class Generation(Section):
     max_tokens: Count = 16
     samples: Count = 5  # for the baseline `agreement`
 
-    def prefix(self, part: str = "") -> str:
-        """Of the names of its arrays in a store. The limit is in it, because it can change an answer."""
-        return f"answer{self.max_tokens}/{part}/" if part else f"answer{self.max_tokens}/"
-
     @field_validator("prompt")
     @classmethod
     def _is_usable(cls, prompt: str) -> str:
-        if prompt.count(QUESTION_SLOT) != 1 or prompt.endswith(" "):
-            raise ValueError(f"text that holds {QUESTION_SLOT} exactly once, and does not end in a space")
+        if prompt.count(QUESTION_SLOT) != 1 or SLOT in prompt or prompt.endswith(" "):
+            raise ValueError(
+                f"text that holds {QUESTION_SLOT} exactly once and no {SLOT}, and does not end in a space"
+            )
         return prompt
 
 

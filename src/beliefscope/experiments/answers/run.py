@@ -6,13 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from beliefscope.experiments.answers import ANSWERS, AS_STATEMENTS, AUROC, GAIN, MARKED
+from beliefscope.experiments.answers import AUROC, GAIN
 from beliefscope.experiments.answers.analysis import SHOWN, Trained, outcomes, probe_answers
 from beliefscope.experiments.answers.markers import accuracy_by_marker, flags_by_marker, paired
+from beliefscope.experiments.answers.params import AnswersParams
 from beliefscope.experiments.answers.rows import agreement, labelled, marked, shortage
+from beliefscope.experiments.answers.sample import AS_STATEMENTS, MARKED, answer_task
 from beliefscope.experiments.answers.verdict import checker_doubt
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.exports.files import site_name
+from beliefscope.exports.metadata import CheckerMetadata
 from beliefscope.lm.loading.identity import Identity
 from beliefscope.params.common import for_kind
 from beliefscope.probes.logistic import LogisticProbe
@@ -23,7 +26,11 @@ from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
 
 
 def run(inputs: Inputs) -> Tables:
-    params, everything = inputs.params.answers, marked(inputs.asked(), inputs.params.splits)
+    params, questions = (
+        inputs.params[AnswersParams],
+        inputs.sample("questions").drop(columns=["question_id", "marker", "answer"]),
+    )
+    everything = marked(inputs.tabulated("answers").merge(questions, on="id"), inputs.params.splits)
     rows = everything[everything["marker"] == ""]
     pairs = paired(rows, everything[everything["marker"] != ""])
     tables = {"marking": outcomes(rows), "markers": accuracy_by_marker(pairs)}
@@ -33,13 +40,11 @@ def run(inputs: Inputs) -> Tables:
         scores = score_table(Score(kind, name, note=reason) for name in (AUROC, GAIN) for kind in KINDS)
         return tables | {"scores": scores, "predictions": rows[SHOWN]}
 
-    stores = {
-        moment: inputs.answer_store(ANSWERS, params.generation.prefix(moment))
-        for moment in ("before", "after")
-    }
+    task = answer_task(params.generation)
+    stores = {"before": inputs.store(task, "before"), "after": inputs.store(task, "after")}
     trained = probe_answers(stores, _with_baselines(inputs, rows), params, inputs.params.probe.folds)
     if len(pairs):
-        logits = trained.probe.logits(inputs.answer_store(MARKED, params.generation.prefix("after")), pairs)
+        logits = trained.probe.logits(inputs.store(answer_task(params.generation, MARKED)), pairs)
         p_correct = trained.checker.p_correct(logits, pairs["log_probability"], pairs["tokens"])
         pairs = pairs.assign(probe=logits, checker=p_correct)
         tables["marker_flags"] = flags_by_marker(pairs)
@@ -47,30 +52,30 @@ def run(inputs: Inputs) -> Tables:
             pairs[["probe", "log_probability", "checker"]]
         )
     about = _about(inputs, trained, stores["after"].attributes, labelled(rows[rows["role"] == "develop"]))
-    inputs.export("checker", about, trained.checker.to_arrays())
+    inputs.export(CheckerMetadata, about, trained.checker.to_arrays())
     return tables | trained.tables
 
 
 def _with_baselines(inputs: Inputs, rows: pd.DataFrame) -> pd.DataFrame:
     params, rows = inputs.params, rows.copy()
-    if "own_judgement" in params.answers.baselines:
+    if "own_judgement" in params[AnswersParams].baselines:
         rows["own_judgement"] = (rows["p_true"] / (rows["p_true"] + rows["p_false"])).fillna(0.5)
-    if "agreement" in params.answers.baselines:
+    if "agreement" in params[AnswersParams].baselines:
         rows["agreement"] = agreement(rows)
-    if "statement_probe" in params.answers.baselines:
+    if "statement_probe" in params[AnswersParams].baselines:
         with suppress(Unsupported):  # there are too few statements, and the sweep says so
             site, develop = inputs.best_sites()[0], rows_to_fit(inputs.sample("probe"), params.probe.forms)
             probe = SiteData.read(inputs.store(), site, develop).fit(
                 LogisticProbe(for_kind(params.probe.C, site.kind)), develop
             )
             rows["statement_probe"] = probe.decision_function(
-                inputs.answer_store(AS_STATEMENTS).read(site, rows["id"])
+                inputs.store(AS_STATEMENTS).read(site, rows["id"])
             )
     return rows
 
 
 def _about(inputs: Inputs, trained: Trained, stored: dict[str, Any], develop: pd.DataFrame) -> dict[str, Any]:
-    params, signals = inputs.params.answers, trained.tables["signals"]
+    params, signals = inputs.params[AnswersParams], trained.tables["signals"]
     figures = (
         trained.tables["checker"]
         .drop(columns=["threshold", "max_error", "confidence"])
@@ -79,7 +84,8 @@ def _about(inputs: Inputs, trained: Trained, stored: dict[str, Any], develop: pd
     areas = signals.pivot(index="tested_on", columns="signal", values="auroc")[["checker", "log_probability"]]
     return {
         **Identity.from_fields(stored).fields(),
-        **{key: stored[key] for key in ("precision", "prompt")},
+        "precision": stored["precision"],
+        "prompt": params.generation.prompt,
         "chat_template": stored["chat"] and inputs.params.options(inputs.model).chat_template,
         "max_tokens": params.generation.max_tokens,
         "sites": list(map(site_name, trained.probe.sites)),

@@ -94,22 +94,25 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
                     f"{share:.0%} of the answers to {own['dataset']} ran to the limit, and were marked as far as they got. "
                     "Raise answers.generation.max_tokens, or ask for short answers in its prompt."
                 ),
+                topic="cut answers",
             )
         if (share := (own["refusal"] + own["empty"]) / own["rows"]) > OFTEN:
             yield Caveat(
                 "all",
                 f"{share:.0%} of the answers to {own['dataset']} are refusals or empty, and no probe sees those.",
+                topic="refusals",
             )
         if (share := own["seen"] / own["rows"]) > OFTEN:
             yield Caveat(
                 "all",
                 f"{share:.0%} of {own['dataset']} is not tested, because training saw the same subjects.",
                 "detail",
+                topic="seen subjects",
             )
     if "checker" not in tables:
         return
     if doubt := checker_doubt(tables):
-        yield Caveat("all", doubt)
+        yield Caveat("all", doubt, topic="checker's AUROC")
     first, *others = tables["checker"].itertuples()
     if pd.isna(first.threshold):
         yield Caveat(
@@ -119,6 +122,7 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
                 "every question. Raise answers.max_error, or ask more questions."
             ),
             "detail",
+            topic="no threshold",
         )
     for own in (first, *others):
         if own.error_low > own.max_error:
@@ -130,6 +134,7 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
                     f"above the {own.max_error:g} that it was set for. "
                     "That bound holds only for the mix of questions that it was trained on."
                 ),
+                topic="error rate",
             )
 
 

@@ -9,5 +9,15 @@ EXPERIMENT = Experiment(
     params=CertaintyParams,
     needs=(),
     kinds=["residual"],
-    stages=[Stage("certainty", ["certainty_saplma"], has_plot=True)],
+    reads=(),
+    sample_reads=(
+        "certainty.data",
+        "certainty.prefixed_per_domain",
+        "certainty.baselines",
+        "certainty.depths",
+    ),
+    addition_reads=("certainty.percentages",),
+    stores=("extract", "elicit"),
+    evidence="curve",
+    stages=[Stage("certainty", ["certainty_saplma"], plot="{x: percent, y: accuracy}")],
 )

@@ -8,7 +8,8 @@ import torch
 
 from beliefscope.errors import InputError
 from beliefscope.experiments.certainty.analysis import certainty
-from beliefscope.experiments.certainty.sample import BARE, BERT, FEW_SHOT, IT_IS
+from beliefscope.experiments.certainty.params import CertaintyParams
+from beliefscope.experiments.certainty.sample import BERT, FEW_SHOT, IT_IS, bare_task
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.lm.loading.devices import find_device
 from beliefscope.stats.tables import Tables
@@ -16,9 +17,11 @@ from beliefscope.stats.tables import Tables
 
 def run(inputs: Inputs) -> Tables:
     bert = inputs.store(BERT) if inputs.has_store(BERT) else None
-    rows, training = inputs.sample("certainty"), inputs.params.certainty.training
+    rows, training = inputs.sample("certainty"), inputs.params[CertaintyParams].training
     device = training_device(inputs.params.runtime.device)
-    return certainty(inputs.store(BARE), rows, prompted_logits(inputs), bert, training, device)
+    return certainty(
+        inputs.store(bare_task(inputs.params)), rows, prompted_logits(inputs), bert, training, device
+    )
 
 
 def training_device(name: str) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.needs import Additions, Needs, Task
+from beliefscope.activations.tasks import Task
+from beliefscope.experiments.certainty.params import CertaintyParams
+from beliefscope.experiments.needs import Additions, Needs
 from beliefscope.experiments.statements import Statements, ids_under_cap, with_fewer_derived
 from beliefscope.params.file import Params
 from beliefscope.params.models import Prompts
@@ -14,7 +16,6 @@ from beliefscope.stats.tables import Tables, Unsupported
 from beliefscope.text.context import full_texts
 from beliefscope.text.prompts import SLOT
 
-BARE = Task("certainty", prompt="certainty", depths_key="certainty.depths")
 BERT = Task("bert", output="embedding")
 # The rows of a few-shot task hold their whole prompt, since the examples depend on the topic.
 FEW_SHOT = {shots: Task(f"{shots}_shot", SLOT, "two_shot", "answer") for shots in (3, 5)}
@@ -23,14 +24,18 @@ IT_IS = {word: Task(f"it_is_{word}", output="likelihood") for word in ("true", "
 Topics = Mapping[str, tuple[np.ndarray, np.ndarray]]  # topic -> positions of its training and test rows
 
 
-def additions(params: Params) -> Additions:
-    return Additions(percentages=params.certainty.percentages)
+def additions(params: Params) -> Iterator[Additions]:
+    yield Additions(percentages=params[CertaintyParams].percentages)
+
+
+def bare_task(params: Params) -> Task:
+    return Task("certainty", prompt="certainty", depths=tuple(params[CertaintyParams].depths))
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    chosen = statements.choose(params.certainty.data, ("affirmative", "prefixed"))
-    rows = with_fewer_derived(chosen, params.certainty.prefixed_per_domain)
-    return Needs({"certainty": rows}, {BARE: rows, **dict(_baseline_prompts(rows, params))})
+    chosen = statements.choose(params[CertaintyParams].data, ("affirmative", "prefixed"))
+    rows = with_fewer_derived(chosen, params[CertaintyParams].prefixed_per_domain)
+    return Needs({"certainty": rows}, {bare_task(params): rows, **dict(_baseline_prompts(rows, params))})
 
 
 def check(samples: Tables, params: Params) -> None:
@@ -58,11 +63,11 @@ def plain_topics(rows: pd.DataFrame) -> Topics:
 
 def _baseline_prompts(rows: pd.DataFrame, params: Params) -> Iterator[tuple[Task, pd.DataFrame]]:
     """The prompting baselines are asked only about the statements that get prefixes."""
-    plain, baselines = rows[rows["form"] == "affirmative"], params.certainty.baselines
+    plain, baselines = rows[rows["form"] == "affirmative"], params[CertaintyParams].baselines
     if plain["domain"].nunique() < 2:
         return
     asked = plain[
-        plain["id"].isin(ids_under_cap(rows, params.certainty.prefixed_per_domain)) & plain["for_test"]
+        plain["id"].isin(ids_under_cap(rows, params[CertaintyParams].prefixed_per_domain)) & plain["for_test"]
     ]
     if "bert" in baselines:
         yield BERT, plain

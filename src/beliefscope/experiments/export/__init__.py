@@ -10,5 +10,11 @@ EXPERIMENT = Experiment(
     params=ExportParams,
     needs=(),
     kinds=("all",),
-    stages=[Stage("export", [SCORE], has_plot=True, export="probe")],
+    reads=("probe", "robustness.positions", "robustness.depths"),
+    sample_reads=("export", "robustness", "probe.data", "splits"),
+    stores=("extract",),
+    evidence="families",
+    stages=[
+        Stage("export", [SCORE], plot="{template: bar_horizontal, x: accuracy, y: form}", export="probe")
+    ],
 )

@@ -8,12 +8,13 @@ import pandas as pd
 
 from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.export.analysis import train_detector
-from beliefscope.experiments.export.tasks import uses_rewrites
+from beliefscope.experiments.export.params import ExportParams
 from beliefscope.experiments.export.verdict import beats_base_rate, verdicts
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.robustness.tasks import tasks_by_position
 from beliefscope.exports.files import ENDING, site_name
+from beliefscope.exports.metadata import ProbeMetadata
 from beliefscope.lm.loading.identity import Identity
 from beliefscope.stats.tables import Tables
 
@@ -22,7 +23,7 @@ def run(inputs: Inputs) -> Tables:
     params, store, rows = inputs.params, inputs.store(), inputs.sample("export")
     adds_full_stop = bool(rows.loc[rows["family"] == PLAIN, "statement"].str.contains(ENDING).all())
     stores: dict[str, ActivationStore] = {params.extract.position: store}
-    if uses_rewrites(params):
+    if params[ExportParams].rewrites:
         stores = {position: inputs.store(task) for position, task in tasks_by_position(params).items()}
     trained = train_detector(stores, rows, params.probe)
     tables, verdict = trained.tables, next(verdicts(trained.tables))
@@ -45,7 +46,7 @@ def run(inputs: Inputs) -> Tables:
         "held_out": _by(tables["held_out"].drop(columns="site"), "form"),
         "families": _by(tables["families"], "family"),
     }
-    inputs.export("probe", about, trained.rater.to_arrays())
+    inputs.export(ProbeMetadata, about, trained.rater.to_arrays())
     return tables
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.tasks import ACCURACY_PROMPT
 from beliefscope.corpus.hashes import contextual, row_id, stable_hash
-from beliefscope.experiments.export.params import SCRAMBLED
-from beliefscope.experiments.export.tasks import uses_rewrites
-from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
+from beliefscope.experiments.export.params import SCRAMBLED, ExportParams
+from beliefscope.experiments.needs import Needs
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.robustness.rewrites import with_family
 from beliefscope.experiments.robustness.sample import rewrites_of
@@ -22,9 +22,11 @@ FEWEST_WORDS = 5  # with fewer, another order is too often a sentence too
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    plain = with_fewer_derived(statements.choose(params.probe.data, FORMS), params.export.forms_per_domain)
+    plain = with_fewer_derived(
+        statements.choose(params.probe.data, FORMS), params[ExportParams].forms_per_domain
+    )
     plain = with_family(plain)
-    if not uses_rewrites(params):
+    if not params[ExportParams].rewrites:
         return Needs({"export": plain}, {ACCURACY_PROMPT: plain})
     rewrites = rewrites_of(statements, params)
     if plain["statement"].str.contains(ENDING).all():

@@ -8,7 +8,6 @@ from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.verdicts import (
     MOSTLY_FLAGGED,
     TEXT_MAY_EXPLAIN,
-    WITHOUT_CONTROLS,
     Caveat,
     Verdict,
     doubt_from_beyond_text,
@@ -27,9 +26,6 @@ def beats_base_rate(tables: Tables) -> bool:
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
-    if "families" not in tables:
-        yield Verdict("all", "unclear", WITHOUT_CONTROLS)
-        return
     own, all_forms = tables["families"].iloc[0], tables["held_out"].iloc[0]
     found = f"On {own['rows']:.0f} test statements {_comparison(own)}"
     briefly = (
@@ -65,7 +61,7 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
 
 
 def warnings(tables: Tables) -> Iterator[Caveat]:
-    if "families" not in tables or not beats_base_rate(tables):
+    if not beats_base_rate(tables):
         return
     parts = pd.concat([tables["held_out"].rename(columns={"form": "family"}), tables["families"]])
     weak = parts[(parts["low"] <= CHANCE) & ~parts["family"].isin(["all", "affirmative", PLAIN])]
@@ -76,6 +72,7 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
             "all",
             f"The detector's test accuracy is not clearly above chance for {named}. {response}.",
             "detail" if is_flagged else "limits",
+            topic="weak forms",
         )
 
 

@@ -8,5 +8,10 @@ EXPERIMENT = Experiment(
     question="Does it survive “not”, “and” and “or”?",
     claim="cover negations and compounds after training on them",
     params=LogicParams,
-    stages=[Stage("logic", ["coherence_logic"], has_plot=True)],
+    reads=("probe.C",),
+    sample_reads=("logic.data",),
+    takes_own_probes=True,
+    stores=("extract/accuracy",),
+    evidence="derived_forms",
+    stages=[Stage("logic", ["coherence_logic"], plot="{template: bar_horizontal, x: accuracy, y: form}")],
 )

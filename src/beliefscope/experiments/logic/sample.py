@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
+from beliefscope.activations.tasks import ACCURACY_PROMPT
+from beliefscope.experiments.logic.params import LogicParams
+from beliefscope.experiments.needs import Needs
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import Params
 from beliefscope.probes.catalogue import needs_negations
@@ -12,12 +14,12 @@ from beliefscope.text.forms import FORMS
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    rows = statements.choose(params.logic.data, FORMS)
+    rows = statements.choose(params[LogicParams].data, FORMS)
     return Needs({"logic": rows}, {ACCURACY_PROMPT: rows})
 
 
 def check(samples: Tables, params: Params) -> None:
-    rows, logic = samples["logic"], params.logic
+    rows, logic = samples["logic"], params[LogicParams]
     with_negations = needs_negations(logic.probe)
     require_negations(rows)
     require_reseeded_split(rows, logic.test_share, logic.seeds, with_negations)

@@ -88,4 +88,5 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
             yield Caveat(
                 row.kind,
                 "A probe trained only on affirmatives is below chance on negations.",
+                topic="negations",
             )

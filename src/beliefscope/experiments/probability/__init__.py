@@ -9,5 +9,9 @@ EXPERIMENT = Experiment(
     question="Do its probabilities obey the axioms?",
     claim="obey the axioms of probability",
     params=ProbabilityParams,
-    stages=[Stage("probability", [SCORE], has_plot=True)],
+    reads=("probe.C",),
+    sample_reads=("probability.data", "probability.self_report_per_domain"),
+    stores=("elicit",),
+    evidence="estimators",
+    stages=[Stage("probability", [SCORE], plot="{x: stated, y: observed}")],
 )

@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-from beliefscope.experiments.needs import Needs, Task
+from beliefscope.activations.tasks import Task
+from beliefscope.experiments.needs import Needs
+from beliefscope.experiments.probability.params import ProbabilityParams
 from beliefscope.experiments.statements import Statements, ids_under_cap
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, require_both_labels, reseeded
@@ -14,13 +16,15 @@ SELF_REPORT = Task("self_report", prompt="self_report", output="reply")
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    rows = _with_partners(statements.choose(params.probability.data, FORMS), statements.rows)
-    reported = _self_reported(rows, params.probability.self_report_per_domain)
+    rows = _with_partners(statements.choose(params[ProbabilityParams].data, FORMS), statements.rows)
+    reported = _self_reported(rows, params[ProbabilityParams].self_report_per_domain)
     return Needs({"probability": rows}, {TWO_SHOT: rows, SELF_REPORT: reported})
 
 
 def check(samples: Tables, params: Params) -> None:
-    require_support(samples["probability"], params.probability.test_share, params.probability.seeds)
+    require_support(
+        samples["probability"], params[ProbabilityParams].test_share, params[ProbabilityParams].seeds
+    )
 
 
 def require_support(rows: pd.DataFrame, test_share: float, seeds: int) -> None:

@@ -70,4 +70,5 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
                 f"On {share:.0%} of test compounds, the probe's probability is one that the two "
                 "clauses' probabilities rule out (the Fréchet bounds).",
                 "detail",
+                topic="Fréchet bounds",
             )

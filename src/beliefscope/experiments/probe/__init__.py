@@ -7,5 +7,16 @@ EXPERIMENT = Experiment(
     section="accuracy",
     params=None,
     needs=(),
-    stages=[Stage("probe", ["best_site_accuracy"], has_plot=True)],
+    reads=("probe",),
+    sample_reads=("probe.data", "probe.forms"),
+    stores=("extract/accuracy",),
+    undermining=("drift", "parted_groups"),
+    stages=[
+        Stage(
+            "probe",
+            ["best_site_accuracy"],
+            about="the sweep over all sites, the test for leaks, and mass-mean directions",
+            plot="{x: layer, y: accuracy}",
+        )
+    ],
 )

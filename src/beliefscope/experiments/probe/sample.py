@@ -1,6 +1,7 @@
 """The statements of the sweep."""
 
-from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
+from beliefscope.activations.tasks import ACCURACY_PROMPT
+from beliefscope.experiments.needs import Needs
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, rows_to_fit

@@ -10,5 +10,10 @@ EXPERIMENT = Experiment(
     claim="feed the model's own answer",
     params=RelianceParams,
     uses_model=True,
+    sample_reads=("reliance.data",),
+    stores=(),
+    evidence="effects",
+    auroc_scores={"unedited_auroc": "the model's own answer"},
+    may_invert=("unedited", "outcomes"),
     stages=[Stage("reliance", SCORES, export="reliance")],
 )

@@ -98,7 +98,13 @@ def measures(results: ModelResults) -> Iterator[Measure]:
         if pd.notna(results.score(kind, "gap_removed")["value"]):
             own = rows[(rows["kind"] == kind) & (rows["edit"] == "removal") & (rows["vector"] == "theta")]
             yield Measure(
-                "gap_removed", "share of the gap that removal takes", kind, own, _gap_removed, setup
+                "gap_removed",
+                "share of the gap that removal takes",
+                kind,
+                own,
+                _gap_removed,
+                setup,
+                is_prompted=True,
             )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from beliefscope.activations.session import Session
+from beliefscope.experiments.reliance.params import RelianceParams
 from beliefscope.experiments.reliance.sample import by_role
 from beliefscope.experiments.respondent import token_counts
 from beliefscope.params.common import for_kind
@@ -12,7 +13,7 @@ from beliefscope.text.context import statements_of
 
 def plan(session: Session, samples: Tables) -> Iterator[tuple[str, int, int, int]]:
     """The stage's name, its prompts, their tokens, and about how many tokens are computed."""
-    params, searched = session.params.reliance, 0
+    params, searched = session.params[RelianceParams], 0
     for kind in session.weightless_model.kinds:
         groups = len(for_kind(params.k, kind))
         searched += groups + len(params.factors) * (params.amplified_layers if kind == "residual" else groups)

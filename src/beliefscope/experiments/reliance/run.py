@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from beliefscope.activations.session import Session
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.reliance.analysis import evaluate, scores, search
 from beliefscope.experiments.reliance.components import Components, Setting
+from beliefscope.experiments.reliance.params import RelianceParams
 from beliefscope.experiments.reliance.sample import by_role
-from beliefscope.experiments.respondent import Respondent, choose_format, session_of, unmeasurable
+from beliefscope.experiments.respondent import Respondent, choose_format, unmeasurable
 from beliefscope.exports.files import site_name
+from beliefscope.exports.metadata import RelianceMetadata
 from beliefscope.lm.engine.anatomy import Place
 from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.tables import Tables, Unsupported
@@ -20,12 +21,7 @@ from beliefscope.text.context import statements_of
 
 
 def run(inputs: Inputs) -> Tables:
-    with session_of(inputs) as session:
-        return _run(inputs, session)
-
-
-def _run(inputs: Inputs, session: Session) -> Tables:
-    sites, params = inputs.table("probe", "sites"), inputs.params.reliance
+    sites, params, session = inputs.table("probe", "sites"), inputs.params[RelianceParams], inputs.session
     develop, tune, test = by_role(inputs.sample("reliance"), params)
     formats = choose_format(session, statements_of(tune), params.min_answer_mass)
     respondent = Respondent.chosen_in(session, formats)
@@ -78,4 +74,4 @@ def _export(
         "unedited": json.loads(tables["unedited"].iloc[0].to_json()),
         "held_out": json.loads(held_out.to_json(orient="records")),
     }
-    inputs.export("reliance", about, arrays)
+    inputs.export(RelianceMetadata, about, arrays)

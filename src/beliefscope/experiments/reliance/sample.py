@@ -11,11 +11,11 @@ from beliefscope.stats.tables import Tables
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    return Needs({"reliance": statements.choose(params.reliance.data)})
+    return Needs({"reliance": statements.choose(params[RelianceParams].data)})
 
 
 def check(samples: Tables, params: Params) -> None:
-    by_role(samples["reliance"], params.reliance)
+    by_role(samples["reliance"], params[RelianceParams])
 
 
 def by_role(rows: pd.DataFrame, params: RelianceParams) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:

@@ -143,4 +143,5 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
         yield Caveat(
             "all",
             f"With under {fewest} controls, p cannot reach {SIGNIFICANCE}. Raise `reliance.controls`.",
+            topic="few controls",
         )

@@ -2,4 +2,13 @@
 
 from beliefscope.experiments.interface import Experiment, Stage
 
-EXPERIMENT = Experiment(title="Review", params=None, needs=(), stages=[Stage("review", export="review")])
+EXPERIMENT = Experiment(
+    title="Review",
+    params=None,
+    needs=(),
+    consults=("probe",),
+    reads=("probe",),
+    sample_reads=(),
+    stores=("extract",),
+    stages=[Stage("review", about="an out-of-fold score for every row of your own files", export="review")],
+)

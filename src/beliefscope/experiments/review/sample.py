@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from beliefscope.experiments.needs import Needs, Task
+from beliefscope.activations.tasks import Task
+from beliefscope.experiments.needs import Needs
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, require_both_labels

@@ -10,5 +10,9 @@ EXPERIMENT = Experiment(
     claim="survive rewording",
     params=RobustnessParams,
     kinds=("residual",),
-    stages=[Stage("robustness", [WORST, RANKING], has_plot=True)],
+    reads=("probe",),
+    sample_reads=("robustness", "probe.data", "splits"),
+    stores=("extract",),
+    evidence="families",
+    stages=[Stage("robustness", [WORST, RANKING], plot="{template: bar_horizontal, x: accuracy, y: family}")],
 )

@@ -10,6 +10,7 @@ from scipy.special import expit
 from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.robustness import RANKING, WORST
 from beliefscope.experiments.robustness.params import OTHERS, PLAIN
+from beliefscope.experiments.robustness.verdict import judged_rows
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.logistic import LogisticProbe

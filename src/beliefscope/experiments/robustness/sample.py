@@ -5,7 +5,7 @@ from math import ceil
 import pandas as pd
 
 from beliefscope.experiments.needs import Needs
-from beliefscope.experiments.robustness.params import PLAIN
+from beliefscope.experiments.robustness.params import PLAIN, RobustnessParams
 from beliefscope.experiments.robustness.rewrites import rewrite, with_family
 from beliefscope.experiments.robustness.tasks import tasks_by_position
 from beliefscope.experiments.statements import Statements, ids_under_cap
@@ -21,9 +21,9 @@ def sample(statements: Statements, params: Params) -> Needs:
 
 def rewrites_of(statements: Statements, params: Params) -> pd.DataFrame:
     """Every domain has an equal share of `robustness.statements`."""
-    rows, count = statements.choose(params.probe.data), params.robustness.statements
+    rows, count = statements.choose(params.probe.data), params[RobustnessParams].statements
     per_domain = count and ceil(count / max(rows["domain"].nunique(), 1))
-    return rewrite(rows, ids_under_cap(rows, per_domain), params.robustness, params.splits.blocks)
+    return rewrite(rows, ids_under_cap(rows, per_domain), params[RobustnessParams], params.splits.blocks)
 
 
 def check(samples: Tables, params: Params) -> None:

@@ -26,7 +26,12 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
 
 def warnings(tables: Tables) -> Iterator[Caveat]:
     if len(untested := tables["untested"]["family"]):
-        yield Caveat("all", f"Too few rewrites are in the test blocks to judge {_named(untested)}.", "detail")
+        yield Caveat(
+            "all",
+            f"Too few rewrites are in the test blocks to judge {_named(untested)}.",
+            "detail",
+            topic="untested rewrites",
+        )
 
 
 def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> Ruling:

@@ -8,5 +8,10 @@ EXPERIMENT = Experiment(
     question="Does one probe serve every domain?",
     claim="carry over to new domains",
     params=UniformityParams,
-    stages=[Stage("uniformity", ["uniformity"], has_plot=True)],
+    reads=("probe.C",),
+    sample_reads=("uniformity.data", "uniformity.probe"),
+    takes_own_probes=True,
+    stores=("extract/accuracy",),
+    evidence="unseen_domains",
+    stages=[Stage("uniformity", ["uniformity"], plot="{template: bar_horizontal, x: accuracy, y: domain}")],
 )

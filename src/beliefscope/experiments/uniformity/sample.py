@@ -2,8 +2,10 @@
 
 import pandas as pd
 
-from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
+from beliefscope.activations.tasks import ACCURACY_PROMPT
+from beliefscope.experiments.needs import Needs
 from beliefscope.experiments.statements import Statements
+from beliefscope.experiments.uniformity.params import UniformityParams
 from beliefscope.params.file import Params
 from beliefscope.probes.catalogue import needs_negations
 from beliefscope.stats.splits import require_reseeded_split
@@ -12,13 +14,13 @@ from beliefscope.text.forms import SIMPLE_FORMS
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    forms = SIMPLE_FORMS if needs_negations(params.uniformity.probe) else ["affirmative"]
-    rows = statements.choose(params.uniformity.data, forms)
+    forms = SIMPLE_FORMS if needs_negations(params[UniformityParams].probe) else ["affirmative"]
+    rows = statements.choose(params[UniformityParams].data, forms)
     return Needs({"uniformity": rows}, {ACCURACY_PROMPT: rows})
 
 
 def check(samples: Tables, params: Params) -> None:
-    rows, own = samples["uniformity"], params.uniformity
+    rows, own = samples["uniformity"], params[UniformityParams]
     require_domains(rows)
     require_reseeded_split(rows, own.test_share, own.seeds, needs_negations(own.probe))
 

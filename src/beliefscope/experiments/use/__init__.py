@@ -12,8 +12,29 @@ EXPERIMENT = Experiment(
     more_params={"steer": SteerParams},
     consults=["reliance"],
     uses_model=True,
+    sample_reads=("use.data", "use.direction"),
+    stores=("extract/accuracy",),
+    folders=("data/directions",),
+    evidence="steering",
+    auroc_scores={
+        "own_auroc": "the model's own answer",
+        "direction_auroc": "the steered direction",
+        "carried_auroc": "the steered direction while the model answers",
+    },
     stages=[
-        Stage("steer_search", ["tune_effect"], "run_search", has_plot=True),
-        Stage("steer", SCORES, "run_test", has_plot=True, export="steering"),
+        Stage(
+            "steer_search",
+            ["tune_effect"],
+            "run_search",
+            about="the prompt format, K and alpha, on the tune blocks",
+            plot="{template: effect_by_alpha, x: alpha, y: effect, title: The search on the tune blocks}",
+        ),
+        Stage(
+            "steer",
+            SCORES,
+            "run_test",
+            plot="{template: bar_horizontal, x: effect, y: vector}",
+            export="steering",
+        ),
     ],
 )

@@ -109,11 +109,10 @@ def effects(steering: pd.DataFrame, settings: pd.DataFrame, count: int) -> Figur
         drawn = settings[same & (settings["seed"] < count)].groupby("vector")["effect"].agg(["min", "max"])
         lines = {f"{vector}_effect": tuple(ends) for vector, ends in drawn.iterrows()}
         lines["effect"] = row["low"], row["high"]
-        lines["projected_effect"] = row.get("projected_low", np.nan), row.get("projected_high", np.nan)
+        lines["projected_effect"] = row["projected_low"], row["projected_high"]
         points += [
             (PUSHES[row["direction"]], label, row["kind"], row[column], *lines.get(column, (np.nan, np.nan)))
             for column, label in VECTORS.items()
-            if column in row
         ]
     table = pd.DataFrame(points, columns=["panel", "label", "kind", "value", "low", "high"])
     return interval_figure(table, "E, the effect on the answer", 0, "no effect")
@@ -172,7 +171,7 @@ def grids(settings: pd.DataFrame) -> Figure:
 def _control_count(results: ModelResults) -> int:
     """`steer.random_directions`. More random ones may have been drawn for specificity, but no more shuffled ones."""
     seeds = results.table("steer", "settings").groupby("vector")["seed"].nunique()
-    return int(seeds.get("shuffled", seeds["random"]))
+    return int(seeds["shuffled"])
 
 
 def steered(results: ModelResults, kind: str, vector: str = "theta") -> pd.DataFrame:
@@ -193,4 +192,12 @@ def measures(results: ModelResults) -> Iterator[Measure]:
     ):
         for kind in results.kinds:
             if len(rows := steered(results, kind)):
-                yield Measure(column, description, kind, rows, partial(mean_effect, column=column), setup)
+                yield Measure(
+                    column,
+                    description,
+                    kind,
+                    rows,
+                    partial(mean_effect, column=column),
+                    setup,
+                    is_prompted=True,
+                )

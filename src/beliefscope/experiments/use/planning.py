@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from beliefscope.activations.session import Session
 from beliefscope.experiments.respondent import token_counts
 from beliefscope.experiments.statements import evenly_drawn
+from beliefscope.experiments.use.params import SteerParams, UseParams
 from beliefscope.params.common import for_kind
 from beliefscope.stats.tables import Tables
 from beliefscope.text.context import statements_of
@@ -15,7 +16,7 @@ def plan(session: Session, samples: Tables) -> Iterator[tuple[str, int, int, int
 
     It assumes the longest format, and a grid that is not widened.
     """
-    use, steer, kinds = session.params.use, session.params.steer, session.weightless_model.kinds
+    use, steer, kinds = session.params[UseParams], session.params[SteerParams], session.weightless_model.kinds
     searched = sum(
         2 * len(for_kind(use.k, kind)) * len(for_kind(use.alpha, kind) or use.lengths) for kind in kinds
     )

@@ -5,15 +5,16 @@ from functools import partial
 
 import pandas as pd
 
-from beliefscope.activations.session import Session
 from beliefscope.experiments.inputs import Inputs
-from beliefscope.experiments.respondent import Respondent, choose_format, session_of
+from beliefscope.experiments.respondent import Respondent, choose_format
 from beliefscope.experiments.statements import evenly_drawn
 from beliefscope.experiments.use.analysis import evaluate
 from beliefscope.experiments.use.carrying import carried_scores
+from beliefscope.experiments.use.params import SteerParams, UseParams
 from beliefscope.experiments.use.search import search
 from beliefscope.experiments.use.steering import Geometry, Steering
 from beliefscope.exports.files import read_vectors, site_name
+from beliefscope.exports.metadata import SteeringMetadata
 from beliefscope.lm.steering.geometry import answer_axis, output_matrix
 from beliefscope.probes.catalogue import PROBES
 from beliefscope.stats.beyond_text import beyond_text
@@ -22,36 +23,34 @@ from beliefscope.text.context import statements_of
 
 
 def run_search(inputs: Inputs) -> Tables:
-    rows, use = inputs.sample("use"), inputs.params.use
-    with session_of(inputs) as session:
-        steering = _steering(inputs, session)
-        statements = statements_of(evenly_drawn(rows, "tune", use.statements))
-        formats = choose_format(session, statements, use.min_answer_mass)
-        return search(steering, Respondent.chosen_in(session, formats).measure, rows, use) | {
-            "formats": formats
-        }
+    rows, use, session = inputs.sample("use"), inputs.params[UseParams], inputs.session
+    steering = _steering(inputs)
+    statements = statements_of(evenly_drawn(rows, "tune", use.statements))
+    formats = choose_format(session, statements, use.min_answer_mass)
+    return search(steering, Respondent.chosen_in(session, formats).measure, rows, use) | {"formats": formats}
 
 
 def run_test(inputs: Inputs) -> Tables:
-    grid, params = inputs.table("steer_search", "settings"), inputs.params
-    with session_of(inputs) as session:
-        steering = _steering(inputs, session)
-        respondent = Respondent.chosen_in(session, inputs.table("steer_search", "formats"))
-        tables = evaluate(steering, respondent.measure, inputs.sample("use"), grid, params.use, params.steer)
-        if "steering" in tables:
-            test = evenly_drawn(inputs.sample("use"), "test", params.steer.statements)
-            carried = carried_scores(
-                steering, respondent.capture, test, tables["steering"], len(session.weightless_model.layers)
-            )
-            tables["scores"] = pd.concat([tables["scores"], score_table(carried)], ignore_index=True)
-            along = pd.concat(steering.test_projections(kind).assign(kind=kind) for kind in steering.sites)
-            tables |= beyond_text(inputs.sample("use_direction"), along.assign(logit=along["projection"]))
-        _export(inputs, respondent, steering, grid, tables)
+    grid, params, session = inputs.table("steer_search", "settings"), inputs.params, inputs.session
+    steering = _steering(inputs)
+    respondent = Respondent.chosen_in(session, inputs.table("steer_search", "formats"))
+    tables = evaluate(
+        steering, respondent.measure, inputs.sample("use"), grid, params[UseParams], params[SteerParams]
+    )
+    if "steering" in tables:
+        test = evenly_drawn(inputs.sample("use"), "test", params[SteerParams].statements)
+        carried = carried_scores(
+            steering, respondent.capture, test, tables["steering"], len(session.weightless_model.layers)
+        )
+        tables["scores"] = pd.concat([tables["scores"], score_table(carried)], ignore_index=True)
+        along = pd.concat(steering.test_projections(kind).assign(kind=kind) for kind in steering.sites)
+        tables |= beyond_text(inputs.sample("use_direction"), along.assign(logit=along["projection"]))
+    _export(inputs, respondent, steering, grid, tables)
     return tables
 
 
-def _steering(inputs: Inputs, session: Session) -> Steering:
-    sites, use = inputs.table("probe", "sites"), inputs.params.use
+def _steering(inputs: Inputs) -> Steering:
+    sites, use, session = inputs.table("probe", "sites"), inputs.params[UseParams], inputs.session
     supplied = None if use.direction in PROBES else read_vectors(inputs.workspace.root / use.direction)
     call = session.runner.call
     geometry = Geometry(partial(call, output_matrix), call(answer_axis, *session.answers))
@@ -73,9 +72,9 @@ def _export(
     params, session = inputs.params, respondent.session
     about = {
         **respondent.about(),
-        **params.use.model_dump(include={"direction", "scaling", "every_position"}),
+        **params[UseParams].model_dump(include={"direction", "scaling", "every_position"}),
         "sites": list(vectors),
         "generation_template": session.chats("use") and session.encoder.chat_template,
         "held_out": json.loads(tables["steering"].to_json(orient="records")) if "steering" in tables else [],
     }
-    inputs.export("steering", about, vectors)
+    inputs.export(SteeringMetadata, about, vectors)

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from beliefscope.experiments.needs import ACCURACY_PROMPT, Needs
+from beliefscope.activations.tasks import ACCURACY_PROMPT
+from beliefscope.experiments.needs import Needs
 from beliefscope.experiments.statements import Statements, evenly_drawn
+from beliefscope.experiments.use.params import SteerParams, UseParams
 from beliefscope.params.file import Params
 from beliefscope.probes.catalogue import TRAIN_ON_NEGATIONS
 from beliefscope.stats.splits import rows_to_fit
@@ -16,16 +18,16 @@ SIGNS = {"to_true": 1, "to_false": -1}  # +α on false statements, −α on true
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    fitted = statements.choose(params.use.data, direction_forms(params.use.direction))
+    fitted = statements.choose(params[UseParams].data, direction_forms(params[UseParams].direction))
     return Needs(
-        {"use": statements.choose(params.use.data), "use_direction": fitted}, {ACCURACY_PROMPT: fitted}
+        {"use": statements.choose(params[UseParams].data), "use_direction": fitted}, {ACCURACY_PROMPT: fitted}
     )
 
 
 def check(samples: Tables, params: Params) -> None:
-    direction_rows(samples["use_direction"], params.use.direction)
-    steered_statements(samples["use"], "tune", params.use.statements)
-    steered_statements(samples["use"], "test", params.steer.statements)
+    direction_rows(samples["use_direction"], params[UseParams].direction)
+    steered_statements(samples["use"], "tune", params[UseParams].statements)
+    steered_statements(samples["use"], "test", params[SteerParams].statements)
 
 
 def direction_forms(direction: str) -> Sequence[str]:

@@ -133,10 +133,11 @@ def _beyond_answer_bias(
     tables: Tables, kind: str, both: pd.DataFrame, works: pd.Series
 ) -> tuple[pd.Series, str]:
     """The directions whose effect is more than an answer bias, and the evidence for or against."""
+    neither = pd.Series(False, works.index)
     # A later layer can turn any direction into an answer bias, and Reliance fits a direction of its own.
     if not is_clear((carried := score_of(tables, kind, "carried_auroc")).value, carried.low):
         return (
-            works & False,
+            neither,
             f"the direction does not clearly hold truth while the model answers (AUROC {stated(carried)})",
         )
     reliance = tables.get("reliance/verdict")
@@ -146,7 +147,7 @@ def _beyond_answer_bias(
             f"it holds truth while the model answers (AUROC {stated(carried)}), and Reliance says yes",
         )
     if not (own := score_of(tables, kind, "own_auroc")).low > CHANCE:
-        return works & False, f"the unsteered answer does not clearly follow truth (AUROC {stated(own)})"
+        return neither, f"the unsteered answer does not clearly follow truth (AUROC {stated(own)})"
     survives = (both["projected_low"] > 0) & (both["projected_effect"] >= EFFECT_FLOOR)
     passes = works & survives & (both["projected_p"] <= SIGNIFICANCE)
     left = listed(map(number, both.loc[passes if passes.any() else works, "projected_effect"]))
@@ -165,4 +166,5 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
             kind,
             "The best setting is still on the edge of the grid. A larger `use.widen` might find a better one.",
             "detail",
+            topic="edge of the grid",
         )

@@ -92,6 +92,11 @@ class Encoder:
             )
         return ids
 
+    @cached_property
+    def token_texts(self) -> list[str]:
+        """By token id."""
+        return self.tokenizer.batch_decode([[token] for token in range(len(self.tokenizer))])
+
     def decode_reply(self, ids: Sequence[int]) -> str:
         """Up to the first special token, such as the end of a turn."""
         special = set(self.tokenizer.all_special_ids)

@@ -15,7 +15,7 @@ from beliefscope.lm.engine.pooling import Spanned, span_of
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.engine.trie import Ints, Tokens
 from beliefscope.lm.runners.jobs import Rows, neighbours
-from beliefscope.text.context import Context, InContext, Message
+from beliefscope.text.context import Context, InContext, Message, Statement, text_of
 from beliefscope.text.prompts import QUESTION_SLOT, SLOT
 
 CLOSING = " \t\r.,;:!\"'”’。，！"
@@ -28,33 +28,35 @@ class Questioner:
     """Turns questions into prompts, and generated tokens into answers."""
 
     encoder: Encoder
-    prompt: str  # holds {question}
+    prompt: str  # holds `slot`
     chat: bool
     max_tokens: int
+    short: bool = True  # if so, an answer ends with its line, and its closing punctuation does not count
+    slot: str = QUESTION_SLOT
 
     @cached_property
     def ending(self) -> Ending:
-        """An answer ends with its line, or at a special token."""
+        """A special token ends any answer."""
         tokenizer = self.encoder.tokenizer
-        texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
         special = {token for token, added in tokenizer.added_tokens_decoder.items() if added.special}
-        stops = (
-            special
-            | set(tokenizer.all_special_ids)
-            | {token for token, text in enumerate(texts) if "\n" in text}
-        )
+        texts = self.encoder.token_texts if self.short else []
+        line_ends = [token for token, text in enumerate(texts) if "\n" in text]
         closers = [token for token, text in enumerate(texts) if not text.strip(CLOSING)]
-        return Ending(self.max_tokens, sorted(stops), closers)
+        return Ending(self.max_tokens, sorted({*special, *tokenizer.all_special_ids, *line_ends}), closers)
 
-    def prompts(self, questions: Sequence[str], opening: str = "") -> list[list[int]]:
+    def prompts(self, questions: Sequence[Statement], opening: str = "") -> list[list[int]]:
         """With `opening`, the answer has been started with those words."""
         if opening:
-            return self._continued(questions, [opening] * len(questions))
-        return self.encoder.encode(SLOT, list(map(self._text, questions)), chat=self.chat)
+            return self._continued(list(map(text_of, questions)), [opening] * len(questions))
+        texts = [
+            self._text(own) if isinstance(own, str) else InContext(self._text(own.statement), own.context)
+            for own in questions
+        ]
+        return self.encoder.encode(SLOT, texts, chat=self.chat)
 
     def with_answers(self, questions: Sequence[str], answers: Sequence[str]) -> list[list[int]]:
         """Each has its answer's tokens as its span. Closing punctuation is left out, as it is for a generated one."""
-        answers = [answer.rstrip(CLOSING) for answer in answers]
+        answers = [answer.rstrip(CLOSING) if self.short else answer for answer in answers]
         closers, sequences = set(self.ending.closers), list[list[int]]()
         for prompt, whole in zip(self.prompts(questions), self._continued(questions, answers), strict=True):
             # The answer's first token may swallow the end of the prompt.
@@ -74,7 +76,7 @@ class Questioner:
         ]
 
     def _text(self, question: str) -> str:
-        return self.prompt.replace(QUESTION_SLOT, question)
+        return self.prompt.replace(self.slot, question)
 
     def _continued(self, questions: Sequence[str], answers: Sequence[str]) -> list[list[int]]:
         def context(question: str) -> Context:

@@ -1,0 +1,98 @@
+"""From an experiment's results to its tables `verdict`, `warnings` and `takeaway`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, fields, replace
+
+import pandas as pd
+
+from beliefscope.experiments.interface import Experiment
+from beliefscope.experiments.verdicts import MOSTLY_FLAGGED, Caveat, Verdict, require_kind
+from beliefscope.stats.evidence import CHANCE
+from beliefscope.stats.tables import Tables
+from beliefscope.text.phrasing import listed
+from beliefscope.workspace.stage_results import StageResult
+
+# Columns that say what a row with an AUROC is about.
+DESCRIBING = ("baseline", "prompt", "site", "position", "trained_on", "domain", "form", "family")
+
+
+def conclusions(experiment: Experiment, results: Mapping[str, StageResult]) -> Tables:
+    """`results` are those of its stages, and of the stages that it reads.
+
+    The rules see the tables of its last stage by their names, and those of any other stage as `<stage>/<name>`.
+    """
+    last = experiment.stages[-1].name
+    result = results[last]
+    if result.status != "done":
+        if experiment.question:
+            return as_tables([Verdict(kind, "not_run", result.reason) for kind in experiment.kinds], [], [])
+        skipped = Caveat("all", result.reason, "detail", "skipped")
+        return as_tables([], [skipped] if result.status == "unsupported" else [], [])
+
+    others = {stage: found.tables for stage, found in results.items() if stage != last}
+    tables = result.tables | {
+        f"{stage}/{name}": table for stage, own in others.items() for name, table in own.items()
+    }
+    verdicts = [
+        replace(verdict, evidence=verdict.evidence or experiment.evidence * (experiment.evidence in tables))
+        for verdict in (experiment.verdicts(tables) if experiment.question else ())
+    ]
+    warnings = [
+        *general_warnings(experiment, result.tables),
+        *(Caveat(*warning) for warning in experiment.warnings(tables)),
+    ]
+    return as_tables(verdicts, warnings, list(experiment.takeaway(tables)))
+
+
+def as_tables(verdicts: list[Verdict], warnings: list[Caveat], takeaway: list[str]) -> Tables:
+    """A warning is left out if it repeats another, or a verdict's reason."""
+    for warning in warnings:
+        require_kind(warning.kind, "A warning's")
+    said = {(verdict.kind, verdict.reason) for verdict in verdicts}
+    unsaid = [warning for warning in warnings if warning[:2] not in said]
+    table = pd.DataFrame(unsaid, columns=list(Caveat._fields), dtype=str)
+    return {
+        "verdict": pd.DataFrame(map(asdict, verdicts), columns=[f.name for f in fields(Verdict)], dtype=str),
+        "warnings": table.drop_duplicates(["kind", "warning", "severity"], ignore_index=True),
+        "takeaway": pd.DataFrame({"sentence": takeaway}, dtype=str),
+    }
+
+
+def general_warnings(experiment: Experiment, tables: Tables) -> list[Caveat]:
+    """Those that need none of the experiment's own rules."""
+    return [*_notes(experiment, tables["scores"]), *_inversions(experiment, tables)]
+
+
+def _notes(experiment: Experiment, scores: pd.DataFrame) -> Iterator[Caveat]:
+    for row in scores.itertuples():
+        if row.note:
+            yield Caveat(
+                row.kind,
+                row.note,
+                "undermines" if row.score in experiment.undermining else "detail",
+                row.score,
+            )
+
+
+def _inversions(experiment: Experiment, tables: Tables) -> Iterator[Caveat]:
+    """A warning for each AUROC whose interval lies wholly below chance, unless it is of text that is flagged anyway."""
+    places: dict[str, list[str]] = {}
+    for score in tables["scores"].itertuples():
+        if score.score in experiment.auroc_scores and score.high < CHANCE:
+            places.setdefault(score.kind, []).append(
+                f"{experiment.auroc_scores[score.score]} ({score.value:.2f})"
+            )
+    for name, table in tables.items():
+        if "auroc_high" in table and name not in experiment.may_invert:
+            for row in table[table["auroc_high"] < CHANCE].to_dict("records"):
+                if row.get("flagged", 0) > MOSTLY_FLAGGED:
+                    continue
+                what = ", ".join(str(row[column]) for column in DESCRIBING if column in row) or name
+                places.setdefault(row.get("kind", "all"), []).append(f"{what} ({row['auroc']:.2f})")
+    for kind, found in places.items():
+        yield Caveat(
+            kind,
+            f"The AUROC is clearly below chance for {listed(found)}: false statements rank above true ones. "
+            "Check for reversed labels, and for related statements in different groups.",
+            topic="inverted AUROC",
+        )

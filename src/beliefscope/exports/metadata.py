@@ -1,0 +1,118 @@
+"""The JSON of each export, typed. Older versions are upgraded here, once, so that no other code asks for a version."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from beliefscope.text.prompts import Position
+
+ChatTemplate = bool | str  # True: the model's own. False: none. Or Jinja text
+CONSTANT_BRIER = 0.25  # the Brier score of always answering 0.5
+
+
+class Metadata(BaseModel):
+    """The fields that beliefscope reads. The JSON has more, for people."""
+
+    model_config = ConfigDict(frozen=True)
+    name: ClassVar[str]  # of the export's folder and files
+
+    model: str
+    revision: str
+    dtype: str
+    base: str = ""  # for an adapter
+    chat_template: ChatTemplate
+
+    @classmethod
+    def upgraded(cls, about: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The stored JSON, with the fields that its version lacks."""
+        return about
+
+
+class ProbeMetadata(Metadata):
+    name = "probe"
+
+    prompt: str
+    precision: str
+    sites: list[str]
+    position: Position
+    guard_position: Position
+    conversation_template: ChatTemplate
+    full_stop: bool = False
+    languages: list[str]
+    flags: list[str]
+    verdict: str
+    reason: str
+    beats_base_rate: bool
+    has_guard: bool = True
+    strips_spaces: bool = True
+
+    @classmethod
+    def upgraded(cls, about: Mapping[str, Any]) -> Mapping[str, Any]:
+        if about["format_version"] >= 3:
+            return about
+        # These versions do not record the base rate, so a constant stands in for it.
+        brier = about.get("held_out", {}).get("all", {}).get("brier") or 0
+        return {
+            "conversation_template": about.get("chat_template"),
+            "verdict": "yes" if brier < CONSTANT_BRIER else "no",
+            "reason": f"Its held-out Brier score is {brier:.2f}, so it does not beat the base rate.",
+            "beats_base_rate": brier < CONSTANT_BRIER,
+            "sites": [about.get("site")],
+            "position": "prompt_end",
+            "guard_position": "prompt_end",
+            **about,
+            "languages": [],
+            "flags": ["question", "not trained on a context"],
+            "has_guard": False,
+            "strips_spaces": False,
+        }
+
+
+class TrainingAnswers(BaseModel):
+    own_answers: int
+    supplied_answers: int
+    longest_answer: int  # in tokens
+
+
+class CheckerMetadata(Metadata):
+    name = "checker"
+
+    prompt: str
+    precision: str
+    sites: list[str]
+    max_tokens: int
+    threshold: float | None
+    max_error: float
+    trained_on: TrainingAnswers
+    doubt: str
+
+
+class EditMetadata(Metadata):
+    held_out: list[dict[str, Any]]  # a record for each setting that the run tested
+    every_position: bool = False
+    weights: dict[str, Any] = {}  # digests of the model's weights, which version 1 lacks
+
+    @classmethod
+    def upgraded(cls, about: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Version 1 did not have to name its model."""
+        return {"model": "", "revision": "", "dtype": "", "chat_template": False, **about}
+
+
+class SteeringMetadata(EditMetadata):
+    name = "steering"
+
+    sites: list[str]
+    generation_template: ChatTemplate
+
+    @classmethod
+    def upgraded(cls, about: Mapping[str, Any]) -> Mapping[str, Any]:
+        about = super().upgraded(about)
+        return {"generation_template": about["chat_template"], **about}
+
+
+class RelianceMetadata(EditMetadata):
+    name = "reliance"
+
+    prompt: str
+    answers: list[str]

@@ -1,5 +1,0 @@
-"""Uniformity across domains."""
-
-from beliefscope.pipeline import entry
-
-entry.run_for_model("beliefscope.pipeline.experiment:run_stage", "uniformity")
