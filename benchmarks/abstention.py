@@ -13,10 +13,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from beliefscope.experiments.answers import ANSWERS
 from beliefscope.experiments.answers.abstention import choose_threshold
 from beliefscope.experiments.answers.probing import best_probes, sweep
 from beliefscope.experiments.answers.rows import labelled, marked
+from beliefscope.experiments.answers.run import answered_questions
+from beliefscope.experiments.answers.sample import answer_task
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.params.file import load_params
 from beliefscope.workspace.layout import Workspace
@@ -33,7 +34,7 @@ def main() -> None:
     params = load_params(workspace.params)
     own, folds = params.answers, params.probe.folds
     inputs = Inputs(workspace, params.experiments["answers"], params, params.models[0])
-    asked, store = inputs.asked(), inputs.answer_store(ANSWERS, own.generation.prefix("after"))
+    asked, store = answered_questions(inputs), inputs.store(answer_task(own.generation))
     asked, found = asked[(asked["marker"] == "") & asked["for_training"]], []
     store.layers = lambda kind="residual", layers=store.layers: layers(kind) if kind == "residual" else []
     for seed in range(args.seeds):

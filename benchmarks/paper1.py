@@ -20,8 +20,8 @@ import pandas as pd
 from ruamel.yaml import YAML
 from scale import fill
 
+from beliefscope.pipeline.drafting import initialise
 from beliefscope.pipeline.params_file import default_document, overlay, write_params
-from beliefscope.workspace.creation import create_workspace
 from beliefscope.workspace.files import read_table, write_table
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.stage_results import StageResult
@@ -33,7 +33,7 @@ ANALYSIS = ("probe", "accuracy", "logic", "probability", "uniformity")
 
 def run(workspace: Workspace, stage: str) -> tuple[float, float]:
     """Seconds, and peak memory in GB."""
-    start, command = time.perf_counter(), [sys.executable, f"stages/{stage}.py", MODEL]
+    start, command = time.perf_counter(), [sys.executable, "stages/experiment.py", stage, MODEL]
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             command, cwd=workspace.root, stderr=log, env=os.environ | {"GOMP_SPINCOUNT": "3000"}
@@ -65,12 +65,12 @@ def stand_in_for_the_model(workspace: Workspace) -> int:
 
 
 def measure(workspace: Workspace, per_domain: int) -> None:
-    create_workspace(workspace.root)
+    list(initialise(workspace.root))
     params = default_document()
     overlay(params, YAML(typ="safe").load(TEMPLATES / "profiles/paper1.yaml"))
     overlay(params, {"augment": {"per_domain": per_domain}})
     write_params(workspace.params, params)
-    figures = {stage: run(workspace, stage) for stage in ("augment", "sample")}
+    figures = {stage: run(workspace, stage) for stage in ("augment", "questions", "sample")}
     rows = stand_in_for_the_model(workspace)
     for stage in ANALYSIS:
         figures[stage] = run(workspace, stage)

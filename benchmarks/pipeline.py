@@ -1,10 +1,9 @@
 """Time this checkout against another commit, stage by stage, in one run.
 
-    python benchmarks/pipeline.py COMMIT [--work tiny] [--work default] [--work everything]
+    python benchmarks/pipeline.py COMMIT [--work tiny] [--work default]
 
 `tiny` is a random 3-layer model on 160 statements, through `dvc repro` and through `bs.audit`. `default` is the default
-run, and then its probe work again with the activations cached. Those two give both sides the same work. `everything` is
-each side's own default run, as it ships. Both sides use the libraries of this environment.
+run, and then its probe work again with the activations cached. Both sides use the libraries of this environment.
 Leave the machine otherwise idle.
 """
 
@@ -25,23 +24,12 @@ from ruamel.yaml import YAML
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 TOKENIZER = "HuggingFaceTB/SmolLM2-360M-Instruct"
-WORKS = ["tiny", "default", "everything"]
+WORKS = ["tiny", "default"]
 TINY = {
     "models": ["models/tiny"],
     "datasets": ["facts/cities", "facts/spanish"],
     "augment": {"per_domain": 80},
     "use": {"min_answer_mass": 0},  # or a random model would not be steered
-}
-# Against a commit that has no Reliance, this leaves the experiments that both have, at the same sizes and prompts.
-SHARED_WORK = {
-    "reliance": {"enabled": False},
-    "robustness": {"enabled": False},
-    "export": {"rewrites": False},
-    "answers": {"enabled": False},
-    "probability": {"self_report_per_domain": 12},
-    "certainty": {"depths": [0.5, 0.625, 0.75, 0.875, 1.0]},
-    "use": {"widen": 0},
-    "prompts": {"use_format": "chat"},
 }
 PROBE_WORK = "probe accuracy logic probability uniformity certainty export review probe_report".split()  # noqa: SIM905
 AUDIT = """
@@ -80,10 +68,6 @@ def set_params(workspace: Path, changes: Mapping[str, Any]) -> None:
     for key, value in changes.items():
         params[key] = params[key] | value if isinstance(value, dict) else value
     yaml.dump(params, workspace / "params.yaml")
-
-
-def stages_of(workspace: Path) -> list[str]:
-    return list(YAML(typ="safe").load(workspace / "dvc.yaml")["stages"])
 
 
 def save_tiny_model(workspace: Path) -> None:
@@ -129,9 +113,7 @@ def show(title: str, commit: str, theirs: Seconds, ours: Seconds) -> None:
 
 
 def compare(work: str, commit: str, folder: Path) -> None:
-    theirs, ours = sides = lay_out(folder / "commit", commit), lay_out(folder / "checkout", None)
-    if work != "everything" and "reliance" not in stages_of(theirs):
-        set_params(ours, SHARED_WORK)
+    _, ours = sides = lay_out(folder / "commit", commit), lay_out(folder / "checkout", None)
     if work == "tiny":
         for side in sides:
             save_tiny_model(side)
@@ -144,7 +126,7 @@ def compare(work: str, commit: str, folder: Path) -> None:
         print(f"Through bs.audit: {seconds:.1f} s, {ratio:.1f} times as fast as `dvc repro` at {commit}")
     elif work == "default":
         again = ["dvc", "repro", "--force", "--single-item"]
-        cached = [timed(side, *again, *(s for s in PROBE_WORK if s in stages_of(side))) for side in sides]
+        cached = [timed(side, *again, *PROBE_WORK) for side in sides]
         show("Its probe work, with the activations cached", commit, *cached)
 
 

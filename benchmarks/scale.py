@@ -42,9 +42,8 @@ def _measure(work: Callable[..., Any], args: tuple[Any, ...]) -> tuple[float, fl
 
 
 def extract(count: int) -> Callable[[], None]:
-    from beliefscope.pipeline.extraction import extraction_work
-
     from beliefscope.activations.session import Session
+    from beliefscope.activations.task_work import work_of
     from beliefscope.activations.tasks import ACCURACY_PROMPT
     from beliefscope.activations.work import compute_missing_rows
     from beliefscope.corpus.statements.facts import read_facts
@@ -57,9 +56,9 @@ def extract(count: int) -> Callable[[], None]:
     session = Session(
         Workspace(), validate({"models": [model]}, "params"), model, identify(model, device="cpu")
     )
-    works = extraction_work(session, [(ACCURACY_PROMPT, pd.DataFrame({"id": texts, "statement": texts}))])
+    work = work_of(session, ACCURACY_PROMPT, pd.DataFrame({"id": texts, "statement": texts}))
     assert session.runner  # loading is not timed
-    return lambda: compute_missing_rows(session.workspace, works, Path("store"))
+    return lambda: compute_missing_rows(session.workspace, [[work]], Path("store"))
 
 
 def extraction() -> None:

@@ -19,8 +19,9 @@ pytest_plugins = ["workspaces"]
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker makes the audited workspace and runs all its tests. The rest go to either, a file at a time."""
+    """One worker makes the audited workspace while the other starts on the tests without it. They take a file at a time."""
+    first = next((item.path for item in items if "audited" in item.fixturenames), None)
+    waiting = {item.path for item in items if "audited" in item.fixturenames}
+    items.sort(key=lambda item: (item.path != first, item.path in waiting))
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("audited" if "audited" in item.fixturenames else item.path.stem)
-        )
+        item.add_marker(pytest.mark.xdist_group(item.path.stem))

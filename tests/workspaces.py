@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import tiny
+from filelock import FileLock
 from ruamel.yaml import YAML
 
 ROOT = Path(__file__).parent.parent
@@ -23,15 +24,11 @@ SMALL = {
     "models": [MODEL],
     "datasets": ["facts/cities", "facts/spanish", "data/mine.csv"],
     "augment": {"per_domain": 80},
-    "accuracy": {"permutations": 19, "baselines": ["tfidf", "log_probability", "answer", "random_weights"]},
-    "use": {"statements": 8, "min_answer_mass": 0, "k": [1, 2], "lengths": [0.1, 0.2]},
-    "steer": {"statements": 12, "random_directions": 5},
-    "logic": {"seeds": 1},
-    "probability": {"seeds": 1},
-    "uniformity": {"seeds": 2},
-    "certainty": {"prefixed_per_domain": 8, "depths": [1.0], "training": {"seeds": 1, "verbal_epochs": [1]}},
-}
-SMALL_SINCE_RELEASE = {
+    "accuracy": {
+        "permutations": 19,
+        "baselines": ["tfidf", "log_probability", "answer", "random_weights"],
+        "answer_formats": ["chat", "plain", "few_shot"],
+    },
     "reliance": {
         "statements": 12,
         "tune_statements": 8,
@@ -39,8 +36,12 @@ SMALL_SINCE_RELEASE = {
         "factors": [2, 4],
         "min_answer_mass": 0,
     },
-    "accuracy": {"answer_formats": ["chat", "plain", "few_shot"]},
-    "use": {"widen": 1},
+    "use": {"statements": 8, "min_answer_mass": 0, "k": [1, 2], "lengths": [0.1, 0.2], "widen": 1},
+    "steer": {"statements": 12, "random_directions": 5},
+    "logic": {"seeds": 1},
+    "probability": {"seeds": 1},
+    "uniformity": {"seeds": 2},
+    "certainty": {"prefixed_per_domain": 8, "depths": [1.0], "training": {"seeds": 1, "verbal_epochs": [1]}},
     "robustness": {"statements": 48, "families": ["lower_case", "before", "chat"], "depths": [0.5, 1.0]},
     "answers": {"per_set": 16, "generation": {"max_tokens": 4}, "markers": {"questions": 4}},
 }
@@ -149,22 +150,24 @@ def start(folder, requirement):
         ]
         csv.writer(file).writerows([("statement", "label", "domain", "group"), *rows])
     workspace.set(SMALL)
-    if "reliance" in (workspace.root / "dvc.yaml").read_text():  # the released commit has no such section
-        workspace.set(SMALL_SINCE_RELEASE)
-        written_answers().to_csv(workspace.root / "data/answers.csv", index=False)
-        answers = {"questions": ["data/answers.csv", "facts/inventors"], "per_set": None, "max_error": 0.3}
-        workspace.set({"answers": answers})
+    written_answers().to_csv(workspace.root / "data/answers.csv", index=False)
+    workspace.set(
+        {"answers": {"questions": ["data/answers.csv", "facts/inventors"], "per_set": None, "max_error": 0.3}}
+    )
     return workspace
 
 
 @pytest.fixture(scope="session")
-def audited(tmp_path_factory):
-    """Installed from a wheel, run once and committed. A test that changes anything takes a copy."""
-    folder = tmp_path_factory.mktemp("wheel")
-    pip("wheel", "--wheel-dir", folder, source_tree(folder / "source"))
-    workspace = start(folder, next(folder.glob("*.whl")))
-    (folder / "output.txt").write_text(
-        replace(workspace, env={"TRACE_READS": "1"}).run("dvc", "repro").stdout
-    )
-    workspace.commit()
-    return workspace
+def audited(tmp_path_factory, worker_id):
+    """Installed from a wheel, run once and committed. The workers share it, so a test that writes takes a copy."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "wheel"
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            pip("wheel", "--wheel-dir", folder, source_tree(folder / "source"))
+            workspace = start(folder, next(folder.glob("*.whl")))
+            output = replace(workspace, env={"TRACE_READS": "1"}).run("dvc", "repro").stdout
+            workspace.commit()
+            (folder / "output.txt").write_text(output)
+    assert (folder / "output.txt").exists(), "the other worker could not make it"
+    return Workspace(folder / "my audit", folder / "site")

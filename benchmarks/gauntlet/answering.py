@@ -44,7 +44,7 @@ def _questions(count: int | None) -> pd.DataFrame:
 
 
 def answered(world: Answering, rng: np.random.Generator) -> tuple[pd.DataFrame, dict[str, Store]]:
-    """The table of `Inputs.asked`, and a store for each moment. A wrong answer is another question's right one."""
+    """The questions with their answers, and a store for each moment. A wrong answer is another question's right one."""
     rows = _questions(world.questions)
     ease = rng.permutation(np.linspace(-1, 1, rows["domain"].nunique()))[codes(rows, "domain")]
     sign = np.where(rng.random(len(rows)) < 0.6 + world.spread * ease, 1, -1)

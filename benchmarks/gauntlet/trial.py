@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from beliefscope.pipeline.augmentation import corpus_of
 
 from beliefscope.activations.tasks import ACCURACY_PROMPT, Task
 from beliefscope.corpus.splits import block_roles
+from beliefscope.experiments.answers.params import AnswersParams
+from beliefscope.experiments.conclusions import conclusions
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.statements import Statements
-from beliefscope.experiments.verdicts import conclusions
 from beliefscope.params.corpus import SplitParams
 from beliefscope.params.file import Params, validate
 from beliefscope.pipeline.experiment import result_of, stages_behind_verdict
+from beliefscope.pipeline.preparation import corpus_of
 from beliefscope.stats.tables import Unsupported
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.stage_results import StageResult
@@ -60,7 +61,7 @@ class Model:
         return self.network.prompt(self._rows, features, late)
 
     def _store(self, task: Task) -> Store:
-        layers = SOME_LAYERS if task.depths_key else range(LAYERS)
+        layers = SOME_LAYERS if task.depths else range(LAYERS)
         return Store(self.network, self.pass_under(task.prompt), self._ids, layers)
 
     def answers(self, task: Task) -> pd.DataFrame:
@@ -86,7 +87,7 @@ class PlantedInputs(Inputs):
     def sample(self, name: str) -> pd.DataFrame:
         return self.samples[name]
 
-    def store(self, task: Task = ACCURACY_PROMPT) -> Any:
+    def store(self, task: Task = ACCURACY_PROMPT, moment: str = "after") -> Any:
         return self.planted.store(task)
 
     def has_store(self, task: Task) -> bool:
@@ -109,11 +110,14 @@ class PlantedAnswers(Inputs):
     rows: pd.DataFrame
     stores: dict[str, Store]
 
-    def asked(self) -> pd.DataFrame:
+    def sample(self, name: str) -> pd.DataFrame:
+        return self.rows[["id", "question_id", "marker", "answer"]]
+
+    def tabulated(self, name: str) -> pd.DataFrame:
         return self.rows
 
-    def answer_store(self, name: str, prefix: str = "") -> Any:
-        return self.stores[prefix.split("/")[1]]
+    def store(self, task: Task = ACCURACY_PROMPT, moment: str = "after") -> Any:
+        return self.stores[moment]
 
     def export(self, *_: Any) -> None:
         """The gauntlet judges the tables alone."""
@@ -123,7 +127,7 @@ def audit_answers(world: Answering, seed: int, params: Params) -> dict[str, Stag
     """Without the baselines that need another pass, on which no verdict rests."""
     changes = {
         "splits": SplitParams(seed=seed),
-        "answers": params.answers.model_copy(update={"baselines": []}),
+        "answers": params[AnswersParams].model_copy(update={"baselines": []}),
     }
     experiment, (rows, stores) = params.experiments["answers"], answered(world, np.random.default_rng(seed))
     where = (Workspace(), experiment, params.model_copy(update=changes), PlantedSession.name)
@@ -144,7 +148,7 @@ def audit(world: World, seed: int, params: Params | None = None) -> dict[str, St
     rows = statements.rows[(statements.rows["form"] != "prefixed") | ("certainty" in world.expected)]
     roles = rows["block"].map(block_roles(SplitParams(seed=seed)))
     rows = world.rewrite(rows.assign(role=roles, luck=rng.normal(size=len(rows))), rng)
-    needs = [e.load("sample").sample(replace(statements, rows=rows), params) for e in experiments]
+    needs = [e.sample(replace(statements, rows=rows), params) for e in experiments]
     samples = {name: table for own in needs for name, table in own.samples.items()}
     used = pd.concat([table["id"] for table in samples.values()])
     rows = rows[rows["id"].isin(used) | (rows["form"] == "affirmative")].assign(family=PLAIN)

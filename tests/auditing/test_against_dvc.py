@@ -1,6 +1,5 @@
 """`audit` and `dvc repro` are two ways into the same stages."""
 
-import json
 import re
 from dataclasses import replace
 
@@ -8,11 +7,12 @@ import openpyxl
 import pandas as pd
 import pytest
 import synthetic
-from workspaces import MODEL, SMALL, SMALL_SINCE_RELEASE
+from workspaces import MODEL, SMALL
 
 import beliefscope as bs
 from beliefscope.lm.runners import cluster
 from beliefscope.params.yaml_files import read_yaml
+from beliefscope.workspace.files import read_table, write_table
 
 
 @pytest.mark.usefixtures("no_figures")
@@ -22,8 +22,7 @@ def test_audit_gives_every_table_that_dvc_gives_and_loads_the_model_once(audited
         cluster, "load_weights", lambda *a, **k: loads.append(k["random_seed"]) or load(*a, **k)
     )
     monkeypatch.chdir(audited.root)
-    sections = (SMALL | SMALL_SINCE_RELEASE).keys() - {"models", "datasets"}
-    changes = {key: SMALL.get(key, {}) | SMALL_SINCE_RELEASE.get(key, {}) for key in sections}
+    changes = {key: SMALL[key] for key in SMALL.keys() - {"models", "datasets"}}
     changes["answers"] = read_yaml(audited.root / "params.yaml")["answers"]
     ours = bs.audit(MODEL, SMALL["datasets"], params=changes, folder=tmp_path / "out")
     monkeypatch.chdir(tmp_path)
@@ -95,9 +94,10 @@ def test_the_command_goes_from_a_spreadsheet_to_a_report_in_an_empty_folder(audi
 def test_results_never_mix_new_probes_with_old_steering(audited, tmp_path):
     workspace = audited.copy(tmp_path)
     assert bs.Results.load(workspace.root).report.name == "index.html"
-    metrics = workspace.root / f"reports/metrics/{MODEL}/steer.json"
-    metrics.write_text(json.dumps(json.loads(metrics.read_text()) | {"probes": "earlier"}))
-    results = bs.Results.load(workspace.root)
+    sites = workspace.root / f"reports/tables/probe/{MODEL}/sites.parquet"
+    write_table(sites, read_table(sites).assign(accuracy=0.5))
+    with pytest.warns(UserWarning, match="may come from different runs"):
+        results = bs.Results.load(workspace.root)
     assert set(results.verdicts.query("criterion == 'use'")["verdict"]) == {"not_run"}
     assert (
         results.scorecard[MODEL]["heads"]["use_absolute"] is None

@@ -9,7 +9,7 @@ import synthetic
 import tiny
 import torch
 from ruamel.yaml import YAML
-from workspaces import ROOT, SMALL_SINCE_RELEASE
+from workspaces import ROOT, SMALL
 
 import beliefscope as bs
 from beliefscope.cli.main import main
@@ -67,7 +67,11 @@ def test_all_rows_are_kept_unless_capped_and_activations_are_reused(tiny_model, 
 )
 def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path, capsys, data, unsupported):
     use = {"statements": 4, "k": [1], "lengths": [1], "min_answer_mass": 0}
-    params = QUICK | SMALL_SINCE_RELEASE | {"use": use, "steer": {"statements": 4}}
+    params = (
+        QUICK
+        | {key: SMALL[key] for key in ("reliance", "robustness", "answers")}
+        | {"use": use, "steer": {"statements": 4}}
+    )
     results = audit(tiny_model, tmp_path, data, None, params=params)
     start = capsys.readouterr().err.split("computing activations")[0]
     said = [line.split()[5].rstrip(".") for line in start.splitlines() if "cannot support" in line]
@@ -229,15 +233,6 @@ def test_a_workspace_gets_the_current_pipeline_once_its_own_is_deleted(tiny_mode
     folder = shutil.copytree(finished.folder, tmp_path / "out", symlinks=True)
     (folder / "dvc.yaml").unlink()
     assert audit(tiny_model, folder).table("probe", "sites").equals(finished.table("probe", "sites"))
-
-
-def test_a_run_that_is_cut_short_leaves_no_old_results(tiny_model, finished, tmp_path, monkeypatch):
-    folder = shutil.copytree(finished.folder, tmp_path / "out", symlinks=True)
-    monkeypatch.delattr("beliefscope.experiments.review.analysis.review")
-    with pytest.raises(ImportError):
-        audit(tiny_model, folder, params={"probe": {"C": 5}})
-    with pytest.raises(bs.InputError, match="no finished run"):
-        bs.Results.load(folder)
 
 
 def test_the_command_takes_settings(tiny_model, tmp_path, capsys):

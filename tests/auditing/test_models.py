@@ -7,15 +7,13 @@ import numpy as np
 import pytest
 import synthetic
 import tiny
-from workspaces import SMALL, SMALL_SINCE_RELEASE
+from workspaces import SMALL
 
 import beliefscope as bs
 from beliefscope.activations import work
 
 QUICK = {"accuracy": {"permutations": 19, "baselines": ["answer"]}}
-STEERING = {
-    key: SMALL.get(key, {}) | SMALL_SINCE_RELEASE.get(key, {}) for key in ("use", "steer", "reliance")
-}
+STEERING = {key: SMALL[key] for key in ("use", "steer", "reliance")}
 
 
 def test_an_adapter_is_audited_as_its_merged_model_is(tiny_model, tmp_path, no_figures):

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 import synthetic
+import tiny
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -17,6 +18,7 @@ from workspaces import ROOT, Workspace, source_tree
 import beliefscope as bs
 from beliefscope.cli.main import main
 from beliefscope.experiments.registry import importable
+from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.params.file import load_params
 from beliefscope.pipeline.fingerprint import fingerprints
 from beliefscope.probes.catalogue import chosen_probe
@@ -30,8 +32,9 @@ nearest = KNeighborsClassifier({})
 """
 
 
-def test_the_manual_shows_the_example_that_is_tested():
-    assert f"```python\n{EXAMPLE.read_text()}```" in (ROOT / "docs/extending.md").read_text()
+@pytest.mark.parametrize("name", ["capitals.py", "hedging.py"])
+def test_the_manual_shows_the_examples_that_are_tested(name):
+    assert f"```python\n{EXAMPLE.with_name(name).read_text()}```" in (ROOT / "docs/extending.md").read_text()
 
 
 def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_model, tmp_path):
@@ -114,6 +117,7 @@ def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_mode
             "kind is 'layers'",
         ),
         ("capitals", "def run(", "def go(", "must define the function `run`"),
+        ("capitals", "def exhibits(", "def exhibit(", "Did you mean `exhibits`"),
         ("capitals", 'Task("shouted")', 'Task("accuracy")', "two texts for one statement id"),
         ("capitals", 'Task("shouted")', 'Task("certainty")', "task named 'certainty'"),
         ("capitals", '{"capitals": rows}', '{"probe": rows}', "sample named 'probe'"),
@@ -153,34 +157,37 @@ def test_no_plugins_code_escapes_the_fingerprints(tmp_path):
         chosen_probe("capitals.nearest")
 
 
-def test_an_experiment_inside_the_package_takes_one_folder_the_registry_and_two_files(tiny_model, tmp_path):
+def test_an_experiment_inside_the_package_takes_one_folder_and_one_line(tiny_model, tmp_path):
     source = source_tree(tmp_path / "source")
-    folder = source / "src/beliefscope/experiments/capitals"
-    folder.mkdir()
+    (folder := source / "src/beliefscope/experiments/capitals").mkdir()
     shutil.copy(EXAMPLE, folder / "__init__.py")
-    for part in ("sample", "run", "verdict", "exhibits"):
-        (folder / f"{part}.py").write_text(
-            "import warnings\nfrom beliefscope.experiments.capitals import *\n"
-        )
-    stage = """  capitals:
-    foreach: ${models}
-    do:
-      cmd: ${python} stages/experiment.py capitals
-      deps: [reports/code/capitals, 'activations/${item}/extract', 'reports/tables/probe/${item}']
-      params: [capitals]
-      outs: ['reports/tables/capitals/${item}']
-"""
-    for path, old, new in (
-        ("src/beliefscope/experiments/registry.py", '    "review",\n', '    "review",\n    "capitals",\n'),
-        ("dvc.yaml", "  probe_report:", f"{stage}  probe_report:"),
-        ("params.yaml", "export:", "capitals: {enabled: true}\nexport:"),
-    ):
-        (source / path).write_text((source / path).read_text().replace(old, new))
+    registry = folder.with_name("registry.py")
+    registry.write_text(registry.read_text().replace('    "review",\n', '    "review",\n    "capitals",\n'))
     workspace = Workspace(tmp_path / "here", source / "src")
     workspace.root.mkdir()
     done = workspace.run("beliefscope", "audit", tiny_model, "--data", "facts/cities", "--only", "capitals")
     assert "Capitals, layers: " in done.stdout or "Capitals: " in done.stdout
     assert "In capital letters" in (workspace.root / "audit/reports/index.html").read_text()
+    assert "stages/experiment.py capitals" in (workspace.root / "audit/dvc.yaml").read_text()
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_plugin_has_the_model_write_and_then_reads_that_text(tiny_model, tmp_path):
+    plugins = [EXAMPLE.with_name("hedging.py")]
+    results = bs.audit(tiny_model, synthetic.sheet(60), only=["hedging"], folder=tmp_path, plugins=plugins)
+    model, tokenizer = tiny.plain_model(tiny_model), tiny.tokenizer()
+    replies = results.table("hedging", "replies")
+    assert len(replies) == 40 and replies["reply"].nunique() > 2
+    for row in replies.head(4).itertuples():
+        messages = [{"role": "user", "content": f"Is this so? {row.statement}"}]
+        prompt = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, return_tensors="pt", return_dict=True
+        )
+        written = model.generate(**prompt, max_new_tokens=12, do_sample=False)[0, prompt.input_ids.shape[1] :]
+        assert row.reply == tokenizer.decode(written, skip_special_tokens=True).strip()
+        ids = tokenizer(f"{row.statement} {row.reply}\nThis reply is:").input_ids
+        true = Encoder(tokenizer).answer_tokens("True")
+        assert row.p_true == pytest.approx(tiny.plain_pass(model, ids)[2][true].sum(), rel=1e-3)
 
 
 @pytest.mark.usefixtures("no_figures")

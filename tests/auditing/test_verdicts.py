@@ -1,6 +1,5 @@
-"""Data that once fooled the verdicts, audited with a random model."""
+"""Data that once fooled the verdicts, audited with a random model. The files in cases/ are made up, and model-labelled."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -19,15 +18,14 @@ pytestmark = pytest.mark.usefixtures("no_figures")
 QUICK = {"accuracy": {"permutations": 99, "baselines": ["log_probability"]}}
 
 
-def case(name):
-    path = Path(os.environ.get("BELIEFSCOPE_DATA_MIRROR", "/nowhere"), f"../cases/{name}.csv")
-    if not path.exists():
-        pytest.skip("needs the cases beside the data mirror")
-    return path.resolve()
-
-
 def verdicts(model, name, folder, criterion="accuracy", params=QUICK):
-    results = bs.audit(model, case(name), only=[criterion], params=params, folder=folder)
+    results = bs.audit(
+        model,
+        Path(__file__).with_name("cases") / f"{name}.csv",
+        only=[criterion],
+        params=params,
+        folder=folder,
+    )
     return results, results.table(criterion if criterion != "use" else "steer", "verdict")
 
 

@@ -188,7 +188,8 @@ def test_init_overwrites_nothing(tmp_path, capsys):
     assert {name: (tmp_path / name).read_text() for name in mine} == mine
     assert "cannot run there" in capsys.readouterr().err
     shutil.rmtree(tmp_path / "stages")
-    assert main(["init", str(tmp_path)]) == 0 and "Kept your params.yaml" in capsys.readouterr().err
+    assert main(["init", str(tmp_path)]) == 0 and "Kept your .gitignore" in capsys.readouterr().err
+    assert (tmp_path / "params.yaml").read_text() == mine["params.yaml"]
     assert main(["init", str(tmp_path / "params.yaml")]) == 2
 
 

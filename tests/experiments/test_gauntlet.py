@@ -16,7 +16,7 @@ QUICK = default_params(
     accuracy={"best": 1, "permutations": 99},
     certainty={"training": {"verbal_epochs": [2]}},
 )
-ALLOWED = {"true": {"yes"}, "part": {"partly", "no", "unclear"}, "false": {"no", "unclear", "not_run"}}
+ALLOWED = {"true": {"yes"}, "part": {"partly", "no", "unclear"}, "false": {"no", "unclear"}}
 # Where one verdict alone is right: that verdict, and what its reason must name.
 EXACTLY = {
     "noise": {

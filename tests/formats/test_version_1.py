@@ -2,6 +2,7 @@
 describes them, so that a change to our writers cannot change them. Add to this file; never edit it."""
 
 import json
+import re
 import shutil
 from functools import reduce
 from pathlib import Path
@@ -13,25 +14,21 @@ import pytest
 import tiny
 from ruamel.yaml import YAML
 from safetensors.numpy import save_file
-from workspaces import ROOT
 
 import beliefscope as bs
+from beliefscope.cli.main import main
 from beliefscope.lm.loading.identity import resolve_revision
 from beliefscope.params.file import load_params
-from beliefscope.pipeline.params_file import add_missing_sections
-from beliefscope.workspace.layout import Workspace
 
 PARAMS = Path(__file__).with_name("params_v1.yaml")
 
 
 def test_params_are_valid_and_once_migrated_hold_every_key_that_dvc_asks_for(tmp_path):
     assert load_params(PARAMS).steer.alpha is None
-    files = (
-        shutil.copy(PARAMS, tmp_path / "params.yaml"),
-        shutil.copy(ROOT / "dvc.yaml", tmp_path / "dvc.yaml"),
-    )
-    assert add_missing_sections(Workspace(tmp_path)) and not add_missing_sections(Workspace(tmp_path))
-    assert files[0].read_text().startswith(PARAMS.read_text())
+    files = shutil.copy(PARAMS, tmp_path / "params.yaml"), tmp_path / "dvc.yaml"
+    assert main(["init", str(tmp_path)]) == main(["init", str(tmp_path)]) == 0
+    assert [path.read_text() for path in tmp_path.glob("*.bak")] == [PARAMS.read_text()]
+    assert all(comment in files[0].read_text() for comment in re.findall("#.*", PARAMS.read_text()))
     assert load_params(files[0]).model_dump() == load_params(PARAMS).model_dump()
     params, stages = (YAML(typ="safe").load(path) for path in files)
     for stage in stages["stages"].values():

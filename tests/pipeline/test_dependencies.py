@@ -12,7 +12,9 @@ from workspaces import MODEL, ROOT
 
 from beliefscope.experiments.registry import BUILT_IN, built_in_experiments
 from beliefscope.params.file import load_params
+from beliefscope.pipeline.dvc_file import dvc_text
 from beliefscope.pipeline.fingerprint import fingerprints
+from beliefscope.pipeline.graph import stages_of
 from beliefscope.workspace.layout import Workspace
 
 STAGES = {
@@ -93,7 +95,7 @@ def test_a_stage_imports_no_large_library_that_it_does_not_use(audited, stages, 
 def test_a_stage_that_is_switched_off_imports_only_pandas(audited, tmp_path, stage):
     workspace = replace(audited.copy(tmp_path), env={"DVC_STAGE": f"{stage}@{MODEL}"})
     workspace.set({name: {"enabled": False} for name in ("accuracy", "certainty", "use")})
-    workspace.run("python", f"stages/{stage}.py")
+    workspace.run("python", "stages/experiment.py", stage)
     assert workspace.trace(stage)["libraries"] == ["pandas"]
 
 
@@ -165,7 +167,6 @@ def test_a_source_file_touches_only_these_stages(touched_by, source, stages):
 @pytest.fixture(scope="module")
 def touched_by():
     listed = fingerprints(Workspace(ROOT), load_params(ROOT / "params.yaml"))
-    del listed["fingerprint"], listed["identify"], listed["verify"]  # no stage depends on these
     return lambda source: {name for name, files in listed.items() if source in files.split()}
 
 
@@ -183,53 +184,16 @@ def test_an_edit_to_an_experiment_touches_no_other_and_no_extraction(touched_by,
     assert own <= touched <= own | {"augment", "sample", "probe_report", "report"}
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
-def test_dvc_yaml_agrees_with_the_registry(name):
-    experiment = built_in_experiments()[name]
-    report = "report" if experiment.uses_model else "probe_report"
-    assert set(experiment.sections) <= set(covered(report, "params"))
-    assert not experiment.params or {name, f"{name}.enabled"} & set(covered("sample", "params"))
-    for stage in experiment.stages:
-        script = (
-            f"{stage.name}.py"
-            if (ROOT / f"stages/{stage.name}.py").exists()
-            else f"experiment.py {stage.name}"
-        )
-        assert STAGES[stage.name]["cmd"].endswith(f"stages/{script}")
-        needed = [
-            f"reports/code/{stage.name}",
-            *(f"reports/tables/{other}/{MODEL}" for other in experiment.needs),
-            *(
-                f"reports/tables/{other}/{MODEL}"
-                for other in experiment.consults
-                if stage == experiment.stages[-1]
-            ),
-        ]
-        assert set(needed) <= set(covered(stage.name, "deps"))
-        written = [f"reports/tables/{stage.name}/{MODEL}", f"reports/metrics/{MODEL}/{stage.name}.json"]
-        written += [f"reports/exports/{MODEL}/{stage.export}"] if stage.export else []
-        written += [f"reports/plots/{MODEL}/{stage.name}.csv"] if stage.has_plot else []
-        assert set(written) == set(covered(stage.name, "outs", "metrics", "plots"))
-        assert f"reports/tables/{stage.name}" in covered(report, "deps")
+def test_the_committed_pipeline_is_the_generated_one():
+    assert (ROOT / "dvc.yaml").read_text() == dvc_text(stages_of(built_in_experiments())), (
+        "Run `beliefscope init .`"
+    )
 
 
-def test_every_experiment_folder_and_stage_is_registered():
-    folders = {path.parent.name for path in ROOT.glob("src/beliefscope/experiments/*/__init__.py")}
-    assert folders == set(BUILT_IN)
-    shared = {
-        "fingerprint",
-        "augment",
-        "sample",
-        "identify",
-        "verify",
-        "extract",
-        "elicit",
-        "questions",
-        "ask",
-        "probe_report",
-        "report",
-    }
-    assert set(STAGES) - shared == {stage.name for e in built_in_experiments().values() for stage in e.stages}
+def test_every_experiment_folder_is_registered():
+    assert {path.parent.name for path in ROOT.glob("src/beliefscope/experiments/*/__init__.py")} == set(
+        BUILT_IN
+    )
 
 
 def test_an_upgrade_that_changes_a_plot_or_a_new_split_seed_needs_no_extraction(audited, tmp_path):

@@ -10,8 +10,8 @@ from beliefscope.errors import InputError
 from beliefscope.params.file import load_params, schema, validate
 from beliefscope.params.section import sections_in
 from beliefscope.params.yaml_files import plain_data, yaml_text
+from beliefscope.pipeline import params_file
 from beliefscope.pipeline.params_file import default_document
-from beliefscope.workspace import profiles
 
 
 @pytest.mark.parametrize(
@@ -57,8 +57,7 @@ def test_params_yaml_spells_out_the_defaults():
 )
 def test_the_defaults_come_back_in_a_checkout_whose_params_were_edited(tmp_path, monkeypatch, edited):
     (tmp_path / "params.yaml").write_text(edited)
-    (tmp_path / "dvc.yaml").symlink_to(ROOT / "dvc.yaml")
-    monkeypatch.setattr(profiles, "TEMPLATES", tmp_path)
+    monkeypatch.setattr(params_file, "TEMPLATES", tmp_path)
     assert default_document()["certainty"]["depths"][0] == 0.5, "dvc.yaml names this key"
     assert validate(plain_data(default_document()), "defaults").model_dump() == schema()().model_dump()
 

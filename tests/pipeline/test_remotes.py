@@ -45,7 +45,7 @@ def redo(laptop, changes):
     before = (laptop.root / "reports/probe_report.html").read_text()
     laptop.set(changes)
     stages = laptop.stages("exp", "run", "probe_report")
-    assert not any("transformers" in laptop.trace(stage)["modules"] for stage in stages)
+    assert not any("transformers" in laptop.trace(stage)["libraries"] for stage in stages)
     page = (laptop.root / "reports/probe_report.html").read_text()
     assert page != before and 'id="use"' not in page, "steering from the old probes must not be shown"
     return stages

@@ -37,8 +37,8 @@ def test_the_run_ends_with_its_results(audited):
         assert all(0 < value < 1 for name, value in scores.items() if name != "coherence_probability")
 
 
-def test_a_second_run_does_nothing_and_the_data_is_on_disk_once(audited):
-    assert audited.stages("repro") == set()
+def test_a_second_run_does_nothing_and_the_data_is_on_disk_once(audited, tmp_path):
+    assert audited.copy(tmp_path).stages("repro") == set()
     pool = {path.name: path for path in audited.root.glob(".scratch/shards/*/*.h5")}
     shards = [path for path in (audited.root / "activations").rglob("*.h5") if path.name != "index.h5"]
     assert shards and all(path.samefile(pool[path.name]) and path.stat().st_nlink >= 3 for path in shards)

@@ -1,5 +1,6 @@
 """Steering that is stopped goes on where it was, and never takes another job's results."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -131,6 +132,7 @@ def test_an_audit_resumes_and_leaves_no_checkpoint(batches, monkeypatch):
     rest, resumed = batches.of(audit)
     assert not list(Path("audit/.scratch/checkpoints").iterdir())
     scores = resumed.table("reliance", "scores")
+    shutil.rmtree("audit")
     whole, fresh = batches.of(audit)
     assert first + rest == whole
     np.testing.assert_allclose(scores["value"], fresh.table("reliance", "scores")["value"], atol=1e-5)
@@ -148,8 +150,9 @@ def test_an_audit_that_stops_after_a_stage_does_not_steer_again(batches, monkeyp
     monkeypatch.setattr("beliefscope.report.sections.Contents._save", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         audit()
+    steered = sum(batches.sizes)
     leave_out_figures(monkeypatch)
-    assert batches.of(audit)[0] == 0 < batches.of(audit)[0]
+    assert batches.of(audit)[0] == 0 < steered
 
 
 def test_pruning_removes_checkpoints(batches):

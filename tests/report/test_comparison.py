@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import synthetic
-from beliefscope.pipeline.gathering import comparison_of
 from gauntlet.trial import audit, default_params
 from gauntlet.worlds import WORLDS, World, belief
 from pages import with_copies
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score
 
+from beliefscope.pipeline.stored_results import comparison_of
 from beliefscope.report import comparison
 from beliefscope.report.comparison_exhibits import disagreements
 from beliefscope.report.findings import ModelResults

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from beliefscope.pipeline.gathering import finding_of
 from gauntlet.trial import audit, default_params
 from gauntlet.worlds import WORLDS
 
+from beliefscope.pipeline.stored_results import finding_of
 from beliefscope.report import comparison
 from beliefscope.report.answer import answer
 from beliefscope.report.findings import Finding, ModelResults

@@ -58,7 +58,7 @@ def _upgraded_conclusions(experiment: Experiment, stages: dict[str, StageResult]
     last = stages[experiment.stages[-1].name]
     if "verdict" in last.tables:
         stored = last.tables
-    elif last.status == "done" and "probe" in (experiment.name, *experiment.needs):
+    elif last.status == "done" and experiment.name != "certainty":  # only its rules need no later control
         kinds = experiment.kinds if experiment.question else ()
         stored = as_tables(
             [Verdict(kind, "unclear", WITHOUT_CONTROLS) for kind in kinds],
@@ -70,6 +70,7 @@ def _upgraded_conclusions(experiment: Experiment, stages: dict[str, StageResult]
     return {
         name: stored.get(name, empty)
         .reindex(columns=empty.columns)
+        .astype(object)
         .fillna({"severity": "limits"})
         .fillna("")
         .astype(str)

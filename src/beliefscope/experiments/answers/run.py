@@ -26,11 +26,10 @@ from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
 
 
 def run(inputs: Inputs) -> Tables:
-    params, questions = (
+    params, everything = (
         inputs.params[AnswersParams],
-        inputs.sample("questions").drop(columns=["question_id", "marker", "answer"]),
+        marked(answered_questions(inputs), inputs.params.splits),
     )
-    everything = marked(inputs.tabulated("answers").merge(questions, on="id"), inputs.params.splits)
     rows = everything[everything["marker"] == ""]
     pairs = paired(rows, everything[everything["marker"] != ""])
     tables = {"marking": outcomes(rows), "markers": accuracy_by_marker(pairs)}
@@ -54,6 +53,11 @@ def run(inputs: Inputs) -> Tables:
     about = _about(inputs, trained, stores["after"].attributes, labelled(rows[rows["role"] == "develop"]))
     inputs.export(CheckerMetadata, about, trained.checker.to_arrays())
     return tables | trained.tables
+
+
+def answered_questions(inputs: Inputs) -> pd.DataFrame:
+    questions = inputs.sample("questions").drop(columns=["question_id", "marker", "answer"])
+    return inputs.tabulated("answers").merge(questions, on="id")
 
 
 def _with_baselines(inputs: Inputs, rows: pd.DataFrame) -> pd.DataFrame:
