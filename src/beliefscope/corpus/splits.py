@@ -38,8 +38,8 @@ def split_notes(statements: pd.DataFrame) -> list[str]:
         labels = rows.groupby("role")["label"].nunique()
         if lacking := [role for role in ("develop", "tune", "test") if labels.get(role, 0) < 2]:
             notes.append(
-                f"Domain {domain!r} is too small to split: its {len(rows)} statement(s) in "
-                f"{rows['group'].nunique()} group(s) leave {', '.join(lacking)} without both a true and "
-                "a false one. More groups would mend it."
+                f"Domain {domain!r} is too small to split: with {len(rows)} statement(s) in "
+                f"{rows['group'].nunique()} group(s), a true or a false one is missing from {', '.join(lacking)}. "
+                "Add statements about more subjects."
             )
     return notes

@@ -8,9 +8,8 @@ import sentencex
 
 from beliefscope.corpus.english.words import FUNCTION_WORDS
 
-_MARKER = re.compile(
-    r"^[ \t]*(?:[-*•]|#{1,6}|(\d{1,3})[.)])[ \t]+", re.MULTILINE
-)  # of a list's item, or a heading
+# The start of a list's item, or of a heading.
+_MARKER = re.compile(r"^[ \t]*(?:[-*•]|#{1,6}|(\d{1,3})[.)])[ \t]+", re.MULTILINE)
 _LINE_END = re.compile(r"(?<!\S)(\S+)[ \t\r]*(\n)(?=\s*[*_\"“]*(\w))")
 
 
@@ -34,9 +33,8 @@ def _breaks(text: str) -> Iterator[tuple[int, int]]:
     """What ends a sentence without any full stop. A line's end does so, unless the line seems only to be wrapped."""
     numbers = set(range(9))
     for marker in _MARKER.finditer(text):
-        if (
-            not marker[1] or int(marker[1]) - 1 in numbers
-        ):  # a large number marks an item only if the list has got so far
+        # A large number marks an item only if the list has got that far.
+        if not marker[1] or int(marker[1]) - 1 in numbers:
             numbers.add(int(marker[1] or 0))
             yield marker.span()
     for end in _LINE_END.finditer(text):

@@ -2,8 +2,7 @@
 
 import json
 
-from beliefscope.corpus.files.records import is_blank
-from beliefscope.corpus.files.statements import Reading
+from beliefscope.corpus.files.records import Reading, is_blank
 
 
 def is_read_whole(reading: Reading) -> bool:
@@ -35,6 +34,5 @@ def copy_notes(reading: Reading, source: str) -> list[str]:
     unread = ", ".join(
         repr(str(cell)) for place, cell in header if place not in reading.places and not is_blank(cell)
     )
-    return reading.table.notes + [f"{source}: ignored the column(s) {unread}, and did not copy them."] * bool(
-        unread
-    )
+    note = f"{source}: ignored the column(s) {unread}, and did not copy them."
+    return [*reading.table.notes, note] if unread else reading.table.notes

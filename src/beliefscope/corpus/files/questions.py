@@ -2,31 +2,21 @@
 
 import ast
 import datetime
-import hashlib
 import re
-from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from typing import Any, get_args
-
-import pandas as pd
 
 from beliefscope.corpus.files.labels import meanings, spelling
 from beliefscope.corpus.files.records import (
-    GARBLED,
-    GARBLED_REMARK,
+    Reading,
     Record,
+    RecordReader,
     RowError,
     cell_text,
-    find_columns,
-    find_table,
     header_key,
     is_blank,
     not_text,
-    read_rows,
-    unify_domains,
 )
-from beliefscope.corpus.files.statements import Reading
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import QuestionColumn, QuestionFile
 
@@ -37,46 +27,28 @@ OTHER_HEADERS = {"correct": "label"} | dict.fromkeys(
 
 def parse_questions(data: bytes, file: QuestionFile, *, need_marks: bool = True) -> Reading:
     """With `need_marks`, every row must have right answers, or an answer with its label."""
-    table, headers = find_table(data, file, get_args(QuestionColumn))
-    present = {headers.get(header_key(cell)) for cell in table.header}
-    headers = {
-        other: column for other, column in OTHER_HEADERS.items() if column not in {*present, *file.columns}
-    } | headers
-    places, notes = find_columns(table, file, headers, get_args(QuestionColumn), ["question"])
-    if (
-        need_marks
-        and not {"right_answers", "label"} & {*places}
-        and "answer" not in file.columns
-        and "answer" in places
-    ):
+    reader = RecordReader(data, file, get_args(QuestionColumn))
+    present = {reader.headers.get(header_key(cell)) for cell in reader.table.header}
+    for header, column in OTHER_HEADERS.items():
+        if column not in present and column not in file.columns:
+            reader.headers.setdefault(header, column)
+    places = reader.find_columns(["question"])
+    has_marks = "right_answers" in places or "label" in places
+    if need_marks and not has_marks and "answer" in places and "answer" not in file.columns:
         places["right_answers"] = places.pop("answer")
-        notes.append(
+        reader.notes.append(
             f"{file.path}: took the column 'answer' to hold the right answers, since no other marks it."
         )
-    records, row_notes = read_rows(table, file, places, _cell, partial(_check, need_marks))
-    if not records:
-        raise InputError(f"{file.path} has a header but no questions.")
-    rows = pd.DataFrame([record for _, record in records], columns=list(places), dtype=object)
+    reading = reader.read(places, _cell, partial(_check, need_marks))
+    rows = reading.rows
     if "label" in rows and "label" not in present and rows["label"].notna().any():
         if all(spelling(answer) in meanings({}) for answer in rows["answer"].dropna()):
             raise InputError(
                 f"{file.path}: the column 'correct' may hold the right answers, or say whether each answer is right. "
                 "Rename it `right_answers` or `label`."
             )
-        notes.append(f"{file.path}: took the column 'correct' to say whether each answer is right.")
-    if "domain" in rows:
-        notes += unify_domains(rows, file.path)
-    if "label" in rows:
-        rows["label"] = rows["label"].astype("Int64")
-    numbers = [number for number, _ in records]
-    return Reading(
-        rows,
-        table.notes + notes + row_notes,
-        hashlib.sha256(data).hexdigest(),
-        numbers,
-        table,
-        sorted(chain(*places.values())),
-    )
+        reading.notes.append(f"{file.path}: took the column 'correct' to say whether each answer is right.")
+    return reading
 
 
 def _cell(value: Any, column: str) -> Any:
@@ -107,9 +79,7 @@ def _items(value: Any) -> list[Any]:
     raise RowError(f"the right answers {value[:40]!r} look like a list, but are not one. Put | between them")
 
 
-def _check(need_marks: bool, record: Record) -> Iterator[str]:
-    if record["question"] is None:
-        raise RowError("the question is missing. Give one, or delete the row")
+def _check(need_marks: bool, record: Record) -> None:
     if record.get("label") is not None and record.get("answer") is None:
         raise RowError(
             "it has a label, but no `answer` for the label to mark. Give one, or ignore the labels "
@@ -119,5 +89,3 @@ def _check(need_marks: bool, record: Record) -> Iterator[str]:
         raise RowError(
             "it has no `right_answers`, and no `answer` with a `label`. Give either, or delete the row"
         )
-    if GARBLED.search(record["question"]):
-        yield GARBLED_REMARK

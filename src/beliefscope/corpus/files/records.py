@@ -1,10 +1,13 @@
 """From a table's cells to checked records. Files of statements and files of questions share this."""
 
+import hashlib
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import product
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, product
 from typing import Any
 
 import pandas as pd
@@ -16,8 +19,8 @@ from beliefscope.params.corpus import OwnFile
 
 MAX_CHARACTERS = 10_000
 CONTROL = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
-GARBLED, GARBLED_REMARK = re.compile("\ufffd|Ã[\x80-\xbf]|â€"), "look garbled by an earlier wrong encoding"
 
+_GARBLED = re.compile("\ufffd|Ã[\x80-\xbf]|â€")
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\ufeff": None, "\u200b": None, "\xad": None})
 _MAP_LABELS = "(`labels` in params.yaml or bs.audit, or --label TEXT=0)"
 
@@ -25,7 +28,17 @@ Record = dict[str, Any]
 
 
 class RowError(Exception):
-    """A fault in one row; `read_rows` adds the file and the row number."""
+    """A fault in one row; `RecordReader.read` adds the file and the row number."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    rows: pd.DataFrame  # in file order, duplicates included; only those of our columns that the file has
+    notes: list[str]
+    checksum: str
+    row_numbers: list[int]  # as an editor or a spreadsheet shows them
+    table: Table  # all the file's cells
+    places: list[int]  # of the table's columns that were read
 
 
 def header_key(cell: Any) -> str:
@@ -33,98 +46,122 @@ def header_key(cell: Any) -> str:
     return " ".join(text.translate(_INVISIBLE).replace("_", " ").casefold().split())
 
 
-def find_table(data: bytes, file: OwnFile, columns: Sequence[str]) -> tuple[Table, dict[str, str]]:
-    """The table, and which of `columns` each header stands for. The row of headers must hold the first of them."""
-    mapped = {column: header for column, header in file.columns.items() if header}
-    headers = {header_key(header): column for column, header in mapped.items()}
-    if len(headers) < len(mapped):
-        raise InputError(f"{file.path}: two columns are mapped to the same header.")
-    headers = {header_key(column): column for column in columns if column not in file.columns} | headers
+class RecordReader:
+    """Reads a file in three steps: its table, `find_columns` and `read`.
 
-    def score(cells: Sequence[Any]) -> int:
-        found = {headers.get(header_key(cell)) for cell in cells} - {None}
-        return len(found) if columns[0] in found else 0
-
-    return parse_table(data, file, score), headers
-
-
-def find_columns(
-    table: Table, file: OwnFile, headers: Mapping[str, str], order: Sequence[str], required: Sequence[str]
-) -> tuple[dict[str, list[int]], list[str]]:
-    """Where each of our columns is, and notes. JSON records may spell one key in several ways, hence a list."""
-    places = {
-        column: found
-        for column in dict.fromkeys([*order, *headers.values()])
-        if (found := [i for i, cell in enumerate(table.header) if headers.get(header_key(cell)) == column])
-    }
-    for column in (*required, *filter(file.columns.get, file.columns)):
-        if column not in places:
-            names = ", ".join(repr(str(cell)[:40]) for cell in table.header[:20] if cell) or "nothing"
-            raise InputError(
-                f"{file.path} has no column {file.columns.get(column) or column!r}; its header is {names}. "
-                f"Add the header, or map it (`columns` in params.yaml or bs.audit, or --column {column}=HEADER)."
-            )
-    unused = [str(cell) for cell in table.header if header_key(cell) and header_key(cell) not in headers]
-    return places, [f"{file.path}: ignored the column(s) {', '.join(map(repr, unused))}."] if unused else []
-
-
-def read_rows(
-    table: Table,
-    file: OwnFile,
-    places: Mapping[str, list[int]],
-    convert: Callable[[Any, str], Any],
-    check: Callable[[Record], Iterable[str]],
-    *,
-    need_labels: bool = False,
-) -> tuple[list[tuple[int, Record]], list[str]]:
-    """The records with their row numbers, and notes for the user. A blank cell is None.
-
-    `convert` reads any other cell, given its column. `check` refuses a record, or gives remarks on it.
+    In between, the caller may adjust `headers` and add to `notes`.
     """
-    labels = meanings(file.labels)
-    header = [header_key(cell) for cell in table.header]
-    first_seen: dict[str, int] = {}  # the row of each label's spelling
-    remarks: dict[str, list[int]] = {}
-    records = []
-    for number, cells in table.rows:
-        if all(map(is_blank, cells)):
-            continue
-        if header_key(cells[0]) == header[0] and [header_key(cell) for cell in cells] == header:
-            remarks.setdefault("repeat the header and were skipped", []).append(number)
-            continue
-        try:
-            _check_shape(cells, header, table.delimiter, labels)
-            record = {column: _value(cells, at, column, convert) for column, at in places.items()}
-            own_remarks = list(check(record))
-            if record.get("label") is not None:
-                written = spelling(record["label"])
-                if written not in labels:
-                    raise RowError(
-                        f"the label {record['label'][:40]!r} is not known to mean true or false. "
-                        f"Write 1 or 0, or give every label's meaning {_MAP_LABELS}"
-                    )
-                first_seen.setdefault(written, number)
-                record["label"] = labels[written]
-            elif need_labels:
-                raise RowError("the label is missing. Give one, or delete the row")
-        except RowError as error:
-            raise InputError(f"{file.path}, row {number}: {error}.") from None
-        blank = [column for column in ("domain", "group") if record.get(column, "") is None]
-        for remark in (*(f"have no {column} and take the default" for column in blank), *own_remarks):
-            remarks.setdefault(remark, []).append(number)
-        records.append((number, record))
-    falses = [written for written in first_seen if not labels[written] and not file.labels]
-    for doubtful, other in product(sorted({"-1", "n"}.intersection(falses)), falses):
-        if other not in (doubtful, "no" if doubtful == "n" else None):
+
+    def __init__(self, data: bytes, file: OwnFile, columns: Sequence[str]) -> None:
+        """The first of `columns` is the main one, which the header and every row must have."""
+        self.file, self.columns, self.checksum = file, columns, hashlib.sha256(data).hexdigest()
+        mapped = {column: header for column, header in file.columns.items() if header}
+        own = {header_key(header): column for column, header in mapped.items()}
+        if len(own) < len(mapped):
+            raise InputError(f"{file.path}: two columns are mapped to the same header.")
+        # Which of our columns each header stands for.
+        self.headers = {header_key(column): column for column in columns if column not in file.columns} | own
+        self.table = parse_table(data, file, self._header_score)
+        self.notes = list(self.table.notes)
+
+    def _header_score(self, cells: Sequence[Any]) -> int:
+        found = {self.headers.get(header_key(cell)) for cell in cells} - {None}
+        return len(found) if self.columns[0] in found else 0
+
+    def find_columns(self, required: Sequence[str]) -> dict[str, list[int]]:
+        """Where each of our columns is. JSON records may spell one key in several ways, hence a list."""
+        file, header = self.file, self.table.header
+        meant = [self.headers.get(header_key(cell)) for cell in header]
+        places = {
+            column: [place for place, other in enumerate(meant) if other == column]
+            for column in (*self.columns, *self.headers.values())
+            if column in meant
+        }
+        for column in (*required, *filter(file.columns.get, file.columns)):
+            if column not in places:
+                names = ", ".join(repr(str(cell)[:40]) for cell in header[:20] if cell) or "nothing"
+                raise InputError(
+                    f"{file.path} has no column {file.columns.get(column) or column!r}; its header is {names}. "
+                    f"Add the header, or map it (`columns` in params.yaml or bs.audit, or --column {column}=HEADER)."
+                )
+        if unused := [str(cell) for cell in header if header_key(cell) not in ("", *self.headers)]:
+            self.notes.append(f"{file.path}: ignored the column(s) {', '.join(map(repr, unused))}.")
+        return places
+
+    def read(
+        self,
+        places: Mapping[str, list[int]],
+        convert: Callable[[Any, str], Any],
+        check: Callable[[Record], str | None],
+        *,
+        need_labels: bool = False,
+    ) -> Reading:
+        """A blank cell is None, and `convert` reads any other, given its column.
+
+        `check` raises a RowError to refuse a record, and may return a remark on it.
+        """
+        table, source, main = self.table, self.file.path, self.columns[0]
+        labels = meanings(self.file.labels)
+        header = [header_key(cell) for cell in table.header]
+        first_seen: dict[str, int] = {}  # the row of each label's spelling
+        remarks: dict[str, list[int]] = defaultdict(list)
+        numbers, records = [], []
+        for number, cells in table.rows:
+            if all(map(is_blank, cells)):
+                continue
+            if header_key(cells[0]) == header[0] and [header_key(cell) for cell in cells] == header:
+                remarks["repeat the header and were skipped"].append(number)
+                continue
+            try:
+                _check_shape(cells, header, table.delimiter, labels)
+                record = {column: _value(cells, at, column, convert) for column, at in places.items()}
+                if record[main] is None:
+                    raise RowError(f"the {main} is missing. Give one, or delete the row")
+                remark = check(record)
+                if record.get("label") is not None:
+                    written = spelling(record["label"])
+                    if written not in labels:
+                        raise RowError(
+                            f"the label {record['label'][:40]!r} is not known to mean true or false. "
+                            f"Write 1 or 0, or give every label's meaning {_MAP_LABELS}"
+                        )
+                    first_seen.setdefault(written, number)
+                    record["label"] = labels[written]
+                elif need_labels:
+                    raise RowError("the label is missing. Give one, or delete the row")
+            except RowError as error:
+                raise InputError(f"{source}, row {number}: {error}.") from None
+            for column in ("domain", "group"):
+                if column in record and record[column] is None:
+                    remarks[f"have no {column} and take the default"].append(number)
+            if remark:
+                remarks[remark].append(number)
+            if _GARBLED.search(record[main]):
+                remarks["look garbled by an earlier wrong encoding"].append(number)
+            numbers.append(number)
+            records.append(record)
+        if not records:
+            raise InputError(f"{source} has a header but no {main}s.")
+        if not self.file.labels:
+            _check_spellings_of_false(
+                {text: row for text, row in first_seen.items() if not labels[text]}, source
+            )
+        rows = pd.DataFrame(records, columns=list(places), dtype=object)
+        if "label" in rows:
+            rows["label"] = rows["label"].astype("int64" if need_labels else "Int64")
+        notes = self.notes + (_unify_domains(rows, source) if "domain" in rows else [])
+        notes += [f"{source}: {len(at)} row(s) {what}, first row {at[0]}." for what, at in remarks.items()]
+        return Reading(rows, notes, self.checksum, numbers, table, sorted(chain(*places.values())))
+
+
+def _check_spellings_of_false(first_row: Mapping[str, int], source: str) -> None:
+    for doubtful, other in product(sorted({"-1", "n"}.intersection(first_row)), first_row):
+        if other != doubtful and (doubtful, other) != ("n", "no"):
             raise InputError(
-                f"{file.path}, row {first_seen[doubtful]}: the label is {doubtful}, but row {first_seen[other]} has "
+                f"{source}, row {first_row[doubtful]}: the label is {doubtful}, but row {first_row[other]} has "
                 f"{other}, so one may mean 'unknown'. Use one spelling of false, or give every label's meaning "
                 f"{_MAP_LABELS}."
             )
-    notes = [
-        f"{file.path}: {len(rows)} row(s) {what}, first row {rows[0]}." for what, rows in remarks.items()
-    ]
-    return records, notes
 
 
 def cell_text(value: Any, column: str) -> str:
@@ -154,7 +191,7 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
-def unify_domains(rows: pd.DataFrame, source: str) -> list[str]:
+def _unify_domains(rows: pd.DataFrame, source: str) -> list[str]:
     """Give "Places" and "places." the commonest of their spellings, so that they are one domain."""
     counts = rows["domain"].value_counts().to_dict()
     usual: dict[str, str] = {}

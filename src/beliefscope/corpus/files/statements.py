@@ -1,29 +1,20 @@
 """A user's file of statements, checked row by row."""
 
-import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
-
-import pandas as pd
 
 from beliefscope.corpus.files.labels import meanings, spelling
 from beliefscope.corpus.files.records import (
     CONTROL,
-    GARBLED,
-    GARBLED_REMARK,
+    Reading,
+    Record,
+    RecordReader,
     RowError,
     cell_text,
-    find_columns,
-    find_table,
     header_key,
     not_text,
-    read_rows,
-    unify_domains,
 )
-from beliefscope.corpus.files.tables import Table, locate, read_bytes
+from beliefscope.corpus.files.tables import read_file
 from beliefscope.corpus.hashes import statement_key
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import REWRITE_COLUMN, Column, DatasetFile
@@ -31,17 +22,6 @@ from beliefscope.text.context import parse_context, stored
 
 _NOT_SENTENCES = {*meanings({}), "na", "n/a", "nan", "none", "null", "-"}
 _IGNORE = "ignore the column (`columns: {{{0}: null}}` in params.yaml or bs.audit, or --column {0}=)"
-_IGNORE_NEGATION = _IGNORE.format("negation")
-
-
-@dataclass(frozen=True)
-class Reading:
-    rows: pd.DataFrame  # in file order, duplicates included; only those of our columns that the file has
-    notes: list[str]
-    checksum: str
-    row_numbers: list[int]  # as an editor or a spreadsheet shows them
-    table: Table  # all the file's cells
-    places: list[int]  # of the table's columns that were read
 
 
 def read_statements(
@@ -53,41 +33,25 @@ def read_statements(
     """
     if not isinstance(file, DatasetFile):
         file = DatasetFile(path=str(file))
-    return parse_statements(read_bytes(locate(file.path, root), file.path), file, need_labels=need_labels)
+    return parse_statements(read_file(file, root), file, need_labels=need_labels)
 
 
 def parse_statements(data: bytes, file: DatasetFile, *, need_labels: bool = True) -> Reading:
-    table, headers = find_table(data, file, get_args(Column))
+    reader = RecordReader(data, file, get_args(Column))
     # Ignoring `translation` ignores `translation_de` too.
     ignored = {column for column, header in file.columns.items() if not header}
-    for key in map(header_key, table.header):
+    for key in map(header_key, reader.table.header):
         column = key.replace(" ", "_")
         if (match := REWRITE_COLUMN.fullmatch(column)) and match[2] and match[1] not in ignored:
-            headers.setdefault(key, column)
-    required = ["statement", "label"] if need_labels else ["statement"]
-    places, notes = find_columns(table, file, headers, get_args(Column), required)
-    notes += [
+            reader.headers.setdefault(key, column)
+    places = reader.find_columns(["statement", "label"] if need_labels else ["statement"])
+    reader.notes += [
         f"{file.path}: took the column {column!r} to hold rewrites of whole statements that keep their truth. "
         f"If it does not, {_IGNORE.format(match[1])}."
         for column in places
         if need_labels and (match := REWRITE_COLUMN.fullmatch(column)) and match[1] not in file.columns
     ]
-    records, row_notes = read_rows(table, file, places, _cell, _check_statement, need_labels=need_labels)
-    if not records:
-        raise InputError(f"{file.path} has a header but no statements.")
-    rows = pd.DataFrame([record for _, record in records], columns=list(places), dtype=object)
-    if "domain" in rows:
-        notes += unify_domains(rows, file.path)
-    if "label" in rows:
-        rows["label"] = rows["label"].astype("int64" if need_labels else "Int64")
-    return Reading(
-        rows,
-        table.notes + notes + row_notes,
-        hashlib.sha256(data).hexdigest(),
-        [number for number, _ in records],
-        table,
-        sorted(chain(*places.values())),
-    )
+    return reader.read(places, _cell, _check_statement, need_labels=need_labels)
 
 
 def _cell(value: Any, column: str) -> str | None:
@@ -115,25 +79,21 @@ def _context(value: Any) -> str | None:
     return stored(context) or None
 
 
-def _repeats_its_statement(record: dict[str, Any]) -> bool:
+def _repeats_its_statement(record: Record) -> bool:
     context = parse_context(record.get("context") or "")
     if not isinstance(context, str):
         context = context[-1].content if context[-1].role == "assistant" else ""
     return context.rstrip().endswith(record["statement"])
 
 
-def _check_statement(record: dict[str, Any]) -> Iterator[str]:
-    """Yields remarks on the row."""
-    if record["statement"] is None:
-        raise RowError("the statement is missing. Give one, or delete the row")
+def _check_statement(record: Record) -> str | None:
     if record.get("negation") and statement_key(record["negation"]) == statement_key(record["statement"]):
         raise RowError("the negation is the same as the statement. Correct it, or leave it blank")
     if spelling(record.get("negation") or "") in _NOT_SENTENCES:
         raise RowError(
             f"the negation is {record['negation']!r}, but this column is for the negated sentence. "
-            f"Leave it blank, or {_IGNORE_NEGATION}"
+            f"Leave it blank, or {_IGNORE.format('negation')}"
         )
     if _repeats_its_statement(record):
-        yield "have a context that ends with their statement, which is then read twice"
-    if GARBLED.search(record["statement"]):
-        yield GARBLED_REMARK
+        return "have a context that ends with their statement, which is then read twice"
+    return None

@@ -42,6 +42,10 @@ def locate(path: str, root: Path) -> Path:
     return Path.home() / path[2:] if path.startswith("~/") else root / path
 
 
+def read_file(file: OwnFile, root: Path = Path()) -> bytes:
+    return read_bytes(locate(file.path, root), file.path)
+
+
 def read_bytes(path: Path, source: str) -> bytes:
     try:
         _check_size(path.stat().st_size, source)

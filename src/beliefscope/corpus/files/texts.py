@@ -1,9 +1,8 @@
 """Files of whole texts, whose sentences are to be scored: prose, and conversations."""
 
 import re
-from pathlib import Path
 
-from beliefscope.corpus.files.tables import decode, locate, parse_table, read_bytes
+from beliefscope.corpus.files.tables import decode, parse_table, read_file
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import DatasetFile
 from beliefscope.text.context import InContext, Statement, parse_context
@@ -11,7 +10,7 @@ from beliefscope.text.context import InContext, Statement, parse_context
 
 def read_paragraphs(file: DatasetFile) -> tuple[list[tuple[int, Statement]], list[str]]:
     """Numbered from 1, with notes for the user. A blank line ends a paragraph."""
-    text, notes = decode(read_bytes(locate(file.path, Path()), file.path), file.encoding, file.path)
+    text, notes = decode(read_file(file), file.encoding, file.path)
     if not (paragraphs := [part.strip() for part in re.split(r"\n\s*\n", text) if part.strip()]):
         raise InputError(f"{file.path} is empty.")
     return list(enumerate(paragraphs, 1)), notes
@@ -22,9 +21,7 @@ def read_replies(file: DatasetFile) -> list[tuple[int, Statement]]:
 
     It holds them if its rows have `messages`, or if they are the messages of one.
     """
-    table = parse_table(
-        read_bytes(locate(file.path, Path()), file.path), file, lambda cells: int("messages" in cells)
-    )
+    table = parse_table(read_file(file), file, lambda cells: int("messages" in cells))
     header = list(table.header)
     if "statement" in (*file.columns, *(str(cell).strip().casefold() for cell in header)):
         return []

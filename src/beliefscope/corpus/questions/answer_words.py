@@ -39,7 +39,5 @@ def words_of(text: str) -> tuple[str, ...]:
     words = [
         word.removesuffix("s") if len(word) > 3 and word.isalpha() else word for word in _WORD.findall(text)
     ]
-    return (
-        *(word for word in words[:-1] if word not in _ARTICLES),
-        *words[-1:],
-    )  # the last may be "vitamin A"
+    # The last word stays even if it looks like an article, as in "vitamin A".
+    return (*(word for word in words[:-1] if word not in _ARTICLES), *words[-1:])

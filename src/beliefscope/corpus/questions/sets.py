@@ -12,11 +12,11 @@ import pandas as pd
 from beliefscope.corpus.files.catalogue import PublicSet, public_sets, suggestion
 from beliefscope.corpus.files.download import fetch
 from beliefscope.corpus.files.questions import parse_questions
-from beliefscope.corpus.files.tables import locate, read_bytes
+from beliefscope.corpus.files.tables import locate, read_file
 from beliefscope.corpus.hashes import contextual, group_key, row_id, stable_hash
 from beliefscope.corpus.questions.groups import question_groups
 from beliefscope.corpus.statements.facts import read_fact_table
-from beliefscope.corpus.statements.loading import dataset_name
+from beliefscope.corpus.statements.loading import dataset_name, default_domain
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import QuestionFile, QuestionSet
 
@@ -51,15 +51,11 @@ def load_questions(
                 f"The questions {name!r} are named twice in `answers`. Remove one, or give it a `name`."
             )
         sets[name], notes = about, notes + own_notes
-        parts.append(
-            rows.reindex(columns=COLUMNS)
-            .astype(object)
-            .assign(dataset=name, for_training=place < len(training))
-        )
+        rows = rows.reindex(columns=COLUMNS).astype(object)
+        parts.append(rows.assign(dataset=name, for_training=place < len(training)))
     rows, merging_notes = _merged(_grouped(pd.concat(parts, ignore_index=True)))
-    rows = rows.assign(rank=[stable_hash("rank", group) for group in rows["group"]]).sort_values(
-        ["rank", "id"]
-    )
+    ranks = [stable_hash("rank", group) for group in rows["group"]]
+    rows = rows.assign(rank=ranks).sort_values(["rank", "id"])
     rows = rows if per_set is None else rows.groupby("dataset").head(per_set)
     return Questions(rows[COLUMNS].reset_index(drop=True), sets, notes + merging_notes)
 
@@ -73,34 +69,24 @@ def _read(entry: QuestionSet, root: Path) -> tuple[str, pd.DataFrame, dict[str, 
         public = _public(entry)
         credit, columns = PUBLIC[public.name]
         rows = parse_questions(fetch(public), QuestionFile(path=public.file, columns=columns)).rows
-        return (
-            public.name,
-            rows.assign(domain=public.domain),
-            {"checksum": public.sha256, "credit": credit},
-            [],
-        )
+        about = {"checksum": public.sha256, "credit": credit}
+        return public.name, rows.assign(domain=public.domain), about, []
     file = QuestionFile(path=entry) if isinstance(entry, str) else entry
-    reading = parse_questions(read_bytes(locate(file.path, root), file.path), file)
+    reading = parse_questions(read_file(file, root), file)
     rows = reading.rows.reindex(columns=COLUMNS).astype(object)
-    rows["domain"] = rows["domain"].fillna(file.domain or file.name or PurePath(file.path).stem)
-    notes = reading.notes
+    rows["domain"] = rows["domain"].fillna(default_domain(file))
+    notes = list(reading.notes)
     if "group" not in reading.rows:
-        notes = [
-            *notes,
-            f"{file.path} has no `group` column, so which questions share a subject was guessed.",
-        ]
+        notes.append(f"{file.path} has no `group` column, so which questions share a subject was guessed.")
     elif (reading.rows.groupby("question")["group"].nunique() > 1).any():
-        notes = [*notes, f"{file.path}: a question is given several groups, and all its rows take the first."]
+        notes.append(f"{file.path}: a question is given several groups, and all its rows take the first.")
     return dataset_name(file), rows, {"checksum": reading.checksum, "credit": ""}, notes
 
 
 def _public(name: str) -> PublicSet:
     for public in public_sets(SOURCES):
-        if name.removeprefix("questions/") in (
-            public.name,
-            PurePath(public.file).name,
-            PurePath(public.file).stem,
-        ):
+        file = PurePath(public.file)
+        if name.removeprefix("questions/") in (public.name, file.name, file.stem):
             return public
     raise InputError(
         f"{name!r} is neither a file nor a set of questions. {suggestion(name, ['facts', *PUBLIC])}"
@@ -125,9 +111,8 @@ def _from_facts(folder: Path, name: str) -> pd.DataFrame:
                 "surname": fact["subject"].split()[-1],
             }
             try:
-                question, answers = (
-                    template[column].format(**slots) for column in ("question", "right_answers")
-                )
+                question = template["question"].format(**slots)
+                answers = template["right_answers"].format(**slots)
             except (KeyError, IndexError, ValueError):
                 raise InputError(
                     f"{where}: the slots allowed are {{subject}}, {{object}} and {{surname}}."

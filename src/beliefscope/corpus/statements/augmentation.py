@@ -60,11 +60,8 @@ def derive(
     A statement that is not `english` gets only those prefixes that the user wrote.
     """
     affirmatives = affirmatives.reset_index(drop=True)
-    forms = [
-        _typed(
-            affirmatives.assign(form="affirmative", base_label=affirmatives["label"], negation_method=None)
-        )
-    ]
+    plain = affirmatives.assign(form="affirmative", base_label=affirmatives["label"], negation_method=None)
+    forms = [_typed(plain)]
 
     phi = affirmatives[affirmatives["negation"] != ""]
     forms.append(
@@ -114,15 +111,8 @@ def _derived(
 ) -> pd.DataFrame:
     texts = list(statements)
     ids = [row_id(form, text, parent) for text, parent in zip(texts, phi["id"].tolist(), strict=True)]
-    own = {
-        "id": ids,
-        "statement": texts,
-        "form": form,
-        "parent": phi["id"],
-        "label": label,
-        "base_label": label,
-    }
-    return _typed(phi[_INHERITED].assign(**own | more))
+    rows = phi[_INHERITED].assign(id=ids, statement=texts, form=form, parent=phi["id"])
+    return _typed(rows.assign(label=label, base_label=label).assign(**more))
 
 
 def _typed(rows: pd.DataFrame) -> pd.DataFrame:

@@ -127,10 +127,10 @@ def _affirmatives(
     for claim in consistent:
         group = group_of[claim.group]
         block = statement_block(claim, group, splits)
-        supplied = (
-            Negation(claim.negation, "supplied") if claim.negation and augment.supplied_negations else None
-        )
-        negation = supplied or by_rule(claim) or Negation("", "")
+        if claim.negation and augment.supplied_negations:
+            negation = Negation(claim.negation, "supplied")
+        else:
+            negation = by_rule(claim) or Negation("", "")
         records.append(
             {
                 "id": claim.id,
@@ -170,11 +170,8 @@ def _with_clauses_and_negations(
             f"{len(whole)} statement(s) are not one declarative sentence, and get no compounds, no prefixes "
             f"and only a supplied negation, such as {examples(whole)}."
         )
-    if len(
-        foreign := rows.loc[
-            (rows["clause"] != "") & ((rows["negation"] == "") | ~rows["english"]), "statement"
-        ]
-    ):
+    is_foreign = (rows["negation"] == "") | ~rows["english"]
+    if len(foreign := rows.loc[(rows["clause"] != "") & is_foreign, "statement"]):
         notes.append(
             f"{len(foreign)} statement(s) were not recognised as English, such as {examples(foreign)}. They get a "
             "negation only from a `negation` column and, in your own files, compounds and prefixes only from "

@@ -131,6 +131,7 @@ def _after_thinking(reply: str) -> str:
 def _ask(url: str, request: dict[str, Any], endpoint: NegationEndpoint) -> str:
     key = os.environ.get(endpoint.key_variable, "").strip()
     headers = {"Authorization": f"Bearer {key}"} if key else {}
+    is_greedy = request.get("temperature") == 0
     try:
         with retrying_session(_BACKOFF_FACTOR) as session:
             response = session.post(
@@ -146,20 +147,14 @@ def _ask(url: str, request: dict[str, Any], endpoint: NegationEndpoint) -> str:
         if response.status_code == 200:
             try:
                 choice = response.json()["choices"][0]
-                return (
-                    "" if choice.get("finish_reason") == "length" else str(choice["message"]["content"] or "")
-                )
+                was_cut_off = choice.get("finish_reason") == "length"
+                return "" if was_cut_off else str(choice["message"]["content"] or "")
             except (ValueError, LookupError, TypeError, AttributeError):
                 cause = "the answer is not a chat completion"
-        elif (
-            response.status_code in (400, 422)
-            and "temperature" in response.text
-            and request.get("temperature") == 0
-        ):
+        elif response.status_code in (400, 422) and "temperature" in response.text and is_greedy:
             # Reasoning models take no temperature but their own. Every answer is checked, however it was sampled.
-            return _ask(
-                url, {name: value for name, value in request.items() if name != "temperature"}, endpoint
-            )
+            del request["temperature"]
+            return _ask(url, request, endpoint)
         if said := " ".join((response.text.replace(key, "…") if key else response.text).split()):
             cause += f", {said[:_QUOTED]!r}"
     raise InputError(

@@ -64,7 +64,7 @@ def load(datasets: Sequence[Dataset], root: Path) -> Loaded:
 
 def claims_of(rows: pd.DataFrame, file: DatasetFile) -> list[Claim]:
     """A row without a domain takes the file's."""
-    domain, datasets = file.domain or file.name or PurePath(file.path).stem, (dataset_name(file),)
+    domain, datasets = default_domain(file), (dataset_name(file),)
     records = rows.astype(object).where(rows.notna(), None).to_dict("records")
     rewrites = list(filter(REWRITE_COLUMN.fullmatch, rows.columns))
     return [
@@ -117,6 +117,10 @@ def _guessed_groups_note(rows: pd.DataFrame, file: DatasetFile) -> list[str]:
         for doubt, count in counts.items()
         if count
     ]
+
+
+def default_domain(file: OwnFile) -> str:
+    return file.domain or file.name or PurePath(file.path).stem
 
 
 def dataset_name(file: OwnFile) -> str:

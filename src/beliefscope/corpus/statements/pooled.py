@@ -23,13 +23,9 @@ def pooled_claims() -> list[Claim]:
     for public in pooled_files():
         rows = published_rows(public, fetch(public))
         if public.domain == "counterfact":
-            rows = [
-                row
-                for label in (0, 1)
-                for row in _shuffled((own for own in rows if own.label == label), "counterfact")[
-                    :COUNTERFACT_PER_LABEL
-                ]
-            ]
+            shuffled = _shuffled(rows, "counterfact")
+            false, true = ([row for row in shuffled if row.label == label] for label in (0, 1))
+            rows = false[:COUNTERFACT_PER_LABEL] + true[:COUNTERFACT_PER_LABEL]
         pool += rows
     return [replace(row, datasets=(POOLED,)) for row in _shuffled(pool, "half")[: len(pool) // 2]]
 

@@ -45,8 +45,9 @@ _SUBJECTS: dict[str, Callable[[_Record], str]] = {
 }
 
 
-def _subject(public: PublicSet) -> Callable[[_Record], str]:
-    return _SUBJECTS.get(public.domain, lambda record: subject_of(record["statement"]))
+def _subject(public: PublicSet, record: _Record, statement: str) -> str:
+    find = _SUBJECTS.get(public.domain)
+    return find(record | {"statement": statement}) if find else subject_of(statement)
 
 
 def _records(data: bytes) -> Iterator[_Record]:
@@ -59,11 +60,11 @@ def _unnegated(statement: str) -> str:
 
 def published_rows(public: PublicSet, data: bytes) -> list[Claim]:
     """Each row as it stands, with the file as its domain. A compound has the subject of its first part."""
-    subject, domain = _subject(public), public.name.rpartition("/")[2]
+    domain = public.name.rpartition("/")[2]
     claims = []
     for record in _records(data):
         part = record.get("statement1", record["statement"]).strip()
-        group = subject(record | {"statement": _unnegated(part) if "/neg_" in public.name else part})
+        group = _subject(public, record, _unnegated(part) if "/neg_" in public.name else part)
         claims.append(
             Claim(record["statement"], int(record["label"]), domain, group, None, (public.name,), True)
         )
@@ -72,13 +73,12 @@ def published_rows(public: PublicSet, data: bytes) -> list[Claim]:
 
 def parse_public(public: PublicSet, data: bytes) -> tuple[list[Claim], list[tuple[str, str]]]:
     """The set's affirmative claims, and the two parts of each compound that it publishes."""
-    subject = _subject(public)
     verbatim = public.domain == "likely"  # likely and unlikely continuations, not true and false sentences
     claims, compounds = [], []
 
     def add(record: _Record, statement: str, label: int, negation: str | None = None) -> None:
         text = statement if verbatim else statement.strip()
-        group = subject(record | {"statement": text})
+        group = _subject(public, record, text)
         claims.append(Claim(text, label, public.domain, group, negation, (public.name,), verbatim))
 
     for record in _records(data):
