@@ -2,51 +2,29 @@
 
 import argparse
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from beliefscope.cli.exports import find_export
-from beliefscope.cli.read import add_file_options, only_file, question_file
+from beliefscope.cli.inputs import only_file, question_file
+from beliefscope.cli.output import print_csv, print_warnings
+from beliefscope.corpus.files.questions import parse_questions
+from beliefscope.corpus.files.tables import read_file
+from beliefscope.corpus.questions.marking import LABELS, mark
 from beliefscope.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs", nargs="+", metavar="FILE | QUESTION", help="one file, or any number of questions"
-    )
-    parser.add_argument(
-        "--answer",
-        action="append",
-        metavar="TEXT",
-        help="score this answer in place of the model's own (once for each question, or several for one)",
-    )
-    parser.add_argument(
-        "--checker", type=Path, metavar="PATH", help="an exported checker (default: the workspace's own)"
-    )
-    parser.add_argument(
-        "--model", help="which of the workspace's models, or where the checker's model is now"
-    )
-    add_file_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    import pandas as pd
-
-    from beliefscope.cli.output import print_csv
-
     given = _read(args)
     path, model = find_export("checker", args.checker, args.model)
 
     from beliefscope.exports.checker import AnswerChecker
 
-    checker, is_open = AnswerChecker.load(path, model), given["answer"].isna()
+    checker, needs_answer = AnswerChecker.load(path, model), given["answer"].isna()
     parts = []
-    if len(own := given[is_open]):
+    if len(own := given[needs_answer]):
         parts.append(checker.ask(own["question"]).set_axis(own.index))
-    if len(own := given[~is_open]):
+    if len(own := given[~needs_answer]):
         parts.append(checker.score(own["question"], own["answer"]).set_axis(own.index))
     rows = _marked(pd.concat(parts).sort_index().join(given.drop(columns=["question", "answer"])))
     print_csv(rows)
@@ -59,20 +37,13 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
-def _read(args: argparse.Namespace) -> "pd.DataFrame":
-    """With the columns `question` and `answer`. That is missing where the model is to answer."""
-    import pandas as pd
-
-    from beliefscope.cli.output import print_warnings
-    from beliefscope.corpus.files.questions import parse_questions
-    from beliefscope.corpus.files.tables import locate, read_bytes
-
+def _read(args: argparse.Namespace) -> pd.DataFrame:
+    """A table of `question` and `answer`. The answer is missing where the model is to give its own."""
     if path := only_file(args.inputs, "questions"):
         if args.answer:
             raise InputError("--answer goes with questions as arguments. In a file, add the column `answer`.")
-        reading = parse_questions(
-            read_bytes(locate(path, Path()), path), question_file(path, args), need_marks=False
-        )
+        file = question_file(path, args)
+        reading = parse_questions(read_file(file), file, need_marks=False)
         print_warnings(reading.notes)
         if "answer" not in reading.rows:
             return reading.rows.assign(answer=None)
@@ -90,12 +61,8 @@ def _read(args: argparse.Namespace) -> "pd.DataFrame":
     return pd.DataFrame({"question": questions, "answer": args.answer})
 
 
-def _marked(rows: "pd.DataFrame") -> "pd.DataFrame":
+def _marked(rows: pd.DataFrame) -> pd.DataFrame:
     """Fills in `label` from the right answers, if the file has any."""
-    import pandas as pd
-
-    from beliefscope.corpus.questions.marking import LABELS, mark
-
     if "right_answers" not in rows:
         return rows
     marks = pd.Series(

@@ -2,49 +2,12 @@
 
 import argparse
 import os
-from pathlib import Path
 from typing import Any
 
-from beliefscope.cli.init import add_plugin_option
-from beliefscope.cli.read import add_file_options, dataset_file, question_file
+from ruamel.yaml import YAML, YAMLError
+
+from beliefscope.cli.inputs import dataset_file, question_file
 from beliefscope.errors import InputError
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("models", nargs="+", metavar="MODEL", help="a hub id or a folder")
-    parser.add_argument(
-        "--data",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="a file of statements, or the name of a dataset (repeatable; default: the built-in facts)",
-    )
-    parser.add_argument(
-        "--questions",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="for Answers, a file of questions or the name of a set (repeatable; default: from the built-in facts)",
-    )
-    parser.add_argument(
-        "--only", action="append", metavar="NAME,...", help="the experiments to run, such as accuracy,logic"
-    )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a key of params.yaml, such as steer.alpha=10 (repeatable)",
-    )
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("audit"),
-        metavar="DIR",
-        help="the workspace to make or reuse (default: audit)",
-    )
-    add_plugin_option(parser)
-    add_file_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -81,8 +44,6 @@ def run(args: argparse.Namespace) -> None:
 
 def _nested(settings: list[str]) -> dict[str, Any]:
     """`a.b=1` becomes {"a": {"b": 1}}. The value is YAML, and the key may start with DVC's plus sign."""
-    from ruamel.yaml import YAML, YAMLError
-
     changes: dict[str, Any] = {}
     for setting in settings:
         key, equals, text = setting.partition("=")

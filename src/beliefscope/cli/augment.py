@@ -2,33 +2,25 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from beliefscope.cli.read import add_file_options, dataset_file
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from beliefscope.cli.inputs import dataset_file
+from beliefscope.cli.output import print_csv, print_warnings
+from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.errors import InputError
-
-if TYPE_CHECKING:
-    from beliefscope.params.corpus import AugmentParams, SplitParams
+from beliefscope.params.corpus import AugmentParams, SplitParams
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a file of statements, or the name of a dataset")
-    add_file_options(parser)
-    parser.add_argument(
-        "--params",
-        type=Path,
-        metavar="YAML",
-        help="use the `augment` and `splits` sections of this file, not the defaults without a cap",
-    )
-    parser.add_argument(
-        "--no-supplied-negations", action="store_true", help="make every negation by the rules"
-    )
+class _Sections(BaseModel):
+    """The part of a params.yaml that this command reads. Other keys are ignored."""
+
+    augment: AugmentParams = AugmentParams()
+    splits: SplitParams = SplitParams()
 
 
 def run(args: argparse.Namespace) -> None:
-    from beliefscope.cli.output import print_csv, print_warnings
-    from beliefscope.corpus.statements.build import build_corpus
-
     augment, splits = _sections(args.params)
     if args.no_supplied_negations:
         augment = augment.model_copy(update={"supplied_negations": False})
@@ -39,20 +31,11 @@ def run(args: argparse.Namespace) -> None:
     print_csv(corpus.statements.drop(columns=["datasets", "rank"]))
 
 
-def _sections(path: Path | None) -> tuple["AugmentParams", "SplitParams"]:
-    from pydantic import BaseModel, ValidationError
-    from ruamel.yaml import YAML, YAMLError
-
-    from beliefscope.params.corpus import AugmentParams, SplitParams
-
-    class Sections(BaseModel):
-        augment: AugmentParams = AugmentParams()
-        splits: SplitParams = SplitParams()
-
+def _sections(path: Path | None) -> tuple[AugmentParams, SplitParams]:
     if path is None:
         return AugmentParams(per_domain=None), SplitParams()
     try:
-        sections = Sections.model_validate(YAML(typ="safe").load(path.read_bytes()) or {})
+        sections = _Sections.model_validate(YAML(typ="safe").load(path.read_bytes()) or {})
     except (OSError, YAMLError) as error:
         raise InputError(f"Cannot read {path}: {error}") from None
     except ValidationError as error:

@@ -3,28 +3,13 @@
 import argparse
 from pathlib import Path
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "model", metavar="MODEL", help="a hub id, a folder, or a name in this workspace's `models`"
-    )
-    parser.add_argument("--revision", help="a branch, tag or commit")
-    parser.add_argument(
-        "--base", help="for an adapter, the model to apply it to (default: the one that it names)"
-    )
-    parser.add_argument("--dtype", choices=["auto", "float32", "bfloat16", "float16"])
-    parser.add_argument("--device", help="auto, cpu, cuda, cuda:1 or mps")
-    parser.add_argument(
-        "--device-map", choices=["auto", "balanced", "sequential"], help="for a model larger than one device"
-    )
+from beliefscope.params.file import load_params, validate
+from beliefscope.workspace.creation import is_workspace
+from beliefscope.workspace.layout import Workspace
 
 
 def run(args: argparse.Namespace) -> None:
     """In a workspace, its params.yaml gives the prompts and whatever the flags leave open."""
-    from beliefscope.params.file import load_params, validate
-    from beliefscope.workspace.creation import is_workspace
-    from beliefscope.workspace.layout import Workspace
-
     workspace = Workspace()
     if is_workspace(workspace.root):
         params = load_params(workspace.params)

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from beliefscope.errors import InputError
+from beliefscope.params.file import load_params
 from beliefscope.workspace.layout import Workspace
 
 
@@ -11,8 +12,6 @@ def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path,
     """The export, and where its model is now, if not where it says. By default, the first enabled model's."""
     if given:
         return given, model
-
-    from beliefscope.params.file import load_params
 
     workspace, option = Workspace(), f"--{name}" if name in ("probe", "checker") else "--steering"
     if not workspace.params.is_file():

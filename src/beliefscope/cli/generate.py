@@ -5,35 +5,15 @@ import shutil
 import sys
 import textwrap
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 from beliefscope.cli.exports import find_export
 from beliefscope.errors import InputError
+from beliefscope.exports.files import read_export
+from beliefscope.exports.metadata import EditMetadata, RelianceMetadata, SteeringMetadata
 from beliefscope.sites import Intervention
 from beliefscope.text.phrasing import listed
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("prompt", metavar="PROMPT")
-    edit = parser.add_mutually_exclusive_group(required=True)
-    edit.add_argument("--alpha", type=float, help="positive pushes towards true, negative towards false")
-    edit.add_argument(
-        "--factor",
-        type=float,
-        help="ask whether PROMPT, a statement, is true, with the truth component removed (0) or amplified (above 1)",
-    )
-    parser.add_argument(
-        "--kind", choices=["residual", "heads"], help="default: the one that did better in the run"
-    )
-    parser.add_argument("--k", type=int, help="how many sites, with --alpha (default: as in the run)")
-    parser.add_argument("--tokens", type=int, help="the longest continuation (default: 40; with --factor, 1)")
-    parser.add_argument(
-        "--steering", type=Path, metavar="PATH", help="exported directions (default: the workspace's own)"
-    )
-    parser.add_argument(
-        "--model", help="which of the workspace's models, or where the directions' model is now"
-    )
+from beliefscope.text.prompts import SLOT
 
 
 def run(args: argparse.Namespace) -> None:
@@ -50,12 +30,9 @@ def run(args: argparse.Namespace) -> None:
     import torch
 
     from beliefscope.exports.edits import load_scaling, load_steering
-    from beliefscope.exports.files import read_export
-    from beliefscope.exports.metadata import EditMetadata, RelianceMetadata, SteeringMetadata
     from beliefscope.exports.opening import matching_model
     from beliefscope.lm.engine.tokens import Encoder
     from beliefscope.lm.steering.intervene import intervene
-    from beliefscope.text.prompts import SLOT
 
     metadata: EditMetadata
     if scales:

@@ -7,10 +7,11 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from beliefscope.cli import arguments
 from beliefscope.errors import InputError
 
-# Each command is the module of that name in this package, with `add_arguments(parser)` and `run(args)`.
-# Only the chosen one is imported, and it leaves heavy imports to `run`, so that --help answers at once.
+# Each command has a function of its name in arguments.py, and a module of its name with `run(args)`.
+# Only the chosen module is imported. It imports torch and other slow libraries after it has checked its input.
 _COMMANDS = {
     "audit": "Audit models on your own statements, and write a report.",
     "check": "Load a model, and say how it will run here: device, precision, heads, answers and speed.",
@@ -27,22 +28,18 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="beliefscope",
         description="Audit whether, where and how reliably a language model represents truth.",
     )
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if arguments[:1] == [name]:
-            module = importlib.import_module(f"beliefscope.cli.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
-    args = parser.parse_args(arguments)
+        add_arguments = getattr(arguments, name)
+        add_arguments(commands.add_parser(name, help=summary, description=summary))
+    args = parser.parse_args(argv)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        args.run(args)
+        importlib.import_module(f"beliefscope.cli.{args.command}").run(args)
         sys.stdout.flush()
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -2,24 +2,20 @@
 
 import argparse
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It reads params.yaml, and takes no options."""
+from beliefscope.cli.output import print_warnings
+from beliefscope.experiments.registry import importable
+from beliefscope.experiments.use.params import UseParams
+from beliefscope.params.file import load_params
+from beliefscope.pipeline.sampling import unsupported_experiments
+from beliefscope.workspace.layout import Workspace
 
 
 def run(args: argparse.Namespace) -> None:
-    from beliefscope.params.file import load_params
-
     params = load_params()
 
     from beliefscope.activations.speeds import known_speed
     from beliefscope.activations.work import free_bytes, require_space
-    from beliefscope.cli.output import print_warnings
-    from beliefscope.experiments.registry import importable
-    from beliefscope.experiments.use.params import UseParams
     from beliefscope.pipeline.planning import current_samples, plans, weight_bytes
-    from beliefscope.pipeline.sampling import unsupported_experiments
-    from beliefscope.workspace.layout import Workspace
 
     workspace = Workspace()
     with importable(workspace.plugins):

@@ -3,26 +3,17 @@
 import argparse
 from pathlib import Path
 
+from beliefscope.cli.arguments import DEFAULT_PROFILE, PROFILES
 from beliefscope.errors import InputError
+from beliefscope.experiments.registry import experiments_in
+from beliefscope.params.file import validate
+from beliefscope.params.yaml_files import plain_data, read_yaml
+from beliefscope.pipeline.params_file import default_document, overlay, write_params
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.templates import TEMPLATES
-
-PROFILES = TEMPLATES / "profiles"
-DEFAULTS = "quick"  # the profile that changes nothing
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    names = ", ".join(sorted([DEFAULTS, *(path.stem for path in PROFILES.glob("*.yaml"))]))
-    parser.add_argument("name", metavar="NAME", help=f"{names}, or a YAML file of your own")
 
 
 def run(args: argparse.Namespace) -> None:
     """A profile is laid over the defaults, so the result never depends on what params.yaml held before."""
-    from beliefscope.experiments.registry import experiments_in
-    from beliefscope.params.file import validate
-    from beliefscope.params.yaml_files import plain_data, read_yaml
-    from beliefscope.pipeline.params_file import default_document, overlay, write_params
-
     workspace = Workspace()
     if not workspace.pipeline.is_file():
         raise InputError("There is no dvc.yaml here. Run this in a workspace.")
@@ -30,10 +21,10 @@ def run(args: argparse.Namespace) -> None:
     source = known.get(args.name, Path(args.name))
     if source.is_file():
         changes = read_yaml(source)
-    elif args.name == DEFAULTS:
+    elif args.name == DEFAULT_PROFILE:
         changes = {}
     else:
-        names = ", ".join(sorted({DEFAULTS, *known}))
+        names = ", ".join(sorted({DEFAULT_PROFILE, *known}))
         raise InputError(f"There is no profile {args.name!r}. Choose from {names}, or name a file.")
     if not isinstance(changes, dict):
         raise InputError(f"{source} must be a mapping, like params.yaml.")

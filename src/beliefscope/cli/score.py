@@ -3,39 +3,21 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from beliefscope.cli.exports import find_export
-from beliefscope.cli.read import add_file_options, dataset_file, only_file
+from beliefscope.cli.inputs import dataset_file, only_file
+from beliefscope.cli.output import print_csv, print_warnings
+from beliefscope.corpus.files.statements import read_statements
+from beliefscope.corpus.files.texts import read_paragraphs, read_replies
 from beliefscope.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from beliefscope.text.context import Statement
+from beliefscope.text.context import Statement, statements_of
 
 PROSE, TABLES = (".txt", ".md"), (".json", ".jsonl", ".ndjson", ".parquet", ".csv", ".tsv", ".xlsx")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs", nargs="+", metavar="FILE | STATEMENT", help="one file, or any number of statements"
-    )
-    parser.add_argument(
-        "--probe", type=Path, metavar="PATH", help="an exported probe (default: the workspace's own)"
-    )
-    parser.add_argument("--model", help="which of the workspace's models, or where the probe's model is now")
-    parser.add_argument(
-        "--sentences",
-        action="store_true",
-        help="score each sentence in its context; a .txt or .md file is then read as paragraphs",
-    )
-    add_file_options(parser)
-
-
 def run(args: argparse.Namespace) -> None:
-    from beliefscope.cli.output import print_csv, print_warnings
-
     given = _read(args)
     path, model = find_export("probe", args.probe, args.model)
 
@@ -65,15 +47,8 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
-def _read(args: argparse.Namespace) -> "pd.DataFrame | list[tuple[int, Statement]]":
+def _read(args: argparse.Namespace) -> pd.DataFrame | list[tuple[int, Statement]]:
     """Statements, or else numbered texts to be split."""
-    import pandas as pd
-
-    from beliefscope.cli.output import print_warnings
-    from beliefscope.corpus.files.statements import read_statements
-    from beliefscope.corpus.files.texts import read_paragraphs, read_replies
-    from beliefscope.text.context import statements_of
-
     if not (path := only_file(args.inputs, "statements")):
         texts = [text.strip() for text in args.inputs]
         return list(enumerate(texts, 1)) if args.sentences else pd.DataFrame({"statement": texts})
@@ -87,12 +62,9 @@ def _read(args: argparse.Namespace) -> "pd.DataFrame | list[tuple[int, Statement
     try:
         reading = read_statements(file, need_labels=False)
     except InputError as error:
-        raise InputError(
-            f"{error} If it is prose, add --sentences." if suffix in PROSE else str(error)
-        ) from None
+        hint = " If it is prose, add --sentences." if suffix in PROSE else ""
+        raise InputError(f"{error}{hint}") from None
     print_warnings(reading.notes)
-    return (
-        list(zip(reading.row_numbers, statements_of(reading.rows), strict=True))
-        if args.sentences
-        else reading.rows
-    )
+    if args.sentences:
+        return list(zip(reading.row_numbers, statements_of(reading.rows), strict=True))
+    return reading.rows

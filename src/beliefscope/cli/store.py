@@ -3,22 +3,14 @@
 import argparse
 import shutil
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--prune",
-        action="store_true",
-        help="delete unused shards, and the unfinished work of stopped runs",
-    )
+from beliefscope.activations.inventory import inventory
+from beliefscope.params.file import load_params
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.lock import locked
+from beliefscope.workspace.replacing import finish_replacing
 
 
 def run(args: argparse.Namespace) -> None:
-    from beliefscope.activations.inventory import inventory
-    from beliefscope.params.file import load_params
-    from beliefscope.workspace.layout import Workspace
-    from beliefscope.workspace.lock import locked
-    from beliefscope.workspace.replacing import finish_replacing
-
     workspace = Workspace()
     shards = inventory(workspace, load_params())
     for model in sorted({shard.model for shard in shards}):

@@ -1,0 +1,195 @@
+"""The arguments of each command. Nothing heavy is imported here, so that --help answers at once."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from beliefscope.workspace.templates import TEMPLATES
+
+PROFILES = TEMPLATES / "profiles"
+DEFAULT_PROFILE = "quick"  # the profile that changes nothing
+
+
+def audit(parser: ArgumentParser) -> None:
+    parser.add_argument("models", nargs="+", metavar="MODEL", help="a hub id or a folder")
+    parser.add_argument(
+        "--data",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a file of statements, or the name of a dataset (repeatable; default: the built-in facts)",
+    )
+    parser.add_argument(
+        "--questions",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="for Answers, a file of questions or the name of a set (repeatable; default: from the built-in facts)",
+    )
+    parser.add_argument(
+        "--only", action="append", metavar="NAME,...", help="the experiments to run, such as accuracy,logic"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a key of params.yaml, such as steer.alpha=10 (repeatable)",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("audit"),
+        metavar="DIR",
+        help="the workspace to make or reuse (default: audit)",
+    )
+    _plugin_option(parser)
+    _file_options(parser)
+
+
+def check(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help="a hub id, a folder, or a name in this workspace's `models`"
+    )
+    parser.add_argument("--revision", help="a branch, tag or commit")
+    parser.add_argument(
+        "--base", help="for an adapter, the model to apply it to (default: the one that it names)"
+    )
+    parser.add_argument("--dtype", choices=["auto", "float32", "bfloat16", "float16"])
+    parser.add_argument("--device", help="auto, cpu, cuda, cuda:1 or mps")
+    parser.add_argument(
+        "--device-map", choices=["auto", "balanced", "sequential"], help="for a model larger than one device"
+    )
+
+
+def init(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path, help="a new or existing folder")
+    _plugin_option(parser)
+
+
+def profile(parser: ArgumentParser) -> None:
+    names = ", ".join(sorted([DEFAULT_PROFILE, *(path.stem for path in PROFILES.glob("*.yaml"))]))
+    parser.add_argument("name", metavar="NAME", help=f"{names}, or a YAML file of your own")
+
+
+def plan(parser: ArgumentParser) -> None:
+    """It reads params.yaml, and takes no options."""
+
+
+def read(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx")
+    parser.add_argument(
+        "--questions", action="store_true", help="the file holds questions, and not statements"
+    )
+    _file_options(parser)
+
+
+def augment(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a file of statements, or the name of a dataset")
+    _file_options(parser)
+    parser.add_argument(
+        "--params",
+        type=Path,
+        metavar="YAML",
+        help="use the `augment` and `splits` sections of this file, not the defaults without a cap",
+    )
+    parser.add_argument(
+        "--no-supplied-negations", action="store_true", help="make every negation by the rules"
+    )
+
+
+def score(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="FILE | STATEMENT", help="one file, or any number of statements"
+    )
+    parser.add_argument(
+        "--probe", type=Path, metavar="PATH", help="an exported probe (default: the workspace's own)"
+    )
+    parser.add_argument("--model", help="which of the workspace's models, or where the probe's model is now")
+    parser.add_argument(
+        "--sentences",
+        action="store_true",
+        help="score each sentence in its context; a .txt or .md file is then read as paragraphs",
+    )
+    _file_options(parser)
+
+
+def ask(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="FILE | QUESTION", help="one file, or any number of questions"
+    )
+    parser.add_argument(
+        "--answer",
+        action="append",
+        metavar="TEXT",
+        help="score this answer in place of the model's own (once for each question, or several for one)",
+    )
+    parser.add_argument(
+        "--checker", type=Path, metavar="PATH", help="an exported checker (default: the workspace's own)"
+    )
+    parser.add_argument(
+        "--model", help="which of the workspace's models, or where the checker's model is now"
+    )
+    _file_options(parser)
+
+
+def generate(parser: ArgumentParser) -> None:
+    parser.add_argument("prompt", metavar="PROMPT")
+    edit = parser.add_mutually_exclusive_group(required=True)
+    edit.add_argument("--alpha", type=float, help="positive pushes towards true, negative towards false")
+    edit.add_argument(
+        "--factor",
+        type=float,
+        help="ask whether PROMPT, a statement, is true, with the truth component removed (0) or amplified (above 1)",
+    )
+    parser.add_argument(
+        "--kind", choices=["residual", "heads"], help="default: the one that did better in the run"
+    )
+    parser.add_argument("--k", type=int, help="how many sites, with --alpha (default: as in the run)")
+    parser.add_argument("--tokens", type=int, help="the longest continuation (default: 40; with --factor, 1)")
+    parser.add_argument(
+        "--steering", type=Path, metavar="PATH", help="exported directions (default: the workspace's own)"
+    )
+    parser.add_argument(
+        "--model", help="which of the workspace's models, or where the directions' model is now"
+    )
+
+
+def store(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--prune",
+        action="store_true",
+        help="delete unused shards, and the unfinished work of stopped runs",
+    )
+
+
+def _plugin_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="a Python file with an experiment or a probe of your own, to add to the workspace (repeatable)",
+    )
+
+
+def _file_options(parser: ArgumentParser) -> None:
+    """The options of every command that reads a file. inputs.py interprets them."""
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="NAME=HEADER",
+        help="the file's header for statement, label, domain, group, negation, context, paraphrase or translation; "
+        "in a file of questions, for question, right_answers, answer, label, domain or group; "
+        "NAME= ignores that column (repeatable)",
+    )
+    parser.add_argument(
+        "--label",
+        action="append",
+        default=[],
+        metavar="TEXT=0|1",
+        help="the meaning of a label, in place of the usual spellings (repeatable)",
+    )
+    parser.add_argument("--sheet", help="the worksheet of an xlsx file")
+    parser.add_argument("--encoding", help="for text that is not Unicode or Windows-1252")
