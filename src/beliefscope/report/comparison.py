@@ -98,9 +98,8 @@ def caveats(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[N
         who = "All models" if len(affected) == len(models) else listed((label[own] for own in affected), 3)
         example = f", here {label[number]}" if len(set(affected.values())) > 1 else ""
         found.append(replace(notice, text=f"{who}{example}. {notice.text}", model=number))
-    severe, limiting = (
-        [own for own in found if own.severity == severity] for severity in ("undermines", "limits")
-    )
+    severe = [notice for notice in found if notice.severity == "undermines"]
+    limiting = [notice for notice in found if notice.severity == "limits"]
     first, *rest = map(Notice, STANDING_CAVEATS)
     return [*severe, *_unlike_prompts(differences), first, *limiting, *rest][:FIRST_SCREEN]
 
@@ -109,17 +108,11 @@ def _unlike_prompts(differences: pd.DataFrame) -> list[Notice]:
     prompted = differences[differences["is_prompted"].astype(bool)]
     if (unlike := prompted[prompted["setup"] != prompted["reference_setup"]]).empty:
         return []
-    remedy = (
-        " `prompts.use_format` fixes that of Use and Reliance."
-        if set(unlike["criterion"]) - {"accuracy"}
-        else ""
-    )
     measures = listed(unlike["description"].unique(), 2)
-    return [
-        Notice(
-            f"Each model was asked under its own best prompt, which may explain a difference in {measures}.{remedy}"
-        )
-    ]
+    text = f"Each model was asked under its own best prompt, which may explain a difference in {measures}."
+    if set(unlike["criterion"]) - {"accuracy"}:
+        text += " `prompts.use_format` fixes that of Use and Reliance."
+    return [Notice(text)]
 
 
 def switched_off_for_all(models: Sequence[ModelResults]) -> str:

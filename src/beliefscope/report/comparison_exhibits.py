@@ -138,9 +138,8 @@ def disagreements(models: Sequence[ModelResults], statements: pd.DataFrame) -> p
     logits = {}
     for number, results in enumerate(models, 1):
         if len(rows := results.table("accuracy", "predictions")):
-            logits[f"model {number}"] = rows.query("rank == 0 and kind == 'residual'").set_index("id")[
-                "logit"
-            ]
+            best_layer = rows.query("rank == 0 and kind == 'residual'")
+            logits[f"model {number}"] = best_layer.set_index("id")["logit"]
     p_true = expit(pd.DataFrame(logits, dtype=float))
     disputed = p_true[(p_true.min(axis=1) < 0.5) & (p_true.max(axis=1) > 0.5)]
     widest = disputed.loc[disputed.std(axis=1).nlargest(DISAGREEMENTS).index]

@@ -1,6 +1,5 @@
 """Exhibits as files for a paper: figures as PNG and SVG, tables as CSV and LaTeX."""
 
-import re
 import warnings
 from pathlib import Path
 
@@ -83,10 +82,9 @@ def _decimal(value: float, heading: str) -> str:
 def latex(table: pd.DataFrame) -> str:
     """A tabular for the booktabs package."""
     rows, numeric = cells(table)
-    special = re.compile("|".join(map(re.escape, LATEX)))
+    escapes = str.maketrans(LATEX)
     head, *body = (
-        " & ".join(special.sub(lambda match: LATEX[match[0]], str(cell)) for cell in row) + r" \\"
-        for row in [table.columns, *rows]
+        " & ".join(str(cell).translate(escapes) for cell in row) + r" \\" for row in [table.columns, *rows]
     )
     align = "".join("r" if is_number else "l" for is_number in numeric)
     lines = [

@@ -139,11 +139,9 @@ class Contents:
             TABLE_HEADINGS, *MEANINGS.values(), sentences, *(notice.text for notice in found)
         )
         saved = self._about_all(comparison_exhibits.exhibits(self._report))
-        is_folded = [exhibit.name.removesuffix(PARTIAL) in comparison_exhibits.FOLDED for exhibit, _ in saved]
-        shown, folded = (
-            [render(*each, reader) for each, hidden in zip(saved, is_folded, strict=True) if hidden == wanted]
-            for wanted in (False, True)
-        )
+        folded_names = {name + end for name in comparison_exhibits.FOLDED for end in ("", PARTIAL)}
+        shown = [render(exhibit, at, reader) for exhibit, at in saved if exhibit.name not in folded_names]
+        folded = [render(exhibit, at, reader) for exhibit, at in saved if exhibit.name in folded_names]
         return Part(terms, shown, folded, takeaways=[sentences], notices=found)
 
     def _verdict_table(self) -> Exhibit:
