@@ -17,7 +17,7 @@ from beliefscope.lm.loading.identity import Identity
 from beliefscope.lm.loading.tokenizer import load_tokenizer
 from beliefscope.lm.model import LanguageModel, start_engine
 from beliefscope.lm.runners.cluster import ClusterRunner, Replica
-from beliefscope.lm.runners.jobs import Job, LocalRunner, Rows, Runner
+from beliefscope.lm.runners.jobs import Job, LocalRunner, Rows
 from beliefscope.params.file import Params
 from beliefscope.text.context import Statement, text_of
 from beliefscope.workspace.files import read_table
@@ -35,7 +35,7 @@ class Session:
 
     @classmethod
     def open(cls, workspace: Workspace, params: Params, model: str) -> Self:
-        """With the identity that the `identify` stage pinned."""
+        """A session for the model as the `identify` stage pinned it."""
         session = cls(workspace, params, model, Identity.read(workspace.identity(model)))
         session.located.verify()
         return session
@@ -67,7 +67,7 @@ class Session:
         return [self.encoder.answer_tokens(word) for word in self.params.prompts.answers]
 
     @cached_property
-    def runner(self) -> Runner:
+    def runner(self) -> LocalRunner | ClusterRunner:
         runtime = self.params.runtime
         if self.borrowed:
             return LocalRunner(start_engine(self.borrowed.model, runtime.pack_size))
@@ -99,7 +99,7 @@ class Session:
             )
 
     def _origin(self, text: str) -> str:
-        """The user's longest row within `text`, as the start of a message."""
+        """Names the dataset and row of the user's longest statement inside `text`, to start a message with."""
         if not self.workspace.own_rows.is_file():
             return ""
         rows = [
@@ -116,6 +116,6 @@ class Session:
         return lambda sequences: self.runner.map(job, sequences, label)
 
     def resumable(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
-        """Runs the job, but for the batches that an earlier run of it finished."""
+        """Runs the job. Batches that an earlier run of it finished are read from disk instead."""
         model = (self.identity.revision, self.identity.dtype, self.random_seed)
         return self.checkpoints.resumed(self.deferred(job, label), sequences, model, job)

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from beliefscope.errors import InputError
@@ -69,6 +71,10 @@ class Anatomy:
         """The number of sites at a place, and the size of each."""
         kind, layer = place
         return (1, self.d_model) if kind == "residual" else (self.heads[layer].count, self.heads[layer].size)
+
+    def split_heads(self, place: Place, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        """[prompt, width] → [prompt, head, d_head]. Residuals stay as they are."""
+        return values.reshape(len(values), *self.shape(place)) if place[0] == "heads" else values
 
     def places(self, layers: Iterable[int] | None = None) -> list[Place]:
         """All that these layers have; by default, all that the model has."""

@@ -66,7 +66,7 @@ class Engine:
         for rows, host_copy in prefetch_one(self._run_batches(sequences, work, label)):
             *values, answers = host_copy.wait()
             activations = {
-                place: array.reshape(len(rows), *self.anatomy.shape(place)) if place[0] == "heads" else array
+                place: self.anatomy.split_heads(place, array)
                 for place, array in zip(places, values, strict=True)
             }
             yield Captured(rows, activations, answers)
@@ -185,10 +185,9 @@ class Engine:
         bar = tqdm(total=len(pending), desc=label, unit="prompt", disable=not label, delay=1, mininterval=1)
         with bar, wide_matmuls(self.anatomy.model):
             while pending.any():
+                tokens = self.size * packs_together
                 try:
-                    for batch in self._batches(
-                        sequences, pending, lengths + room, padded, self.size * packs_together
-                    ):
+                    for batch in self._batches(sequences, pending, lengths + room, padded, tokens):
                         result = work(batch)
                         pending[batch.rows] = False
                         bar.update(len(batch.rows))

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from beliefscope.lm.engine.anatomy import Anatomy, Place
 from beliefscope.lm.engine.hooks import CheckedHooks
-from beliefscope.lm.engine.patches import on_input, on_output, replaced_forward
+from beliefscope.lm.engine.patches import on_input, on_output, replaced_method
 from beliefscope.lm.engine.pooling import Read
 from beliefscope.lm.engine.precision import float32_head
 from beliefscope.lm.engine.tiles import tiled_attention
@@ -99,7 +99,7 @@ def run(
         if resume is not None:
             known = (resume.hidden, None) if resume.returns_tuple else resume.hidden
             for layer in anatomy.layers[: resume.layer]:
-                stack.enter_context(replaced_forward(layer, lambda *_, **__: known))
+                stack.enter_context(replaced_method(layer, "forward", lambda *_, **__: known))
         mlp = getattr(anatomy.layers[final], "mlp", None)
         if step.last_tokens_only and mlp is not None and pool is None:
             stack.enter_context(on_input(mlp, lambda x: last_tokens(x)[None]))

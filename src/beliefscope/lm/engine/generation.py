@@ -31,7 +31,7 @@ class Generated:
     tokens: Ints  # [prompt, limit] all that came before the stop, and then NO_TOKEN
     length: Ints  # [prompt] of the answer, without its closing tokens
     log_probability: NDArray[np.float64]  # [prompt] of those tokens
-    before: dict[Place, NDArray[np.float32]]  # [prompt, width] at the prompt's last token
+    before: dict[Place, NDArray[np.float32]]  # at the prompt's last token, shaped as `capture` does
     after: dict[Place, NDArray[np.float32]]  # at the answer's last token; for an empty answer, as `before`
 
 
@@ -47,14 +47,12 @@ def generate(
     tokens, steps = np.full((count, ending.limit), NO_TOKEN), np.zeros((count, ending.limit))
     length, open_rows = np.zeros(count, dtype=np.int64), np.arange(count)
     reading = run(anatomy, batch.prefill(), read=places, predict=True)
-    before = _activations(reading)
+    before = _activations(anatomy, reading)
     after = {place: values.copy() for place, values in before.items()}
     for step in range(ending.limit):
         chosen = _choose(reading.log_probs, None if draws is None else draws[open_rows, step])
-        log_probs, token = (
-            reading.log_probs.gather(1, chosen[:, None])[:, 0].cpu().numpy(),
-            chosen.cpu().numpy(),
-        )
+        log_probs = reading.log_probs.gather(1, chosen[:, None])[:, 0].cpu().numpy()
+        token = chosen.cpu().numpy()
         goes_on = ~np.isin(token, ending.stops)
         if not goes_on.any():
             break
@@ -63,7 +61,7 @@ def generate(
         reading = run(anatomy, batch.decode_step(token, np.flatnonzero(goes_on)), read=places, predict=True)
         counts = ~np.isin(token, ending.closers)
         length[open_rows[counts]] = step + 1
-        for place, values in _activations(reading).items():
+        for place, values in _activations(anatomy, reading).items():
             after[place][open_rows[counts]] = values[counts]
     total = np.where(np.arange(ending.limit) < length[:, None], steps, 0).sum(1)
     return Generated(tokens, length, total, before, after)
@@ -82,5 +80,5 @@ def _choose(log_probs: Tensor, draws: NDArray[np.float64] | None) -> Tensor:
     return torch.searchsorted(cumulative, targets)[:, 0]
 
 
-def _activations(reading: Reading) -> dict[Place, NDArray[np.float32]]:
-    return {place: values.float().cpu().numpy() for place, values in reading.activations.items()}
+def _activations(anatomy: Anatomy, reading: Reading) -> dict[Place, NDArray[np.float32]]:
+    return {at: anatomy.split_heads(at, x.float().cpu().numpy()) for at, x in reading.activations.items()}

@@ -80,7 +80,7 @@ class Pack:
         return Step(inputs, self._on_device(self._last), last_tokens_only=True)
 
     def layout(self) -> Layout:
-        """That of `prefill`."""
+        """Where the `prefill` step has each prompt's tokens."""
         cached = len(self._key_positions) - len(self._tokens)
         return Layout(self._visible[self._last], self._key_positions, cached)
 
@@ -125,14 +125,12 @@ class Pack:
         window = getattr(config, "sliding_window", None) or 0
         types = getattr(config, "layer_types", None) or ["sliding_attention" if window else "full_attention"]
         # A 4D mask bypasses the model's own sliding window, so the window has to be in the mask.
-        masks = {
-            kind: self._mask(
-                visible
-                if kind == "full_attention"
-                else visible & (key_positions > positions[:, None] - window)
-            )
-            for kind in set(types)
-        }
+        masks = {}
+        for kind in set(types):
+            sees = visible
+            if kind != "full_attention":
+                sees = visible & (key_positions > positions[:, None] - window)
+            masks[kind] = attention_mask(sees, self._anatomy.model.dtype, self._anatomy.device)
         return {
             "input_ids": self._on_device(tokens)[None],
             "position_ids": self._on_device(positions)[None],
@@ -140,9 +138,6 @@ class Pack:
             "cache": _Cache(self._past, remember=remember),
             "use_cache": True,
         }
-
-    def _mask(self, visible: NDArray[np.bool_]) -> Tensor:
-        return attention_mask(visible, self._anatomy.model.dtype, self._anatomy.device)
 
     def _on_device(self, array: NDArray[Any]) -> Tensor:
         return to_device(array, self._anatomy.device)

@@ -25,7 +25,7 @@ class PaddedBatch:
         return self.branch_last_tokens(np.arange(len(self._sequences)))
 
     def layout(self) -> Layout:
-        """That of `prefill`."""
+        """Where the `prefill` step has each prompt's tokens."""
         lengths = np.array([len(sequence) for sequence in self._sequences])
         prompt, position = np.divmod(np.arange(len(lengths) * lengths.max()), lengths.max())
         return Layout((prompt == np.arange(len(lengths))[:, None]) & (position < lengths[:, None]), position)

@@ -39,10 +39,6 @@ def replaced_method(module: nn.Module, name: str, function: Callable[..., Any]) 
             module.__dict__[name] = previous
 
 
-def replaced_forward(module: nn.Module, forward: Callable[..., Any]) -> Any:
-    return replaced_method(module, "forward", forward)
-
-
 @contextmanager
 def wide_matmuls(model: nn.Module) -> Iterator[None]:
     """Send float32 linear layers through oneDNN on CPUs with AVX-512, other than Intel's.
@@ -54,7 +50,7 @@ def wide_matmuls(model: nn.Module) -> Iterator[None]:
             for module in model.modules():
                 plain = type(module) in (nn.Linear, Conv1D) and "forward" not in module.__dict__
                 if plain and module.weight.is_cpu and module.weight.dtype == torch.float32:
-                    stack.enter_context(replaced_forward(module, partial(onednn_linear, module)))
+                    stack.enter_context(replaced_method(module, "forward", partial(onednn_linear, module)))
         yield
 
 

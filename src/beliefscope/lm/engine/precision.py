@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from beliefscope.lm.engine.patches import replaced_forward
+from beliefscope.lm.engine.patches import replaced_method
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ def float32_head(model: Any) -> Iterator[None]:
     with ExitStack() as stack:
         for part in model.get_output_embeddings().modules():  # an adapter may have wrapped the head
             if type(part) is nn.Linear and part.weight.dtype in NARROW:
-                stack.enter_context(replaced_forward(part, partial(_logits, part)))
+                stack.enter_context(replaced_method(part, "forward", partial(_logits, part)))
         yield
 
 

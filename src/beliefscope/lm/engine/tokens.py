@@ -73,13 +73,10 @@ class Encoder:
 
     def answer_tokens(self, word: str) -> list[int]:
         """The single tokens that spell `word`: as given or in lower case, with or without a space before."""
-        spellings = {space + form for form in (word, word.lower()) for space in ("", " ", "Ġ", "▁")}
-        for text in (
-            word,
-            f" {word}",
-            word.lower(),
-            f" {word.lower()}",
-        ):  # byte-level BPE respells other scripts
+        forms = (word, word.lower())
+        spellings = {space + form for form in forms for space in ("", " ", "Ġ", "▁")}
+        # Byte-level BPE respells other scripts, so the tokenizer is asked for its own spelling too.
+        for text in (space + form for form in forms for space in ("", " ")):
             pieces = self.tokenizer.tokenize(text)
             if len(pieces) == 1 and self.tokenizer.convert_tokens_to_string(pieces).strip() == text.strip():
                 spellings.add(pieces[0])

@@ -27,7 +27,7 @@ def adapters_ignored() -> Iterator[None]:
 
 
 def require_no_adapter(identity: Identity) -> None:
-    """A pin from a version that overlooked adapters names the weights without theirs."""
+    """Older versions overlooked adapters, so an identity that one of them stored may lack the model's adapter."""
     with explained(identity, "weights"):
         found = find_adapter_config_file(identity.model, revision=_revision(identity))
     if found:

@@ -48,7 +48,7 @@ def require_complete(name: str, model: Any, report: Mapping[str, Any]) -> None:
 
 
 def _computing_parts(model: Any) -> tuple[str, ...]:
-    """How the name of a weight begins if it lies in a layer or an operation. That of a value head begins otherwise."""
+    """The name prefixes of the weights that lie in a layer or an operation. An added value head has none of them."""
     paths = []
     for root in (model, model.base_model):  # a checkpoint may name its weights from either
         for path, module in root.named_modules():

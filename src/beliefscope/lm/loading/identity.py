@@ -33,7 +33,7 @@ class Identity:
         return cls(fields["model"], fields["revision"], fields["dtype"], fields.get("base", ""))
 
     def fields(self) -> dict[str, str]:
-        """As files store it. Only an adapter has `base`."""
+        """The fields as files store them. Only an adapter has `base`."""
         return {name: value for name, value in asdict(self).items() if value}
 
     @property
@@ -111,10 +111,8 @@ def pin(name: str, revision: str | None = None, base: str | None = None) -> Iden
     if base == name or (not base and _has_weights(name, own)):
         base, base_revision = name, own
     elif not base:
-        base, base_revision = (
-            adapter.get("base_model_name_or_path") or "",
-            base_revision or adapter.get("revision"),
-        )
+        base = adapter.get("base_model_name_or_path") or ""
+        base_revision = base_revision or adapter.get("revision")
         base = str(Path(base).absolute()) if base and Path(base).is_dir() else base
     try:
         of_base, nested = _pin_one(base, base_revision)
@@ -178,13 +176,12 @@ def _hub_snapshot(name: str, revision: str | None) -> Path:
     """The cache's folder for the commit, which then holds whichever of the two configurations the repository has."""
     from huggingface_hub import errors, hf_hub_download
 
-    folder, absence = None, None
+    folder, absence, commit = None, None, revision
     try:
         for file in (CONFIG, ADAPTER_CONFIG):
             try:
-                folder = Path(
-                    hf_hub_download(name, file, revision=folder.name if folder else revision)
-                ).parent
+                folder = Path(hf_hub_download(name, file, revision=commit)).parent
+                commit = folder.name  # so that both files come from one commit
             except errors.EntryNotFoundError as error:  # not in the repository or, offline, not in the cache
                 absence = error
         if folder:

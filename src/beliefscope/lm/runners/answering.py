@@ -13,8 +13,8 @@ from beliefscope.lm.engine.engine import Engine
 from beliefscope.lm.engine.generation import NO_TOKEN, Ending
 from beliefscope.lm.engine.pooling import Spanned, span_of
 from beliefscope.lm.engine.tokens import Encoder
-from beliefscope.lm.engine.trie import Ints, Tokens
-from beliefscope.lm.runners.jobs import Rows, neighbours
+from beliefscope.lm.engine.trie import Tokens
+from beliefscope.lm.runners.jobs import Capture, Rows, collect, neighbours
 from beliefscope.text.context import Context, InContext, Message, Statement, text_of
 from beliefscope.text.prompts import QUESTION_SLOT, SLOT
 
@@ -70,7 +70,7 @@ class Questioner:
         return sequences
 
     def decode(self, tokens: NDArray[Any]) -> list[str]:
-        """From the array TOKENS."""
+        """The text of each answer, from the array called TOKENS."""
         return [
             self.encoder.tokenizer.decode(row[row != NO_TOKEN].astype(int).tolist()).strip() for row in tokens
         ]
@@ -93,7 +93,7 @@ class Answer:
     ending: Ending
     before: Mapping[str, Place]  # by the name of the array: what is read just before the answer
     after: Mapping[str, Place]  # and at its last token
-    prefix: str = ""  # of the names TOKENS and LIKELIHOOD
+    prefix: str = ""  # put before the array names TOKENS and LIKELIHOOD
     seed: int | None = None  # with one, answers are sampled at temperature 1
 
     def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
@@ -103,45 +103,23 @@ class Answer:
                 for own, arrays in method(engine, [sequences[row] for row in rows.tolist()], label):
                     yield rows[own], arrays
 
-    @property
-    def _places(self) -> list[Place]:
-        return list(dict.fromkeys([*self.before.values(), *self.after.values()]))
-
     def _generated(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
-        for rows, found in engine.generate(sequences, self.ending, self._places, self.seed, label):
+        places = list(dict.fromkeys([*self.before.values(), *self.after.values()]))
+        for rows, found in engine.generate(sequences, self.ending, places, self.seed, label):
+            arrays: dict[str, NDArray[Any]] = {name: found.before[at] for name, at in self.before.items()}
+            arrays |= {name: found.after[at] for name, at in self.after.items()}
             likelihood = np.column_stack([found.log_probability, found.length])
-            yield rows, self._arrays(engine, found.before, found.after, found.tokens, likelihood)
+            yield rows, arrays | {self.prefix + TOKENS: found.tokens, self.prefix + LIKELIHOOD: likelihood}
 
     def _read(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
+        capture = Capture({**self.before, **self.after})
         for rows, chunk in neighbours(sequences, engine.size // 8 + 1):
             starts, ends = np.array([span_of(sequence) for sequence in chunk]).T
-            both = [*(own[:start] for own, start in zip(chunk, starts, strict=True)), *map(list, chunk)]
-            parts = list(engine.capture(both, self._places, label=label))
-            order = np.argsort(np.concatenate([part.rows for part in parts]))
-            before, after = (
-                {
-                    place: np.concatenate([part.activations[place] for part in parts])[half]
-                    for place in self._places
-                }
-                for half in np.split(order, 2)
-            )
+            # Each sequence is read twice: up to its answer, and whole. `list` drops the span, which would be pooled.
+            prompts = [sequence[:start] for sequence, start in zip(chunk, starts, strict=True)]
+            found = collect(capture(engine, [*prompts, *map(list, chunk)], label))
+            arrays = {name: found[name][: len(rows)] for name in self.before}
+            arrays |= {name: found[name][len(rows) :] for name in self.after}
             likelihood = np.column_stack([engine.log_probabilities(chunk), ends - starts])
             tokens = np.full((len(rows), self.ending.limit), NO_TOKEN)
-            yield rows, self._arrays(engine, before, after, tokens, likelihood)
-
-    def _arrays(
-        self,
-        engine: Engine,
-        before: Mapping[Place, NDArray[np.float32]],
-        after: Mapping[Place, NDArray[np.float32]],
-        tokens: Ints,
-        likelihood: NDArray[np.float64],
-    ) -> dict[str, NDArray[Any]]:
-        arrays: dict[str, NDArray[Any]] = {
-            name: values[place].reshape(
-                len(tokens), *(engine.anatomy.shape(place) if place[0] == "heads" else [-1])
-            )
-            for places, values in ((self.before, before), (self.after, after))
-            for name, place in places.items()
-        }
-        return arrays | {self.prefix + TOKENS: tokens, self.prefix + LIKELIHOOD: likelihood}
+            yield rows, arrays | {self.prefix + TOKENS: tokens, self.prefix + LIKELIHOOD: likelihood}

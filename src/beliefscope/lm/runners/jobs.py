@@ -5,7 +5,7 @@ A job turns token sequences into named arrays with a row per sequence, and strea
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,29 +20,21 @@ Rows = tuple[Ints, dict[str, NDArray[Any]]]
 Job = Callable[[Engine, Sequence[Tokens], str], Iterator[Rows]]  # the string labels the progress bar
 
 
-class Runner(Protocol):
-    """Runs jobs, either on a model in this process or on copies of it in worker processes."""
-
-    def map(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]: ...
-
-    def call(self, function: Callable[..., Any], *args: Any) -> Any:
-        """Return `function(anatomy, *args)`, computed where the model is loaded."""
-
-    def close(self) -> None:
-        """Free the memory that the model holds."""
-
-
 @dataclass(frozen=True)
 class LocalRunner:
+    """Runs jobs on a model in this process. `ClusterRunner` has the same methods, for worker processes."""
+
     engine: Engine
 
     def map(self, job: Job, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
         return job(self.engine, sequences, label)
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Return `function(anatomy, *args)`, computed where the model is loaded."""
         return function(self.engine.anatomy, *args)
 
     def close(self) -> None:
+        """Free the memory that the model holds."""
         for parameter in self.engine.anatomy.model.parameters():
             parameter.data = parameter.new_empty(0)
 
@@ -54,7 +46,8 @@ class Capture:
     probabilities: str = ""  # the name of the array for their probabilities
 
     def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
-        for part in engine.capture(sequences, list(self.places.values()), self.token_ids, label):
+        distinct = list(dict.fromkeys(self.places.values()))
+        for part in engine.capture(sequences, distinct, self.token_ids, label):
             arrays = {name: part.activations[place] for name, place in self.places.items()}
             if self.token_ids:
                 arrays[self.probabilities] = part.probabilities

@@ -64,19 +64,18 @@ class Edits:
         for index, intervention in enumerate(interventions):
             for site, values in intervention.vectors.items():
                 _check_site(site, anatomy)
-                sites, dim = anatomy.shape((site.kind, site.layer))
-                edited_by.setdefault((site.kind, site.layer), set()).add(index)
-                if (site.kind, site.layer) not in places:
-                    places[site.kind, site.layer] = Edit(torch.zeros(len(interventions), sites, dim))
-                edit = places[site.kind, site.layer]
+                place, head = (site.kind, site.layer), site.head or 0
+                sites, dim = anatomy.shape(place)
+                edited_by.setdefault(place, set()).add(index)
+                if place not in places:
+                    places[place] = Edit(torch.zeros(len(interventions), sites, dim))
+                edit = places[place]
                 if isinstance(values, Scale):
                     if edit.scale is None:
                         edit.scale = torch.zeros(len(interventions), sites, 2 * dim + 1)
-                    edit.scale[index, site.head or 0] = _checked_scale(values, site, dim)
+                    edit.scale[index, head] = _checked_scale(values, site, dim)
                 else:
-                    edit.vector[index, site.head or 0] = _checked_vector(
-                        values, f"The vector for {site}", dim
-                    )
+                    edit.vector[index, head] = _checked_vector(values, f"The vector for {site}", dim)
                 # A residual edit is made to its layer's output, so the next layer is the first to change.
                 changed = site.layer + 1 if site.head is None else site.layer
                 first_layer[index] = min(first_layer[index], changed)
