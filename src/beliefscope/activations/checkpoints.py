@@ -47,14 +47,14 @@ class Checkpoints:
                 yield rest[done], arrays
 
     def discard(self) -> None:
-        """Those of the jobs that were run here, once their results are no longer needed."""
+        """Removes the checkpoints of the jobs that were run here. Call it once their results are no longer needed."""
         while self._folders:
             shutil.rmtree(self._folders.pop(), ignore_errors=True)
 
 
 @cache
 def _engine_source() -> list[bytes]:
-    """An upgrade between the two runs may change what a job computes."""
+    """Part of a checkpoint's key, since an upgrade between two runs may change what a job computes."""
     return [path.read_bytes() for path in sorted((PACKAGE / "lm").rglob("*.py"))]
 
 

@@ -40,14 +40,9 @@ def inventory(workspace: Workspace, params: Params) -> list[Shard]:
         model = _model(path)
         found.append(Shard(path, model, path.stat().st_size, name in used or model in unfinished))
     for path in workspace.pools.glob("*/*.partial"):
-        found.append(
-            Shard(
-                path,
-                "(unfinished)",
-                path.stat().st_size,
-                time.time() - path.stat().st_mtime < ABANDONED_SECONDS,
-            )
-        )
+        state = path.stat()
+        is_being_written = time.time() - state.st_mtime < ABANDONED_SECONDS
+        found.append(Shard(path, "(unfinished)", state.st_size, is_being_written))
     return found
 
 

@@ -31,7 +31,7 @@ def with_measurements(session: Session, sweep: Work) -> list[Work]:
 
 
 def _drift_work(session: Session) -> Work:
-    """It is kept as a row of a store, so that it is pulled and reused as activations are."""
+    """The drift is kept as a row of a store, so that it is pulled and reused as activations are."""
     prompts = drift.sample_prompts(session.encoder)
     return Work(
         session.workspace,
@@ -48,9 +48,7 @@ def _drift_work(session: Session) -> Work:
 
 def _model_attributes(session: Session) -> Attributes:
     """The depth, where the stored layers do not show it, and the drift of a 16-bit model."""
-    depth: Attributes = (
-        {"depth": len(session.weightless_model.layers)} if session.params.extract.layers else {}
-    )
+    depth = {"depth": len(session.weightless_model.layers)} if session.params.extract.layers else {}
     return depth if session.identity.dtype == "float32" else {**depth, **_stored_drift(session)}
 
 

@@ -8,9 +8,9 @@ import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,7 +36,8 @@ class Pool:
         for shard in sorted(self.folder.glob("*.h5")):
             try:
                 with shards.opened(shard) as file:
-                    shard_keys = shards.read_strings(file, "keys") if _has_datasets(file, names) else []
+                    has_datasets = all(name in file for name in names)
+                    shard_keys = shards.read_strings(file, "keys") if has_datasets else []
                 useful = {
                     k: (shard.name, row) for row, k in enumerate(shard_keys) if k in wanted and k not in found
                 }
@@ -103,34 +104,19 @@ class Pool:
         if source.is_file() and not target.exists() and not target.with_suffix(".damaged").exists():
             link_or_copy(source, target)
 
-    def _write_shards(self, waiting: list[Part], attributes: shards.Attributes) -> None:
-        """A shard for each set of datasets."""
-        alike = defaultdict(list)
-        while waiting:
-            alike[tuple(waiting[0][2])].append(waiting.pop(0))
-        for parts in alike.values():
-            self._write_shard(parts, attributes)
-
-    def _write_shard(self, waiting: list[Part], attributes: shards.Attributes) -> None:
-        keys: list[str] = []
-        ids: list[str] = []
-        pieces = defaultdict(list)
-        while waiting:
-            part_keys, part_ids, arrays = waiting.pop(0)
-            keys += part_keys
-            ids += part_ids
-            for name, values in arrays.items():
-                pieces[name].append(values)
-        if keys:
-            joined = {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
+    def _write_shards(self, parts: Sequence[Part], attributes: shards.Attributes) -> None:
+        """A shard for each set of datasets. The parts' arrays are let go as they are joined, to bound the memory."""
+        by_names = defaultdict(list)
+        for keys, ids, arrays in parts:
+            by_names[tuple(arrays)].append((keys, ids, arrays))
+        for names, alike in by_names.items():
+            key_lists, id_lists, pieces = zip(*alike, strict=True)
+            keys, ids = list(chain(*key_lists)), list(chain(*id_lists))
+            joined = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in names}
             # Counting the repairs gives a recomputed shard a new hash. With the old hash, DVC would keep
             # using its cached copy, which is a hard link to the damaged file.
             attributes = {**attributes, "repairs": len(list(self.folder.glob("*.damaged")))}
             self._verified.add(shards.write_shard(self.folder, keys, ids, joined, attributes))
-
-
-def _has_datasets(file: h5py.File, names: Collection[str]) -> bool:
-    return all(name in file for name in names)
 
 
 def _to_stored_precision(

@@ -27,15 +27,11 @@ def adopt_stores(workspace: Workspace) -> None:
 def _in_dvc_cache(workspace: Workspace) -> Iterator[dict[Path, Path]]:
     """DVC deletes a stage's outputs before it runs, but dvc.lock still lists them and its cache still holds them."""
     lock = workspace.root / "dvc.lock"
-    stages = (
-        YAML(typ="safe").load(lock.read_text(encoding="utf-8")).get("stages", {}) if lock.is_file() else {}
-    )
-    outputs = [
-        o
-        for name, stage in stages.items()
-        if name.startswith(("extract@", "elicit@", "ask@"))
-        for o in stage["outs"]
-    ]
+    if not lock.is_file():
+        return
+    stages = YAML(typ="safe").load(lock.read_text(encoding="utf-8")).get("stages", {})
+    names = [name for name in stages if name.startswith(("extract@", "elicit@", "ask@"))]
+    outputs = [output for name in names for output in stages[name]["outs"]]
     if not outputs:
         return
     from dvc.repo import Repo

@@ -41,7 +41,7 @@ def _rows_of(task: Task, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def requests_of(model: str, table: pd.DataFrame) -> Requests:
-    """In the order of the tasks' names."""
+    """The model's tasks, each with its rows, sorted by name."""
     is_own = table["model"] == model
     rows = table[is_own if is_own.any() else table["model"] == OTHER_MODELS]
     return [(Task(**json.loads(part["settings"].iloc[0])), part) for _, part in rows.groupby("task")]

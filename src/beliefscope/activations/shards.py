@@ -30,7 +30,7 @@ def dataset_name(kind: str, layer: int) -> str:
 
 
 def holds_activations(name: str) -> bool:
-    """Whether a dataset's name holds one of `dataset_name`."""
+    """Whether the dataset is one that `dataset_name` names, perhaps under a prefix."""
     return any(part in KINDS for part in name.split("/"))
 
 
@@ -59,7 +59,8 @@ def write_shard(
 
 
 def is_intact(shard: Path) -> bool:
-    return _digest(shard) == shard.stem
+    with shard.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32] == shard.stem
 
 
 def write_index(
@@ -103,7 +104,7 @@ def damaged(path: Path, symptom: object) -> InputError:
 
 
 def remove_partial_files(pools: Path) -> None:
-    """Those that a killed run left. One that another run is writing may go too, since `write_whole` recovers."""
+    """Removes what a killed run left. A file that another run is writing may go too: `write_whole` writes it again."""
     for partial in pools.glob("*/*.partial"):
         partial.unlink(missing_ok=True)
 
@@ -122,9 +123,8 @@ def _save(buffer: io.BytesIO, path: Path) -> Path:
 
 @contextmanager
 def _new_file(buffer: io.BytesIO, attributes: Attributes, **columns: Sequence[str]) -> Iterator[h5py.File]:
-    with h5py.File(
-        buffer, "w", libver=("v110", "v110")
-    ) as file:  # HDF5 1.10 is the first to checksum metadata
+    # HDF5 1.10 is the first to checksum metadata.
+    with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
         file.attrs.update({"format_version": FORMAT_VERSION, **attributes})
         for name, strings in columns.items():
             _write_column(file, name, np.array([string.encode() for string in strings], dtype="S"))
@@ -133,8 +133,3 @@ def _new_file(buffer: io.BytesIO, attributes: Attributes, **columns: Sequence[st
 
 def _write_column(file: h5py.File, name: str, values: NDArray[np.generic]) -> None:
     file.create_dataset(name, data=values, compression="gzip", fletcher32=True, track_times=False)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]

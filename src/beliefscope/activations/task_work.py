@@ -29,7 +29,7 @@ TOTAL, REPLY = "likelihood/total", f"reply/{REPLY_TOKENS}"  # the names of their
 
 
 def work_of(session: Session, task: Task, rows: pd.DataFrame) -> Work:
-    """It loads no weights, and refuses what the model could not do."""
+    """The work for a task's rows. This loads no weights, and refuses prompts that the model could not take."""
     task = task.resolved(session.params)
     if task.output == "text":
         return _text_work(session, task, rows)
@@ -130,11 +130,8 @@ def _work(
     """`room` is the number of tokens that the job appends to each prompt."""
     session.require_room(statements_of(rows), sequences, room)
     prompt: Attributes = {"prompt": task.template or SLOT, "chat": session.encoder.chats(bool(task.chat))}
-    precision, ids, compute = (
-        session.params.extract.precision,
-        rows["id"].tolist(),
-        session.deferred(job, task.name),
-    )
+    precision, ids = session.params.extract.precision, rows["id"].tolist()
+    compute = session.deferred(job, task.name)
     return Work(
         session.workspace, task.name, session.identity, precision, prompt, ids, sequences, row_bytes, compute
     )

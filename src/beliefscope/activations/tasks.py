@@ -95,7 +95,7 @@ class Task:
         return self.output in ("answer", "activations_and_answer")
 
     def resolved(self, params: "Params") -> Self:
-        """With what it leaves to params.yaml filled in."""
+        """This task, with the settings that it leaves open taken from params.yaml."""
         if self.output in WITHOUT_PROMPT:
             return self
         return replace(
@@ -106,9 +106,12 @@ class Task:
         )
 
     def prefix(self, moment: str = "") -> str:
-        """Of the names of a generated text's arrays. It holds whatever changes the text, besides the prompt."""
+        """How the names of a generated text's arrays begin: with whatever changes the text, besides the prompt."""
         parts = [f"{'answer' if self.short else 'text'}{self.max_tokens}"]
-        parts += [f"seed{self.seed}"] * (self.seed is not None) + [moment] * bool(moment)
+        if self.seed is not None:
+            parts.append(f"seed{self.seed}")
+        if moment:
+            parts.append(moment)
         return "/".join(parts) + "/"
 
 

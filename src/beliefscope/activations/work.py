@@ -53,15 +53,15 @@ class Work:
     def keys(self) -> list[str]:
         return [row_key(sequence, span_of(sequence)) for sequence in self.sequences]
 
+    @property
+    def has_only_activations(self) -> bool:
+        return all(name.split("/")[0] in KINDS for name in self.row_bytes)
+
     @cached_property
     def pool(self) -> Pool:
         """Named by everything that determines a row, other than its tokens. The model's name does not."""
-        has_output = any(name.split("/")[0] not in KINDS for name in self.row_bytes)
-        version = (
-            HALF_PRECISION_LOGITS_VERSION
-            if has_output and self.identity.dtype != "float32"
-            else CAPTURE_VERSION
-        )
+        uses_16_bit_head = not self.has_only_activations and self.identity.dtype != "float32"
+        version = HALF_PRECISION_LOGITS_VERSION if uses_16_bit_head else CAPTURE_VERSION
         facts = (self.identity.revision, self.identity.dtype, self.weights, self.precision, version)
         return Pool(self.workspace.pools / hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
 
@@ -110,9 +110,8 @@ def _fill_stores(workspace: Workspace, works: Sequence[Work], folder: Path) -> N
 
 def can_share_passes(first: Work, later: Work) -> bool:
     """Whether a pass for the first work gives the later one's activations too, at another position."""
-    has_only_activations = all(name.split("/")[0] in KINDS for name in later.row_bytes)
     reads_elsewhere = first.pool.folder == later.pool.folder and first.position != later.position
-    return has_only_activations and reads_elsewhere and later.row_bytes.keys() <= first.row_bytes.keys()
+    return later.has_only_activations and reads_elsewhere and later.row_bytes.keys() <= first.row_bytes.keys()
 
 
 def _rows_sharing_this_pass(work: Work, rows: Sequence[int], later: Sequence[Work]) -> Iterator[Share]:

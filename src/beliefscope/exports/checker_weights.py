@@ -26,7 +26,7 @@ class Checker:
     stack_bias: float
 
     def logits(self, x: Floats) -> Floats:
-        """The probe's alone."""
+        """The probe's own logits, before they are stacked with the log-probability."""
         return x @ self.weight + self.bias
 
     def p_correct(self, logits: ArrayLike, log_probability: ArrayLike, tokens: ArrayLike) -> Floats:

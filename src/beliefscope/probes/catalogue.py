@@ -28,7 +28,7 @@ def make_probe(name: str, C: float = 1.0) -> "Probe":
 
 
 def needs_negations(choice: Any) -> bool:
-    """Of the probe that `chosen_probe` would give. For ours it is known without importing scikit-learn or torch."""
+    """Whether the chosen probe trains on negations. For ours this is known without importing scikit-learn or torch."""
     if isinstance(choice, str) and choice in PROBES:
         return choice in TRAIN_ON_NEGATIONS
     return chosen_probe(choice).needs_negations

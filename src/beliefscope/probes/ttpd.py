@@ -31,9 +31,8 @@ class TTPDProbe(LinearProbe):
         # Weighted least squares for a − μ ≈ τ·t_G + τ·p·t_P, where τ = ±1 is the truth value and p = ±1 the
         # polarity. Only t_G, the general truth direction, is kept.
         sqrt_weight = np.sqrt(examples.weight)[:, None]
-        self.truth_ = np.linalg.lstsq(np.column_stack([tau, tau * p]) * sqrt_weight, centred * sqrt_weight)[
-            0
-        ][0]
+        design = np.column_stack([tau, tau * p])
+        self.truth_, _ = np.linalg.lstsq(design * sqrt_weight, centred * sqrt_weight)[0]
         self.polarity_ = LogisticProbe(self.C).fit(x, ~negated).coef_
 
         # Classify in the plane of the truth and polarity directions.
