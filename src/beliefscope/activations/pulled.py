@@ -31,14 +31,14 @@ def _in_dvc_cache(workspace: Workspace) -> Iterator[dict[Path, Path]]:
         return
     stages = YAML(typ="safe").load(lock.read_text(encoding="utf-8")).get("stages", {})
     names = [name for name in stages if name.startswith(("extract@", "elicit@", "ask@"))]
-    outputs = [output for name in names for output in stages[name]["outs"]]
-    if not outputs:
+    folders = [out["md5"] for name in names for out in stages[name]["outs"] if out["md5"].endswith(".dir")]
+    if not folders:
         return
     from dvc.repo import Repo
 
     with Repo(str(workspace.root)) as repo:
         cached = repo.cache.local.oid_to_path
-    for output in outputs:
-        listing = Path(cached(output["md5"]))
+    for folder in folders:
+        listing = Path(cached(folder))
         entries = json.loads(listing.read_text()) if listing.is_file() else []
         yield {Path(entry["relpath"]): Path(cached(entry["md5"])) for entry in entries}
