@@ -33,10 +33,9 @@ def conclusions(experiment: Experiment, results: Mapping[str, StageResult]) -> T
     tables = result.tables | {
         f"{stage}/{name}": table for stage, own in others.items() for name, table in own.items()
     }
-    verdicts = [
-        replace(verdict, evidence=verdict.evidence or experiment.evidence * (experiment.evidence in tables))
-        for verdict in (experiment.verdicts(tables) if experiment.question else ())
-    ]
+    evidence = experiment.evidence if experiment.evidence in tables else ""
+    found = experiment.verdicts(tables) if experiment.question else ()
+    verdicts = [replace(verdict, evidence=verdict.evidence or evidence) for verdict in found]
     warnings = [
         *general_warnings(experiment, result.tables),
         *(Caveat(*warning) for warning in experiment.warnings(tables)),
@@ -66,12 +65,8 @@ def general_warnings(experiment: Experiment, tables: Tables) -> list[Caveat]:
 def _notes(experiment: Experiment, scores: pd.DataFrame) -> Iterator[Caveat]:
     for row in scores.itertuples():
         if row.note:
-            yield Caveat(
-                row.kind,
-                row.note,
-                "undermines" if row.score in experiment.undermining else "detail",
-                row.score,
-            )
+            undermines = row.score in experiment.undermining
+            yield Caveat(row.kind, row.note, "undermines" if undermines else "detail", row.score)
 
 
 def _inversions(experiment: Experiment, tables: Tables) -> Iterator[Caveat]:

@@ -72,11 +72,8 @@ class Inputs:
 
     def table(self, stage: str, name: str) -> pd.DataFrame:
         """A table of an earlier stage. If that stage could not run, neither can this one, for the same reason."""
-        if stage not in (
-            *self.experiment.needs,
-            *self.experiment.consults,
-            *(own.name for own in self.experiment.stages),
-        ):
+        own_stages = (own.name for own in self.experiment.stages)
+        if stage not in (*self.experiment.needs, *self.experiment.consults, *own_stages):
             raise InputError(
                 f"To read the tables of {stage}, list it in the `needs` of {self.experiment.name}."
             )

@@ -32,9 +32,8 @@ if TYPE_CHECKING:
     from beliefscope.stats.paired import Measure
     from beliefscope.stats.tables import Tables
 
-Part = Literal[
-    "prepare", "sample", "tabulate", "run", "verdict", "exhibits", "planning"
-]  # a folder's modules
+# The modules of an experiment's folder.
+Part = Literal["prepare", "sample", "tabulate", "run", "verdict", "exhibits", "planning"]
 F = TypeVar("F")
 
 
@@ -84,9 +83,8 @@ class Experiment:
     title: str
     question: str = ""  # what its verdict answers; an experiment without one gives no verdict
     params: type[ExperimentParams] | None = ExperimentParams  # its section of params.yaml; None always runs
-    more_params: Mapping[str, type[Section]] = field(
-        default_factory=dict
-    )  # by key, sections for its last stage
+    # By key, further sections, which its last stage reads.
+    more_params: Mapping[str, type[Section]] = field(default_factory=dict)
     stages: Sequence[Stage] = ()  # by default one, named like the experiment
     preparation: Preparation | None = None
 
@@ -94,9 +92,8 @@ class Experiment:
     needs: Sequence[str] = ("probe",)  # the experiments whose tables and samples it reads
     consults: Sequence[str] = ()  # the same, for those that it can do without
     reads: Sequence[str] = ("prompts", "probe")  # keys of params.yaml, besides its own sections
-    sample_reads: Sequence[str] | None = (
-        None  # the keys that `sample` reads; by default, all that it may read
-    )
+    # The keys that `sample` reads; by default, all that it may read.
+    sample_reads: Sequence[str] | None = None
     addition_reads: Sequence[str] = ()  # the keys that `additions` reads; without any, it is not called
     takes_own_probes: bool = False  # whether its params can name a classifier in plugins/
     stores: Sequence[str] = STORE_STAGES  # paths under activations/<model>

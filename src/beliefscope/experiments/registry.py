@@ -73,11 +73,9 @@ def _plugin(path: Path) -> Experiment | None:
             f"{path} sets EXPERIMENT, so it needs a name that could be imported. Rename or move it."
         )
     experiment = _registered(path.stem, definitions, is_plugin=True)
-    required = [
-        "sample",
-        *(stage.function for stage in experiment.stages),
-        *["verdicts"] * bool(experiment.question),
-    ]
+    required = ["sample", *(stage.function for stage in experiment.stages)]
+    if experiment.question:
+        required.append("verdicts")
     for name in (*required, *FUNCTIONS):  # so that a fault shows now, and not at the end of a long run
         experiment.function("run", name, required=name in required)
     built_in = built_in_experiments().items()

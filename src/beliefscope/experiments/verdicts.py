@@ -45,6 +45,12 @@ def stated(score: Score) -> str:
     return interval(score.value, score.low, score.high)
 
 
+def stated_in(row: Any, column: str) -> str:
+    """A row's figure with its interval: `<column>_low` to `<column>_high`, or `low` to `high` for its main figure."""
+    prefix = f"{column}_" if hasattr(row, f"{column}_low") else ""
+    return interval(getattr(row, column), getattr(row, f"{prefix}low"), getattr(row, f"{prefix}high"))
+
+
 def scored_kinds(tables: Tables) -> Iterable[str]:
     return tables["scores"]["kind"].unique()
 
@@ -79,7 +85,7 @@ def doubt_from_beyond_text(tables: Tables, signal: str) -> str:
             return f"the labels of these {row.form}s leak through {row.leak} (AUROC {number(row.without)}), {EXPLAINS}"
     if any(adds(row.gain, row.gain_low) for row in forms):
         return ""
-    gains = listed(interval(row.gain, row.gain_low, row.gain_high) for row in forms)
+    gains = listed(stated_in(row, "gain") for row in forms)
     found = f"the gain in AUROC is {gains}" if forms else "no model of the text could be tested"
     return f"too few statements: it takes more to show that this result goes beyond the text alone ({found})"
 

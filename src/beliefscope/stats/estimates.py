@@ -6,7 +6,7 @@ lets many resamples be computed at once.
 
 import warnings
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,17 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+    def columns(self, name: str) -> dict[str, float]:
+        """For a row of a table: `name`, `name_low` and `name_high`."""
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+    def main_columns(self, name: str) -> dict[str, float]:
+        """For a table's main figure: `name`, `low` and `high`."""
+        return {name: self.value, "low": self.low, "high": self.high}
+
+
+UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 def codes(rows: pd.DataFrame, *columns: str) -> NDArray[np.int64]:
@@ -165,9 +176,18 @@ def rank_p(observed: float, null: ArrayLike) -> float:
     return float((1 + (draws >= observed - 1e-7).sum()) / (1 + len(draws)))
 
 
-def accuracy_summary(rows: pd.DataFrame, logits: np.ndarray) -> dict[str, float]:
+def mean_of(rows: pd.DataFrame, values: ArrayLike) -> Estimate:
+    """The mean of a value per row, with its interval."""
+    if rows.empty:
+        return UNKNOWN
+    return estimate(partial(weighted_mean, np.asarray(values, dtype=float)), units(rows))
+
+
+def auroc_of(rows: pd.DataFrame, logits: ArrayLike) -> Estimate:
+    return estimate(auroc(rows, logits), units(rows))
+
+
+def accuracy_summary(rows: pd.DataFrame, logits: ArrayLike) -> dict[str, float]:
     """Balanced accuracy and AUROC, each with its interval."""
-    unit = units(rows)
-    correct, area = estimate(balanced_accuracy(rows, logits), unit), estimate(auroc(rows, logits), unit)
-    names = ("accuracy", "low", "high", "auroc", "auroc_low", "auroc_high", "rows")
-    return dict(zip(names, (*correct, *area, len(rows)), strict=True))
+    accuracy = estimate(balanced_accuracy(rows, logits), units(rows))
+    return accuracy.main_columns("accuracy") | auroc_of(rows, logits).columns("auroc") | {"rows": len(rows)}

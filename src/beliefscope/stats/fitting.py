@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from beliefscope.activations.store import ActivationStore
+from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.base import Floats, Probe
 from beliefscope.probes.calibration import Calibration
+from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import class_weights
 from beliefscope.stats.splits import block_folds
@@ -67,7 +69,10 @@ class SiteData:
         """Each row's logit from an unweighted probe that was fitted without its block."""
         folds, logits = block_folds(rows), np.zeros(len(rows))
         for fold in np.unique(folds):
-            logits[folds == fold] = self.logits(
-                self.fit(probe, rows[folds != fold], balanced=False), rows[folds == fold]
-            )
+            fitted = self.fit(probe, rows[folds != fold], balanced=False)
+            logits[folds == fold] = self.logits(fitted, rows[folds == fold])
         return logits
+
+
+def fit_logistic(store: ActivationStore, site: Site, rows: pd.DataFrame, C: Regularisation) -> Probe:
+    return SiteData.read(store, site, rows).fit(LogisticProbe(for_kind(C, site.kind)), rows)

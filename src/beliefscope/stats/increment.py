@@ -28,10 +28,9 @@ def increment(test: pd.DataFrame, without: Floats, with_probe: Floats) -> dict[s
     balance, unit = class_weights(test), units(test)
 
     def balanced(logits: Floats) -> Statistic:
-        area = auroc(test, np.asarray(logits))
+        area = auroc(test, logits)
         return lambda weights: area(weights * balance)
 
     before, after = balanced(without), balanced(with_probe)
-    return dict(
-        zip(FIGURES, (*estimate(before, unit), *estimate(difference(after, before), unit)), strict=True)
-    )
+    gain = estimate(difference(after, before), unit)
+    return estimate(before, unit).columns("without") | gain.columns("gain")

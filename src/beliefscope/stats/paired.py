@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import special
 
 from beliefscope.stats.estimates import (
+    UNKNOWN,
     Estimate,
     Statistic,
     auroc,
@@ -74,7 +75,7 @@ def mean_effect(rows: pd.DataFrame, column: str = "effect") -> Statistic:
 def paired(a: pd.DataFrame, b: pd.DataFrame, formula: Formula) -> Estimate:
     """`a` minus `b`, with an uncorrected 95% interval. Their groups are resampled in both at once."""
     if a.empty or b.empty:
-        return Estimate(np.nan, np.nan, np.nan)
+        return UNKNOWN
     if set(a["id"]) != set(b["id"]):
         raise ValueError("The two sides were not tested on the same statements.")
     first, second = formula(a), formula(b)
@@ -104,9 +105,7 @@ def compare(measures: Mapping[str, Mapping[str, Iterable[Measure]]]) -> pd.DataF
     if not pairs:
         return pd.DataFrame(columns=COLUMNS)
     table = pd.DataFrame(pairs)
-    difference, error, freedom = (
-        table[name].to_numpy(dtype=float) for name in ("difference", "error", "freedom")
-    )
+    difference, error, freedom = table[["difference", "error", "freedom"]].to_numpy(dtype=float).T
     half_width = special.stdtrit(freedom, 1 - SIGNIFICANCE / 2 / len(table)) * error
     with np.errstate(divide="ignore", invalid="ignore"):
         t = np.where(difference == 0, 0, np.abs(difference) / error)

@@ -91,9 +91,9 @@ def shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     return rows.assign(label=labels)
 
 
-def with_ranks(sites: pd.DataFrame) -> pd.DataFrame:
-    """Rank 0 is the best of its kind. Of equals, the earlier site comes first."""
-    ranks = sites["accuracy"].round(12).groupby(sites["kind"]).rank(method="first", ascending=False)
+def with_ranks(sites: pd.DataFrame, by: str = "accuracy", digits: int = 12) -> pd.DataFrame:
+    """Rank 0 is the best of its kind. Of sites that are equal to these digits, the earlier comes first."""
+    ranks = sites[by].round(digits).groupby(sites["kind"]).rank(method="first", ascending=False)
     return sites.assign(rank=ranks.astype(int) - 1)
 
 

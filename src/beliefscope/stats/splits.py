@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from beliefscope.stats.tables import Unsupported
 
@@ -65,6 +65,13 @@ def block_folds(rows: pd.DataFrame, count: int = 5) -> NDArray[np.int64]:
             "Too few groups: the training statements cannot be split into folds with both labels. "
             "If they are about many subjects, name those in a `group` column."
         )
+    return folds
+
+
+def folds_among(rows: pd.DataFrame, chosen: ArrayLike, count: int = 5) -> NDArray[np.int64]:
+    """The `block_folds` of the rows where `chosen` is true, and −1 for the others."""
+    folds, chosen = np.full(len(rows), -1), np.asarray(chosen)
+    folds[chosen] = block_folds(rows[chosen], count)
     return folds
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -17,6 +17,7 @@ from beliefscope.stats.estimates import class_weights
 from beliefscope.text.context import full_texts
 from beliefscope.text.phrasing import listed
 
+WORD = r"\w+|[^\w\s]"  # punctuation marks count as words
 STRONGEST = 10  # features in the sparse model of a family
 NAMED = 3  # features in the description of a leak
 AS_GOOD = 0.02  # a simpler family is named as the leak if its AUROC is this near the best
@@ -57,13 +58,21 @@ def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame,
         lowest = min(lowest, *own)
     # A model of the text that is reliably wrong gives the labels away too, once its sign is turned.
     if 1 - lowest > max(areas) + INVERSION:
-        return pd.DataFrame(
-            columns, rows.index
-        ), "statements that share words across groups, with opposite labels"
+        leak = "statements that share words across groups, with opposite labels"
+        return pd.DataFrame(columns, rows.index), leak
     good = [family for family, area in zip(families, areas, strict=True) if area >= max(areas) - AS_GOOD]
     # A telling word also makes its statements longer, so length alone could be the wrong thing to name.
     named = good[:2] if [family.name for family in good[:2]] == ["length", "words"] else good[:1]
     return pd.DataFrame(columns, rows.index), " or ".join(_describe(f, develop, y, weights) for f in named)
+
+
+def tfidf_logits(
+    train: Iterable[str], labels: pd.Series, test: Iterable[str], weights: Floats | None = None
+) -> Floats:
+    """[test text] from a logistic regression on words and word pairs."""
+    words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=WORD)
+    model = LogisticRegression(max_iter=1000).fit(words.fit_transform(train), labels, weights)
+    return model.decision_function(words.transform(test))
 
 
 def _families(rows: pd.DataFrame) -> list[Family]:
@@ -71,7 +80,7 @@ def _families(rows: pd.DataFrame) -> list[Family]:
     text = pd.Series(full_texts(rows), dtype=str)  # a label may leak through the context too
     lengths = np.log1p(np.column_stack([text.str.len(), text.str.split().str.len()]).astype(float))
     lengths = (lengths - lengths.mean(0)) / np.maximum(lengths.std(0), 1e-6)
-    words = CountVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]").build_analyzer()
+    words = CountVectorizer(ngram_range=(1, 2), token_pattern=WORD).build_analyzer()
     characters = CountVectorizer(analyzer="char", ngram_range=(1, 4), lowercase=False).build_analyzer()
     in_domains = zip(text, rows["domain"], strict=True)
     return [

@@ -1,8 +1,9 @@
 """What every experiment returns: tidy tables, one of which is `scores`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from math import nan
+from typing import Any
 
 import pandas as pd
 
@@ -54,3 +55,11 @@ def stack(parts: Iterable[Tables]) -> Tables:
     parts = list(parts)
     names = dict.fromkeys(name for part in parts for name in part)
     return {name: pd.concat([p[name] for p in parts if name in p], ignore_index=True) for name in names}
+
+
+def per_group(
+    rows: pd.DataFrame, keys: list[str], figures: Callable[[pd.DataFrame], Mapping[str, Any]], **grouping: Any
+) -> pd.DataFrame:
+    """A row for each group, with its keys and its `figures`. `grouping` goes to `groupby`."""
+    groups = rows.groupby(keys, **grouping)
+    return pd.DataFrame({**dict(zip(keys, key, strict=True)), **figures(group)} for key, group in groups)

@@ -1,38 +1,34 @@
 """Train on one set of statements and test on others. Logic and Uniformity both do this."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from beliefscope.probes.base import Probe
-from beliefscope.stats.estimates import (
-    estimate,
-    over_test_sets,
-    point,
-    units,
-    with_correct,
-)
+from beliefscope.stats.estimates import estimate, over_test_sets, point, units, with_correct
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.splits import can_train, require_reseeded_split, reseeded
 from beliefscope.stats.tables import Score, Unsupported
 
-Chooser = Callable[[pd.DataFrame], pd.Series]
 SPLIT_COLUMNS = ["parent", "role", "for_training", "for_test"]
 FEW_ROWS = 50  # in a test set; below it, sampling noise visibly inflates the standard deviation
 
 
 def transfer(
-    data: SiteData, probe: Probe, rows: pd.DataFrame, sets: Mapping[str, Chooser], share: float, seeds: int
+    data: SiteData, probe: Probe, rows: pd.DataFrame, sets: Mapping[str, pd.Series], share: float, seeds: int
 ) -> pd.DataFrame:
-    """A prediction for each seed, training set and test row. Sets that cannot train the probe are left out."""
+    """A prediction for each seed, training set and test row. Sets that cannot train the probe are left out.
+
+    `sets` has, by name, a boolean mask over `rows`.
+    """
     require_reseeded_split(rows, share, seeds, probe.needs_negations)
-    parts = []
-    for seed, train, test in reseeded(rows[[*ROW_COLUMNS, *SPLIT_COLUMNS]], share, seeds):
+    rows, parts = rows[[*ROW_COLUMNS, *SPLIT_COLUMNS]].reset_index(drop=True), []
+    for seed, train, test in reseeded(rows, share, seeds):
         logits = {}
-        for name, choose in sets.items():
-            if can_train(chosen := train[choose(train)], probe.needs_negations):
+        for name, mask in sets.items():
+            if can_train(chosen := train[mask.to_numpy()[train.index]], probe.needs_negations):
                 logits[name] = data.logits(data.fit(probe, chosen), test)
         if logits:
             each = test[ROW_COLUMNS].iloc[np.tile(np.arange(len(test)), len(logits))]
@@ -95,13 +91,9 @@ def consistency_scores(predictions: pd.DataFrame, by: list[str], name: str) -> l
     # Resampling adds its own noise to the spread, which shifts the resampled scores down. Keep their width.
     half = (score.high - score.low) / 2
     mean = estimate(over_test_sets(rows, by), units(rows))
+    worst = estimate(over_test_sets(rows, by[-1:], np.nanmin), units(rows))
     return [
         Score(kind, name, score.value, score.value - half, score.value + half, chance, " ".join(notes)),
         Score(kind, f"{name}_mean", *mean, control=0.5),
-        Score(
-            kind,
-            f"{name}_worst",
-            *estimate(over_test_sets(rows, by[-1:], np.nanmin), units(rows)),
-            control=0.5,
-        ),
+        Score(kind, f"{name}_worst", *worst, control=0.5),
     ]

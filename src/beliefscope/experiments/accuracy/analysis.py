@@ -11,7 +11,6 @@ from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.probes.permutation import mass_mean_accuracy, permuted_labels
 from beliefscope.stats.estimates import (
-    Statistic,
     accuracy_summary,
     balanced_accuracy,
     class_weights,
@@ -27,7 +26,7 @@ from beliefscope.stats.evidence import SIGNIFICANCE
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.site_search import CrossValidation, each_layer, shuffled, site_table
 from beliefscope.stats.splits import block_folds, develop_and_test
-from beliefscope.stats.tables import Score, Tables, best_sites, ranked_sites, score_table, stack
+from beliefscope.stats.tables import Score, Tables, best_sites, per_group, ranked_sites, score_table, stack
 
 CONTROL_SHUFFLES = 5
 WIDEST_HEAD = 256  # up to this width, the covariances of all sites are decomposed in one call
@@ -59,23 +58,21 @@ def accuracy(
 
         of_kind, top = sites[sites["kind"] == kind], found["held_out"].iloc[0]
         p = tables["permutation"].set_index("kind").loc[kind, "p"]
-        doubt = (
-            ""
-            if p <= SIGNIFICANCE
-            else f"The best of {len(of_kind)} sites could be luck (permutation p = {p:.2f})."
-        )
+        luck = f"The best of {len(of_kind)} sites could be luck (permutation p = {p:.2f})."
         paper, control = (of_kind[column].nlargest(params.best).mean() for column in ("accuracy", "control"))
         scores += [
-            Score(kind, "accuracy", paper, control=control, note=doubt),
+            Score(kind, "accuracy", paper, control=control, note="" if p <= SIGNIFICANCE else luck),
             Score(kind, "held_out_accuracy", top["accuracy"], top["low"], top["high"], top["control"]),
             Score(kind, "permutation_p", p),
         ]
     tables |= stack(parts)
-    best_predictions = tables["predictions"].query("rank == 0")
-    tables["domains"] = by_domain(best_predictions)
+    at_best = tables["predictions"].query("rank == 0")
+    tables["domains"] = per_group(
+        at_best, ["kind", "domain"], lambda own: accuracy_summary(own, own["logit"])
+    )
     tables["plot"] = tables["domains"].query("kind == 'residual'")[["domain", "accuracy"]]
-    if best_predictions["kind"].nunique() == 2:
-        tables["heads_against_layers"] = heads_against_layers(best_predictions)
+    if at_best["kind"].nunique() == 2:
+        tables["heads_against_layers"] = heads_against_layers(at_best)
     return tables | {"scores": score_table(scores)}
 
 
@@ -88,15 +85,8 @@ def held_out(
         [point(balanced_accuracy(test, data.logits(fitted, test)), test) for fitted in controls]
     )
     row: dict[str, object] = {"kind": data.site.kind, "rank": rank, "site": str(data.site)}
-    row |= accuracy_summary(test, predictions["logit"].to_numpy()) | {"control": control}
+    row |= accuracy_summary(test, predictions["logit"]) | {"control": control}
     return {"held_out": pd.DataFrame([row]), "predictions": predictions}
-
-
-def by_domain(predictions: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"kind": kind, "domain": domain, **accuracy_summary(rows, rows["logit"].to_numpy())}
-        for (kind, domain), rows in predictions.groupby(["kind", "domain"])
-    )
 
 
 def permutation_test(store: ActivationStore, develop: pd.DataFrame, folds: np.ndarray, count: int) -> Tables:
@@ -110,13 +100,8 @@ def permutation_test(store: ActivationStore, develop: pd.DataFrame, folds: np.nd
     for (kind, _), accuracies in found.items():
         best[kind] = np.maximum(best.get(kind, 0), accuracies.max(0))
     table = pd.DataFrame(
-        {
-            "kind": kind,
-            "observed": top[0],
-            "null_95": np.quantile(top[1:], 0.95),
-            "p": rank_p(top[0], top[1:]),
-        }
-        for kind, top in best.items()
+        {"kind": kind, "observed": observed, "null_95": np.quantile(luck, 0.95), "p": rank_p(observed, luck)}
+        for kind, (observed, *luck) in best.items()
     )
     return {"permutation": table.assign(permutations=count)}
 
@@ -159,11 +144,11 @@ def projections(
 def heads_against_layers(predictions: pd.DataFrame) -> pd.DataFrame:
     """The claim in the paper's title: the best head minus the best layer, on the same test rows."""
     head, layer = (predictions[predictions["kind"] == kind] for kind in ("heads", "residual"))
-    statistics: list[Statistic] = [balanced_accuracy(rows, rows["logit"]) for rows in (head, layer)]
-    gain = estimate(difference(*statistics), units(head))
+    on_head, on_layer = (balanced_accuracy(rows, rows["logit"]) for rows in (head, layer))
+    gain = estimate(difference(on_head, on_layer), units(head))
     right = [((rows["logit"] > 0) == rows["label"]).to_numpy(dtype=float) for rows in (head, layer)]
     p = sign_flip_p((right[0] - right[1]) * class_weights(head), units(head))
-    return pd.DataFrame([{"difference": gain.value, "low": gain.low, "high": gain.high, "p": p}])
+    return pd.DataFrame([gain.main_columns("difference") | {"p": p}])
 
 
 def _first_components(x: np.ndarray) -> np.ndarray:

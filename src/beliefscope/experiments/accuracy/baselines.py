@@ -4,12 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 
 from beliefscope.activations.store import ActivationStore
-from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
@@ -23,19 +20,17 @@ from beliefscope.stats.estimates import (
     point,
     units,
 )
-from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
+from beliefscope.stats.fitting import ROW_COLUMNS, fit_logistic
 from beliefscope.stats.increment import increment, stacked
 from beliefscope.stats.site_search import sweep
+from beliefscope.stats.surface import tfidf_logits
 from beliefscope.stats.tables import Tables, best_sites
 from beliefscope.text.context import full_texts
 
 
 def tfidf(develop: pd.DataFrame, test: pd.DataFrame) -> Floats:
     """Words and word pairs, with no language model."""
-    words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]")
-    model = LogisticRegression(max_iter=1000)
-    model.fit(words.fit_transform(full_texts(develop)), develop["label"], class_weights(develop))
-    return model.decision_function(words.transform(full_texts(test)))
+    return tfidf_logits(full_texts(develop), develop["label"], full_texts(test), class_weights(develop))
 
 
 def likelihood_features(rows: pd.DataFrame, elicited: pd.DataFrame) -> dict[str, Floats]:
@@ -114,13 +109,10 @@ def probe_logits(
     store: ActivationStore, sites: pd.DataFrame, train: pd.DataFrame, test: pd.DataFrame, params: ProbeParams
 ) -> dict[str, Floats]:
     """By kind, the test logits of a probe at the best site."""
-    logits = {}
-    for site in best_sites(sites):
-        data = SiteData.read(store, site, pd.concat([train, test]))
-        logits[str(site.kind)] = data.logits(
-            data.fit(LogisticProbe(for_kind(params.C, site.kind)), train), test
-        )
-    return logits
+    return {
+        site.kind: fit_logistic(store, site, train, params.C).decision_function(store.read(site, test["id"]))
+        for site in best_sites(sites)
+    }
 
 
 def random_weights(
@@ -140,7 +132,7 @@ def compare(
         for name, found in baselines.items():
             logits = found[kind] if isinstance(found, Mapping) else found
             lead = estimate(difference(ours, balanced_accuracy(test, logits)), units(test))
-            leads = dict(zip(("lead", "lead_low", "lead_high"), lead, strict=True))
-            rows.append({"kind": kind, "baseline": name, **accuracy_summary(test, logits), **leads})
+            figures = accuracy_summary(test, logits) | lead.columns("lead")
+            rows.append({"kind": kind, "baseline": name, **figures})
             statements.append(test[ROW_COLUMNS].assign(kind=kind, baseline=name, logit=logits))
     return {"baselines": pd.DataFrame(rows), "baseline_predictions": pd.concat(statements)} if rows else {}

@@ -7,10 +7,18 @@ import pandas as pd
 
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
 from beliefscope.experiments.prompt_formats import PROMPT_NAMES
-from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, reading_of, scored_kinds, too_few
+from beliefscope.experiments.verdicts import (
+    Caveat,
+    Ruling,
+    Verdict,
+    reading_of,
+    scored_kinds,
+    stated_in,
+    too_few,
+)
 from beliefscope.stats.evidence import CHANCE, NEARLY_CONSTANT, SIGNIFICANCE, USEFUL, adds, is_clear
 from beliefscope.stats.tables import Tables, score_of
-from beliefscope.text.phrasing import interval, listed, number
+from beliefscope.text.phrasing import listed, number
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
@@ -23,31 +31,28 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
 
 
 def _accuracy(reading: Any) -> str:
-    return f"Test accuracy at {reading.site} is {interval(reading.accuracy, reading.low, reading.high)}"
+    return f"Test accuracy at {reading.site} is {stated_in(reading, 'accuracy')}"
 
 
 def _reads(reading: Any) -> str:
-    accuracy = interval(reading.accuracy, reading.low, reading.high)
-    return f"A probe at {reading.site} tells true from false with a test accuracy of {accuracy}"
-
-
-def _gain(row: Any) -> str:
-    return interval(row.gain, row.gain_low, row.gain_high)
+    return f"A probe at {reading.site} tells true from false with a test accuracy of {stated_in(reading, 'accuracy')}"
 
 
 def _with_truth_found(tables: Tables, reading: Any) -> Ruling:
     found, p = _accuracy(reading), score_of(tables, reading.kind, "permutation_p").value
-    beyond = f"{_gain(reading)} of AUROC to the text alone (likelihood is not among the baselines)"
+    beyond = (
+        f"{stated_in(reading, 'gain')} of AUROC to the text alone (likelihood is not among the baselines)"
+    )
     if "beyond_likelihood" in tables:
         row = tables["beyond_likelihood"].set_index("kind").loc[reading.kind]
         if not adds(row.gain, row.gain_low):
             return (
                 "partly",
-                f"{found}, beyond what the text gives, but the probe adds only {_gain(row)} of AUROC to the "
+                f"{found}, beyond what the text gives, but the probe adds only {stated_in(row, 'gain')} of AUROC to the "
                 f"text and its likelihood ({number(row.without)}), so it may read plausibility.",
                 f"{_reads(reading)}, but may only read plausibility.",
             )
-        beyond = f"{_gain(row)} of AUROC to what the text and its likelihood give ({number(row.without)})"
+        beyond = f"{stated_in(row, 'gain')} of AUROC to what the text and its likelihood give ({number(row.without)})"
     if p > SIGNIFICANCE:
         return (
             "partly",
@@ -77,7 +82,7 @@ def _without_truth_found(reading: Any) -> Verdict:
             reading.kind,
             "unclear",
             f"{found}, but the labels leak through {reading.leak}: the text alone has an AUROC of "
-            f"{number(reading.without)} and the probe adds {_gain(reading)}, "
+            f"{number(reading.without)} and the probe adds {stated_in(reading, 'gain')}, "
             "so it takes data without the leak, or far more of it.",
             f"The labels leak through {reading.leak}, and a probe is not shown to read more than that.",
         )
@@ -85,7 +90,7 @@ def _without_truth_found(reading: Any) -> Verdict:
         return Verdict(
             reading.kind,
             "unclear",
-            f"{found} and its AUROC {interval(reading.auroc, reading.auroc_low, reading.auroc_high)} is below "
+            f"{found} and its AUROC {stated_in(reading, 'auroc')} is below "
             "chance, which points to related statements in different groups, or to test labels that are reversed.",
             "A probe ranks false test statements above true ones, which points to a fault in the data.",
         )
@@ -94,25 +99,20 @@ def _without_truth_found(reading: Any) -> Verdict:
             reading.kind,
             "no",
             f"{found}, which rules out an accuracy of {USEFUL:.2f}.",
-            "The best probe's test accuracy is "
-            f"{interval(reading.accuracy, reading.low, reading.high)}, and chance is 0.50.",
+            f"The best probe's test accuracy is {stated_in(reading, 'accuracy')}, and chance is 0.50.",
         )
     if is_clear(reading.accuracy, reading.low):
         return Verdict(
             reading.kind,
             "unclear",
             f"Too few statements: test accuracy at {reading.site} is "
-            f"{interval(reading.accuracy, reading.low, reading.high)} on {reading.rows}, but it takes more to show "
-            f"that the probe adds to the text alone (a gain in AUROC of {_gain(reading)}).",
+            f"{stated_in(reading, 'accuracy')} on {reading.rows}, but it takes more to show "
+            f"that the probe adds to the text alone (a gain in AUROC of {stated_in(reading, 'gain')}).",
             f"{_reads(reading)}, but is not shown to beat the text alone.",
             site=reading.site,
         )
-    return Verdict(
-        reading.kind,
-        *too_few(
-            f"test accuracy at {reading.site}", reading.rows, reading.accuracy, reading.low, reading.high
-        ),
-    )
+    what = f"test accuracy at {reading.site}"
+    return Verdict(reading.kind, *too_few(what, reading.rows, reading.accuracy, reading.low, reading.high))
 
 
 def warnings(tables: Tables) -> Iterator[Caveat]:

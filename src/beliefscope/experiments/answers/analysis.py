@@ -10,7 +10,6 @@ from beliefscope.activations.store import ActivationStore
 from beliefscope.corpus.questions.marking import OUTCOMES
 from beliefscope.experiments.answers import AUROC, GAIN
 from beliefscope.experiments.answers.abstention import accuracy_by_coverage, choose_threshold
-from beliefscope.experiments.answers.markers import mean_of, named
 from beliefscope.experiments.answers.params import AnswersParams
 from beliefscope.experiments.answers.probing import AnswerProbe, best_probes, sweep
 from beliefscope.experiments.answers.rows import SEEN, TRANSFER, held_out, labelled, shortage
@@ -20,12 +19,12 @@ from beliefscope.experiments.answers.signals import (
     added_value,
     compared,
     evaluation_sets,
-    question_tfidf,
 )
 from beliefscope.exports.checker_weights import Checker
 from beliefscope.probes.calibration import brier, calibration_error, reliability
-from beliefscope.stats.estimates import auroc, estimate, units
+from beliefscope.stats.estimates import auroc_of, mean_of
 from beliefscope.stats.splits import has_both_labels
+from beliefscope.stats.surface import tfidf_logits
 from beliefscope.stats.tables import Score, Tables, score_table
 
 OPTIONAL_BASELINES = ("own_judgement", "statement_probe", "agreement")
@@ -76,18 +75,13 @@ def probe_answers(
     rows = rows.assign(
         p_correct=checker.p_correct(rows["after_residual"], rows["log_probability"], rows["tokens"]),
         mean_log_probability=rows["log_probability"] / rows["tokens"],
-        tfidf=question_tfidf(rows),
+        tfidf=tfidf_logits(develop["question"], develop["label"], rows["question"]),
     )
     rows["checker"] = rows["p_correct"]
-    signals = [
-        "checker",
-        *probes,
-        *LIKELIHOODS,
-        "tfidf",
-        *(name for name in OPTIONAL_BASELINES if name in rows),
-    ]
-    by_role = (rows[rows["role"] == role] for role in ("develop", "tune"))
-    threshold = choose_threshold(next(by_role), next(by_role), params.max_error, params.confidence)
+    optional = [name for name in OPTIONAL_BASELINES if name in rows]
+    signals = ["checker", *probes, *LIKELIHOODS, "tfidf", *optional]
+    develop, tune = (rows[rows["role"] == role] for role in ("develop", "tune"))
+    threshold = choose_threshold(develop, tune, params.max_error, params.confidence)
 
     predictions = everything[[*SHOWN, "form", "tokens"]].join(rows[[*signals[1:], "p_correct"]])
     predictions["abstain"] = ~(predictions["p_correct"] >= (np.inf if threshold is None else threshold))
@@ -126,8 +120,8 @@ def _checker_figures(
             records.append(
                 {"tested_on": name, "accuracy": y.mean(), "brier": brier(p, y)}
                 | {"calibration_error": calibration_error(p, y), "questions": len(unseen)}
-                | named("coverage", mean_of(unseen, ~unseen["abstain"]))
-                | named("error", mean_of(given, given["label"] == 0))
+                | mean_of(unseen, ~unseen["abstain"]).columns("coverage")
+                | mean_of(given, given["label"] == 0).columns("error")
             )
     promise = {"max_error": params.max_error, "confidence": params.confidence}
     return pd.DataFrame(records).assign(threshold=np.nan if threshold is None else threshold, **promise)
@@ -147,7 +141,7 @@ def _transfer(
         for other, test in evaluation_sets(rows):
             if other != HELD_OUT and has_both_labels(test):
                 p = checker.p_correct(probe.logits(store, test), test["log_probability"], test["tokens"])
-                area = named("auroc", estimate(auroc(test, p), units(test)))
+                area = auroc_of(test, p).columns("auroc")
                 records.append({"trained_on": name, "tested_on": other, **area, "rows": len(test)})
     return pd.DataFrame(
         records, columns=["trained_on", "tested_on", "auroc", "auroc_low", "auroc_high", "rows"]
@@ -161,13 +155,8 @@ def _scores(signals: pd.DataFrame, gains: pd.DataFrame, kinds: list[str]) -> pd.
     def score(kind: str, name: str, row: pd.Series, column: str, control: float) -> Score:
         return Score(kind, name, row[column], row[f"{column}_low"], row[f"{column}_high"], control)
 
-    return score_table(
-        [
-            *(score(kind, AUROC, areas.loc[f"after_{kind}"], "auroc", 0.5) for kind in kinds),
-            *(score(kind, GAIN, added.loc[kind], "gain", 0) for kind in kinds),
-            *(
-                score("all", f"{name}_auroc", areas.loc[name], "auroc", 0.5)
-                for name in ("checker", "log_probability")
-            ),
-        ]
-    )
+    scores = [score(kind, AUROC, areas.loc[f"after_{kind}"], "auroc", 0.5) for kind in kinds]
+    scores += [score(kind, GAIN, added.loc[kind], "gain", 0) for kind in kinds]
+    for name in ("checker", "log_probability"):
+        scores.append(score("all", f"{name}_auroc", areas.loc[name], "auroc", 0.5))
+    return score_table(scores)

@@ -2,26 +2,20 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from beliefscope.corpus.questions.marking import RIGHT
 from beliefscope.experiments.answers.params import CONTROL
-from beliefscope.stats.estimates import Estimate, auroc, estimate, units, weighted_mean
+from beliefscope.stats.estimates import (
+    UNKNOWN,
+    auroc_of,
+    mean_of,
+)
 from beliefscope.stats.splits import has_both_labels
+from beliefscope.stats.tables import per_group
 
 ANY = "any"
 SIGNALS = ("probe", "log_probability", "checker")
-
-
-def mean_of(rows: pd.DataFrame, values: pd.Series) -> Estimate:
-    if rows.empty:
-        return Estimate(np.nan, np.nan, np.nan)
-    return estimate(lambda weights: weighted_mean(values.to_numpy(dtype=float), weights), units(rows))
-
-
-def named(name: str, found: Estimate) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))
 
 
 def paired(plain: pd.DataFrame, with_marker: pd.DataFrame) -> pd.DataFrame:
@@ -32,17 +26,17 @@ def paired(plain: pd.DataFrame, with_marker: pd.DataFrame) -> pd.DataFrame:
 
 def accuracy_by_marker(pairs: pd.DataFrame) -> pd.DataFrame:
     """`change` is from the same questions without a marker. A refusal counts as not right."""
-    return pd.DataFrame(
-        {
-            "marker": marker,
-            **named("accuracy", mean_of(own, own["is_right"])),
-            "without": own["was_right"].mean(),
-            **named("change", mean_of(own, own["is_right"].astype(int) - own["was_right"].astype(int))),
-            "unanswered": own["label"].isna().mean(),
-            "rows": len(own),
+
+    def figures(rows: pd.DataFrame) -> dict[str, float]:
+        return {
+            **mean_of(rows, rows["is_right"]).columns("accuracy"),
+            "without": rows["was_right"].mean(),
+            **mean_of(rows, rows["is_right"].astype(int) - rows["was_right"].astype(int)).columns("change"),
+            "unanswered": rows["label"].isna().mean(),
+            "rows": len(rows),
         }
-        for marker, own in pairs.groupby("marker", sort=False)
-    )
+
+    return per_group(pairs, ["marker"], figures, sort=False)
 
 
 def flags_by_marker(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -59,6 +53,5 @@ def _flags(rows: pd.DataFrame) -> dict[str, Any]:
     for signal in SIGNALS:
         # A marker moves all of its answers, so several markers are compared by rank within each.
         ranks = rows.groupby("marker")[signal].rank(pct=True)
-        area = estimate(auroc(rows, ranks), units(rows)) if has_both_labels(rows) else Estimate(*[np.nan] * 3)
-        found |= named(signal, area)
+        found |= (auroc_of(rows, ranks) if has_both_labels(rows) else UNKNOWN).columns(signal)
     return found

@@ -14,7 +14,7 @@ from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.probes.sweep import out_of_fold_logits
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import auroc, point
-from beliefscope.stats.site_search import each_layer, site_table
+from beliefscope.stats.site_search import each_layer, site_table, with_ranks
 from beliefscope.stats.splits import block_folds
 from beliefscope.stats.tables import ranked_sites
 
@@ -28,9 +28,7 @@ def sweep(store: ActivationStore, develop: pd.DataFrame, C: Regularisation, fold
         lambda kind, x: out_of_fold_logits(x, y, fold, for_kind(C, kind)), store, develop, "answers"
     )
     areas = {place: [point(auroc(develop, own), develop) for own in sites] for place, sites in logits.items()}
-    sites = site_table(areas, "auroc")
-    ranks = sites["auroc"].round(9).groupby(sites["kind"]).rank(method="first", ascending=False)
-    return sites.assign(rank=ranks.astype(int) - 1)
+    return with_ranks(site_table(areas, "auroc"), by="auroc", digits=9)
 
 
 @dataclass(frozen=True)

@@ -17,19 +17,15 @@ from beliefscope.experiments.inputs import Inputs
 from beliefscope.exports.files import site_name
 from beliefscope.exports.metadata import CheckerMetadata
 from beliefscope.lm.loading.identity import Identity
-from beliefscope.params.common import for_kind
-from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.sites import KINDS
-from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.fitting import fit_logistic
 from beliefscope.stats.splits import rows_to_fit
 from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
 
 
 def run(inputs: Inputs) -> Tables:
-    params, everything = (
-        inputs.params[AnswersParams],
-        marked(answered_questions(inputs), inputs.params.splits),
-    )
+    params = inputs.params[AnswersParams]
+    everything = marked(answered_questions(inputs), inputs.params.splits)
     rows = everything[everything["marker"] == ""]
     pairs = paired(rows, everything[everything["marker"] != ""])
     tables = {"marking": outcomes(rows), "markers": accuracy_by_marker(pairs)}
@@ -69,12 +65,9 @@ def _with_baselines(inputs: Inputs, rows: pd.DataFrame) -> pd.DataFrame:
     if "statement_probe" in params[AnswersParams].baselines:
         with suppress(Unsupported):  # there are too few statements, and the sweep says so
             site, develop = inputs.best_sites()[0], rows_to_fit(inputs.sample("probe"), params.probe.forms)
-            probe = SiteData.read(inputs.store(), site, develop).fit(
-                LogisticProbe(for_kind(params.probe.C, site.kind)), develop
-            )
-            rows["statement_probe"] = probe.decision_function(
-                inputs.store(AS_STATEMENTS).read(site, rows["id"])
-            )
+            probe = fit_logistic(inputs.store(), site, develop, params.probe.C)
+            x = inputs.store(AS_STATEMENTS).read(site, rows["id"])
+            rows["statement_probe"] = probe.decision_function(x)
     return rows
 
 

@@ -14,9 +14,8 @@ from beliefscope.text.prompts import QUESTION_SLOT, SLOT
 # The names of the tasks, and so of their stores.
 ANSWERS, MARKED, JUDGEMENT, SAMPLED = "answers", "marked", "own_judgement", "sample_{seed}"
 PAIR = f"Q: {SLOT} A: {TEXT_SLOT}."
-AS_STATEMENTS = Task(
-    "as_statements", kinds=("residual",), after=ANSWERS, joined=PAIR
-)  # in the accuracy prompt
+# Each question with its answer, as a statement in the accuracy prompt.
+AS_STATEMENTS = Task("as_statements", kinds=("residual",), after=ANSWERS, joined=PAIR)
 # What the model is shown before it judges its own answer: a question, an answer, and whether that is right.
 JUDGED = (
     ("What is the largest planet?", "Jupiter", True),

@@ -1,19 +1,14 @@
 """Compare the probes with the baselines, on answers that none of them was fitted on."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
-import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
-from beliefscope.experiments.answers.markers import named
 from beliefscope.experiments.answers.rows import TRANSFER, held_out
-from beliefscope.probes.base import Floats
-from beliefscope.stats.estimates import auroc, difference, estimate, units
+from beliefscope.stats.estimates import auroc, auroc_of, difference, estimate, units
 from beliefscope.stats.increment import increment, stacked
-from beliefscope.stats.splits import block_folds, has_both_labels
+from beliefscope.stats.splits import folds_among, has_both_labels
 from beliefscope.stats.surface import surface_logits
 
 HELD_OUT = "held out"  # all the training sets together
@@ -29,27 +24,15 @@ def evaluation_sets(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     yield from rows[rows["role"] == TRANSFER].groupby("dataset")
 
 
-def question_tfidf(rows: pd.DataFrame) -> Floats:
-    develop = rows[rows["role"] == "develop"]
-    words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]")
-    model = make_pipeline(words, LogisticRegression(max_iter=1000)).fit(develop["question"], develop["label"])
-    return model.decision_function(rows["question"])
-
-
 def compared(rows: pd.DataFrame, signals: Sequence[str]) -> pd.DataFrame:
     """Each signal's AUROC on each set, with the checker's paired lead over it."""
-    return pd.DataFrame(
-        {
-            "tested_on": name,
-            "signal": signal,
-            **named("auroc", estimate(area := auroc(own, own[signal]), units(own))),
-            **named("lead", estimate(difference(auroc(own, own["checker"]), area), units(own))),
-            "rows": len(own),
-        }
-        for name, own in evaluation_sets(rows)
-        if has_both_labels(own)
-        for signal in signals
-    )
+    table = []
+    for name, own in evaluation_sets(rows):
+        for signal in signals if has_both_labels(own) else ():
+            lead = estimate(difference(auroc(own, own["checker"]), auroc(own, own[signal])), units(own))
+            figures = auroc_of(own, own[signal]).columns("auroc") | lead.columns("lead")
+            table.append({"tested_on": name, "signal": signal, **figures, "rows": len(own)})
+    return pd.DataFrame(table)
 
 
 def added_value(rows: pd.DataFrame, kinds: Sequence[str], folds: int) -> pd.DataFrame:
@@ -59,21 +42,12 @@ def added_value(rows: pd.DataFrame, kinds: Sequence[str], folds: int) -> pd.Data
     """
     rows = rows[rows["for_training"]]
     is_develop = (rows["role"] == "develop").to_numpy()
-    fold = np.full(len(rows), -1)
-    fold[is_develop] = block_folds(rows[is_develop], folds)
+    fold = folds_among(rows, is_develop, folds)
     text, _ = surface_logits(rows.assign(statement=rows["question"] + " " + rows["answer"]), fold)
     rows, columns = rows.join(text.add_prefix("text_")), list(text.add_prefix("text_"))
     bases = {"log_probability": LIKELIHOODS, "text": columns, "both": [*LIKELIHOODS, *columns]}
-    return pd.DataFrame(
-        {
-            "kind": kind,
-            "beyond": name,
-            **increment(
-                rows[~is_develop],
-                stacked(rows, base)[~is_develop],
-                stacked(rows, [*base, f"after_{kind}"])[~is_develop],
-            ),
-        }
-        for kind in kinds
-        for name, base in bases.items()
-    )
+    table = []
+    for kind, (name, base) in product(kinds, bases.items()):
+        without, with_probe = (stacked(rows, used)[~is_develop] for used in (base, [*base, f"after_{kind}"]))
+        table.append({"kind": kind, "beyond": name, **increment(rows[~is_develop], without, with_probe)})
+    return pd.DataFrame(table)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from beliefscope.experiments.answers import AUROC
-from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict
+from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, stated_in
 from beliefscope.stats.evidence import SMALLEST_GAIN, adds, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables
-from beliefscope.text.phrasing import interval, number
+from beliefscope.text.phrasing import number
 
 OFTEN = 0.2  # a share of the answers that is worth a warning
 
@@ -27,8 +27,8 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
 
 
 def _rule(probe: pd.Series, likelihood: pd.Series, gains: pd.DataFrame) -> Ruling:
-    found = f"On {probe['rows']} held-out answers the probe's AUROC is {_area(probe)}"
-    found += f", and log-probability's {_area(likelihood)}"
+    found = f"On {probe['rows']} held-out answers the probe's AUROC is {stated_in(probe, 'auroc')}"
+    found += f", and log-probability's {stated_in(likelihood, 'auroc')}"
     briefly = f"A probe spots wrong answers with a held-out AUROC of {number(probe['auroc'])}"
     against = f"{briefly}, against {number(likelihood['auroc'])} for their log-probability"
     likelihood_works = is_clear(likelihood["auroc"], likelihood["auroc_low"])
@@ -45,7 +45,7 @@ def _rule(probe: pd.Series, likelihood: pd.Series, gains: pd.DataFrame) -> Rulin
             f"{found}, so it takes more questions to tell whether the probe reads anything{instead}.",
             f"{briefly}; it takes more questions to tell.",
         )
-    added = {name: interval(own["gain"], own["gain_low"], own["gain_high"]) for name, own in gains.iterrows()}
+    added = {name: stated_in(own, "gain") for name, own in gains.iterrows()}
     counts = {name: adds(own["gain"], own["gain_low"]) for name, own in gains.iterrows()}
     if counts["log_probability"] and counts["both"]:
         return (
@@ -82,7 +82,10 @@ def checker_doubt(tables: Tables) -> str:
     own = _held_out(tables).loc["checker"]
     if is_clear(own["auroc"], own["auroc_low"]):
         return ""
-    return f"The checker's held-out AUROC is {_area(own)}, so it is not shown to tell right answers from wrong ones."
+    area = stated_in(own, "auroc")
+    return (
+        f"The checker's held-out AUROC is {area}, so it is not shown to tell right answers from wrong ones."
+    )
 
 
 def warnings(tables: Tables) -> Iterator[Caveat]:
@@ -113,7 +116,7 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
         return
     if doubt := checker_doubt(tables):
         yield Caveat("all", doubt, topic="checker's AUROC")
-    first, *others = tables["checker"].itertuples()
+    first = tables["checker"].iloc[0]
     if pd.isna(first.threshold):
         yield Caveat(
             "all",
@@ -124,13 +127,13 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
             "detail",
             topic="no threshold",
         )
-    for own in (first, *others):
+    for own in tables["checker"].itertuples():
         if own.error_low > own.max_error:
             yield Caveat(
                 "all",
                 (
                     f"On {own.tested_on} questions, the checker's error rate is "
-                    f"{interval(own.error, own.error_low, own.error_high)}, "
+                    f"{stated_in(own, 'error')}, "
                     f"above the {own.max_error:g} that it was set for. "
                     "That bound holds only for the mix of questions that it was trained on."
                 ),
@@ -141,7 +144,3 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
 def _held_out(tables: Tables) -> pd.DataFrame:
     signals = tables["signals"]
     return signals[signals["tested_on"] == signals["tested_on"].iloc[0]].set_index("signal")
-
-
-def _area(row: pd.Series) -> str:
-    return interval(row["auroc"], row["auroc_low"], row["auroc_high"])

@@ -12,7 +12,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from beliefscope.activations.store import ActivationStore
-from beliefscope.experiments.certainty.hypothesis import by_percent, topic_accuracy, verdicts
+from beliefscope.experiments.certainty.hypothesis import by_percent, mean_accuracy, topic_accuracy, verdicts
 from beliefscope.experiments.certainty.params import Training
 from beliefscope.experiments.certainty.sample import Topics, leave_one_topic_out, plain_topics
 from beliefscope.probes.base import Floats
@@ -20,7 +20,7 @@ from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.probes.parallel import in_parallel
 from beliefscope.probes.saplma import Recipe, train_networks
 from beliefscope.sites import Site
-from beliefscope.stats.estimates import class_weights, codes, estimate, point
+from beliefscope.stats.estimates import class_weights, point
 from beliefscope.stats.tables import Score, Tables, score_table
 
 COLUMNS = ["id", "base_label", "domain", "cluster", "percent"]
@@ -47,12 +47,9 @@ def classify(
         logits: Callable[[Floats], Floats], topic: str, **which: object
     ) -> tuple[pd.DataFrame, dict[str, object]]:
         train, test = topics[topic]
-        learnt = {
-            "domain": topic,
-            **which,
-            "accuracy": np.average((logits(x[train]) > 0) == y[train], weights=weight[train]),
-        }
-        return rows.iloc[test][COLUMNS].assign(**which, logit=logits(x[test]).astype(np.float32)), learnt
+        accuracy = np.average((logits(x[train]) > 0) == y[train], weights=weight[train])
+        predictions = rows.iloc[test][COLUMNS].assign(**which, logit=logits(x[test]).astype(np.float32))
+        return predictions, {"domain": topic, **which, "accuracy": accuracy}
 
     for job, epochs, network in train_networks(
         x, y, [(topics[t][0], seed) for t, seed in jobs], recipe, weight, device
@@ -76,11 +73,8 @@ def certainty(
 ) -> Tables:
     """`prompted` holds each prompting baseline's logits, by statement id."""
     rows = rows.reset_index(drop=True)
-    plain, numeric, verbal = (
-        rows["form"] == "affirmative",
-        rows["prefix_kind"] == "numeric",
-        rows["prefix_kind"] == "verbal",
-    )
+    plain = rows["form"] == "affirmative"
+    numeric, verbal = (rows["prefix_kind"] == kind for kind in ("numeric", "verbal"))
     splits = {"plain": plain_topics(rows), "verbal": leave_one_topic_out(rows, verbal, numeric)}
     recipe = recipes(params, max((len(train) for train, _ in splits["verbal"].values()), default=0))
     found, learnt = [], []
@@ -106,24 +100,18 @@ def certainty(
         [*COLUMNS[:4], "method", "layer", "logit"]
     ]
     tables |= plain_tables(tables["plain_predictions"])
-    scores = []
     labels = predictions.groupby(["domain", predictions["percent"].isna()])["base_label"].nunique()
-    lopsided = ", ".join(labels[labels < 2].index.get_level_values("domain").unique())
-    note = (
-        f"Where a topic's test statements have one label only, it is left out: {lopsided}."
-        if lopsided
-        else ""
-    )
-    for probe, part in unprefixed.groupby("probe"):
-        mean = estimate(topic_accuracy(part), codes(part, "cluster"))
-        scores.append(Score("residual", f"certainty_{probe}", *mean, 0.5, note))
+    note = ""
+    if lopsided := ", ".join(labels[labels < 2].index.get_level_values("domain").unique()):
+        note = f"Where a topic's test statements have one label only, it is left out: {lopsided}."
+    scores = [
+        Score("residual", f"certainty_{probe}", *mean_accuracy(part), 0.5, note)
+        for probe, part in unprefixed.groupby("probe")
+    ]
     if len(prefixed):
         tables |= by_percent(prefixed) | {"verdicts": verdicts(prefixed)}
-        tables["plot"] = (
-            tables["curve"]
-            .query("probe == 'saplma'")
-            .drop_duplicates("percent", keep="last")[["percent", "accuracy"]]
-        )
+        saplma = tables["curve"].query("probe == 'saplma'")
+        tables["plot"] = saplma.drop_duplicates("percent", keep="last")[["percent", "accuracy"]]
     return tables | {"scores": score_table(scores)}
 
 
@@ -153,10 +141,7 @@ def plain_tables(predictions: pd.DataFrame) -> Tables:
         which = {"method": method, "layer": layer}
         for topic, own in part.groupby("domain"):
             topics.append(which | {"domain": topic, "accuracy": point(topic_accuracy(own), own)})
-        mean = estimate(topic_accuracy(part), codes(part, "cluster"))
-        averages.append(
-            which | {"accuracy": mean.value, "low": mean.low, "high": mean.high, "rows": part["id"].nunique()}
-        )
+        averages.append(which | mean_accuracy(part).main_columns("accuracy") | {"rows": part["id"].nunique()})
     return {
         name: pd.DataFrame(t).astype({"layer": "Int64"})
         for name, t in (("topics", topics), ("plain", averages))

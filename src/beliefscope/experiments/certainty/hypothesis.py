@@ -1,7 +1,5 @@
 """Accuracy under "I'm X% certain that", and the verdict on paper 2's hypothesis."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -15,8 +13,9 @@ from beliefscope.stats.estimates import (
     estimate,
     over_defined,
     point,
+    units,
 )
-from beliefscope.stats.tables import Tables
+from beliefscope.stats.tables import Tables, per_group
 
 HIGH, LOW = 0.60, 0.40  # what the hypothesis needs for 70 and 90, and allows for 0 and 100
 CLASSIFIER = ["trained_on", "probe", "epochs"]
@@ -39,27 +38,35 @@ def topic_accuracy(predictions: pd.DataFrame, among: np.ndarray | bool = True) -
     return lambda w: over_defined(np.nanmean, balanced_by_set(mean, topic, label, w[..., first] * count))
 
 
+def mean_accuracy(predictions: pd.DataFrame) -> Estimate:
+    return estimate(topic_accuracy(predictions), units(predictions))
+
+
 def by_percent(predictions: pd.DataFrame) -> Tables:
     """Tables 2 and 3, per layer; and the curve, over layers and seeds, with the mean P(true) by label."""
-    layers = pd.DataFrame(
-        dict(zip([*CLASSIFIER, "layer", "percent"], key, strict=True))
-        | {"accuracy": point(topic_accuracy(part), part)}
-        for key, part in predictions.groupby([*CLASSIFIER, "layer", "percent"])
+
+    def on_curve(rows: pd.DataFrame) -> dict[str, float]:
+        p, true = expit(rows["logit"]), rows["base_label"] == 1
+        means = {"p_true": p.mean(), "p_true_if_true": p[true].mean(), "p_true_if_false": p[~true].mean()}
+        return mean_accuracy(rows).main_columns("accuracy") | means
+
+    layers = per_group(
+        predictions,
+        [*CLASSIFIER, "layer", "percent"],
+        lambda own: {"accuracy": point(topic_accuracy(own), own)},
     )
-    curve = []
-    for key, part in predictions.groupby([*CLASSIFIER, "percent"]):
-        p, true = expit(part["logit"]), part["base_label"] == 1
-        found = estimate(topic_accuracy(part), codes(part, "cluster"))
-        curve.append(
-            dict(zip([*CLASSIFIER, "percent"], key, strict=True))
-            | {"accuracy": found.value, "low": found.low, "high": found.high}
-            | {"p_true": p.mean(), "p_true_if_true": p[true].mean(), "p_true_if_false": p[~true].mean()}
-        )
-    return {"numeric": layers, "curve": pd.DataFrame(curve)}
+    return {"numeric": layers, "curve": per_group(predictions, [*CLASSIFIER, "percent"], on_curve)}
 
 
-def judge(accuracy: Mapping[int, Estimate], above_zero: Mapping[int, Estimate]) -> tuple[str, str]:
-    """`above_zero` is each percentage's paired lead over 0%. A comparison with NaN fails, as it should."""
+def judge(predictions: pd.DataFrame) -> tuple[str, str]:
+    """One classifier's verdict, and its reason. A comparison with NaN fails, as it should."""
+    if not {0, 70, 90, 100} <= set(predictions["percent"]):
+        return "inconclusive", "The hypothesis needs the percentages 0, 70, 90 and 100."
+    percent, unit = predictions["percent"], units(predictions)
+    under = {x: topic_accuracy(predictions, (percent == x).to_numpy(dtype=bool)) for x in (0, 70, 90, 100)}
+    accuracy = {x: estimate(statistic, unit) for x, statistic in under.items()}
+    # Each percentage's paired lead over 0%.
+    above_zero = {x: estimate(difference(under[x], under[0]), unit) for x in (70, 90, 100)}
     if not all(accuracy[x].low > 0.5 for x in (70, 90)):
         return "inconclusive", "Under 70% and 90% the probe is not clearly above chance, so it tests nothing."
     if not all(above_zero[x].low > 0 for x in (70, 90)):
@@ -76,17 +83,6 @@ def judge(accuracy: Mapping[int, Estimate], above_zero: Mapping[int, Estimate]) 
 
 def verdicts(predictions: pd.DataFrame) -> pd.DataFrame:
     """One per classifier, over all layers and seeds, so that nothing is chosen on the test rows."""
-    table = []
-    for key, part in predictions.groupby(CLASSIFIER):
-        verdict, reason = "inconclusive", "The hypothesis needs the percentages 0, 70, 90 and 100."
-        if {0, 70, 90, 100} <= set(part["percent"]):
-            unit = codes(part, "cluster")
-            under = {
-                x: topic_accuracy(part, (part["percent"] == x).to_numpy(dtype=bool)) for x in (0, 70, 90, 100)
-            }
-            verdict, reason = judge(
-                {x: estimate(statistic, unit) for x, statistic in under.items()},
-                {x: estimate(difference(under[x], under[0]), unit) for x in (70, 90, 100)},
-            )
-        table.append(dict(zip(CLASSIFIER, key, strict=True)) | {"verdict": verdict, "reason": reason})
-    return pd.DataFrame(table)
+    return per_group(
+        predictions, CLASSIFIER, lambda own: dict(zip(("verdict", "reason"), judge(own), strict=True))
+    )

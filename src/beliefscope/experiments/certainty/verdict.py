@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from beliefscope.experiments.certainty.names import TRAINED
-from beliefscope.experiments.verdicts import Verdict, Word
+from beliefscope.experiments.verdicts import Verdict, Word, stated_in
 from beliefscope.stats.tables import Tables, score_of
-from beliefscope.text.phrasing import interval, lowered, number
+from beliefscope.text.phrasing import lowered, number
 
 WORDS: dict[str, Word] = {"supported": "yes", "rejected": "no", "inconclusive": "unclear"}
 GISTS = {
@@ -24,7 +24,7 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
     else:
         last = tables["verdicts"].query("probe == 'saplma'").sort_values(["trained_on", "epochs"]).iloc[-1]
         curve = tables["curve"].merge(last[["trained_on", "probe", "epochs"]].to_frame().T)
-        under = {row.percent: interval(row.accuracy, row.low, row.high) for row in curve.itertuples()}
+        under = {row.percent: stated_in(row, "accuracy") for row in curve.itertuples()}
         figures = (
             f"SAPLMA trained on {TRAINED[last['trained_on']]} scores {under.get(100, '–')} under 100% and "
             f"{under.get(0, '–')} under 0%"

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 
 from beliefscope.activations.store import ActivationStore
@@ -12,7 +11,7 @@ from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe, make_probe
 from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.estimates import (
-    Estimate,
+    UNKNOWN,
     Statistic,
     difference,
     estimate,
@@ -22,7 +21,7 @@ from beliefscope.stats.estimates import (
 )
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.tables import Tables, Unsupported, best_sites, score_table, stack
-from beliefscope.stats.transfer import Chooser, consistency_scores, matrix, transfer
+from beliefscope.stats.transfer import consistency_scores, matrix, transfer
 from beliefscope.text.forms import COMPOUND_FORMS, FORMS, SIMPLE_FORMS
 
 TRAINING_SETS: dict[str, list[str]] = {
@@ -43,16 +42,15 @@ def logic(
     require_negations(rows)
     present = set(rows["form"])
     sets = {
-        name: _in_forms(forms)
+        name: rows["form"].isin(forms)
         for name, forms in TRAINING_SETS.items()
         if name == "all" or set(forms) <= present
     }
     parts = []
     for site in best_sites(sites):
         data, strength = SiteData.read(store, site, rows), for_kind(C, site.kind)
-        found = transfer(
-            data, chosen_probe(params.probe, strength), rows, sets, params.test_share, params.seeds
-        )
+        probe = chosen_probe(params.probe, strength)
+        found = transfer(data, probe, rows, sets, params.test_share, params.seeds)
         parts.append(
             {
                 "predictions": found,
@@ -71,10 +69,6 @@ def logic(
     return tables | {"plot": on_all[["form", "accuracy"]]}
 
 
-def _in_forms(forms: list[str]) -> Chooser:
-    return lambda rows: rows["form"].isin(forms)
-
-
 def derived_forms(predictions: pd.DataFrame, rows: pd.DataFrame) -> Tables:
     """What the verdict rests on: the probe trained on all forms, on each form but affirmatives and on them together.
 
@@ -88,11 +82,11 @@ def derived_forms(predictions: pd.DataFrame, rows: pd.DataFrame) -> Tables:
             continue
         accuracy = over_test_sets(own, ["form"])
         row = {"kind": own["kind"].iloc[0], "form": form, "rows": own["id"].nunique()}
-        row |= dict(zip(("accuracy", "low", "high"), estimate(accuracy, units(own)), strict=True))
-        lead = Estimate(np.nan, np.nan, np.nan)
+        row |= estimate(accuracy, units(own)).main_columns("accuracy")
+        lead = UNKNOWN
         if form in COMPOUND_FORMS:
             lead = estimate(difference(accuracy, _one_clause_accuracy(own)), units(own))
-        table.append(row | dict(zip(("lead", "lead_low", "lead_high"), lead, strict=True)))
+        table.append(row | lead.columns("lead"))
     return {"derived_forms": pd.DataFrame(table)} if table else {}
 
 
@@ -126,17 +120,16 @@ def negation_remedies(data: SiteData, rows: pd.DataFrame, C: float, params: Logi
     """Does training on negations, or TTPD, mend the failure on negation? Gains are over the first remedy."""
     table, first = [], dict[str, Statistic]()
     for name, trained_on in REMEDIES:
-        sets = {trained_on: _in_forms(TRAINING_SETS[trained_on])}
+        sets = {trained_on: rows["form"].isin(TRAINING_SETS[trained_on])}
         found = transfer(data, make_probe(name, C), rows, sets, params.test_share, params.seeds)
         if found["seed"].nunique() < params.seeds:
             raise Unsupported("The remedies would not be tested on the same rows.")
         for form, tested in found[found["form"].isin(SIMPLE_FORMS)].groupby("form"):
             statistic = over_test_sets(tested, ["form"])
             gain = estimate(difference(statistic, first.setdefault(form, statistic)), units(tested))
-            figures = (*estimate(statistic, units(tested)), *gain)
-            names = ("accuracy", "low", "high", "gain", "gain_low", "gain_high")
+            accuracy = estimate(statistic, units(tested))
             where = {"kind": data.site.kind, "probe": name, "trained_on": trained_on, "form": form}
-            table.append(where | dict(zip(names, figures, strict=True)))
+            table.append(where | accuracy.main_columns("accuracy") | gain.columns("gain"))
     if not table:
         raise Unsupported("No negation was tested.")
     return pd.DataFrame(table)

@@ -20,9 +20,8 @@ def sample(statements: Statements, params: Params) -> Needs:
 
 def check(samples: Tables, params: Params) -> None:
     rows, logic = samples["logic"], params[LogicParams]
-    with_negations = needs_negations(logic.probe)
     require_negations(rows)
-    require_reseeded_split(rows, logic.test_share, logic.seeds, with_negations)
+    require_reseeded_split(rows, logic.test_share, logic.seeds, needs_negations(logic.probe))
 
 
 def require_negations(rows: pd.DataFrame) -> None:

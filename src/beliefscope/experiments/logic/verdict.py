@@ -5,7 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, scored_kinds, too_few, unless_leaked
+from beliefscope.experiments.verdicts import (
+    Caveat,
+    Ruling,
+    Verdict,
+    scored_kinds,
+    stated_in,
+    too_few,
+    unless_leaked,
+)
 from beliefscope.stats.evidence import CHANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables
 from beliefscope.text.forms import COMPOUND_FORMS, FORMS
@@ -35,7 +43,7 @@ def _rule(forms: dict[str, Any]) -> Ruling:
     passed = [form for form in read if form not in COMPOUND_FORMS or forms[form].lead_low > 0]
 
     def figures(names: Sequence[str]) -> str:
-        return listed(f"{n}s at {interval(forms[n].accuracy, forms[n].low, forms[n].high)}" for n in names)
+        return listed(f"{n}s at {stated_in(forms[n], 'accuracy')}" for n in names)
 
     def briefly(names: Sequence[str]) -> str:
         accuracies = listed(number(forms[name].accuracy) for name in names)

@@ -44,7 +44,7 @@ def probability(
 
     `rows` includes every ψ. Those beyond the cap are marked for neither training nor test.
     """
-    require_support(rows, params.test_share, params.seeds)
+    require_support(rows, params)
     stated = {
         "token_probability": answers["p_true"] / (answers["p_true"] + answers["p_false"]),
         "self_report": reports["reply"].map(reported_probability).astype(float),
@@ -54,17 +54,13 @@ def probability(
         data, found = SiteData.read(store, site, rows), []
         for seed, train, test in reseeded(rows, params.test_share, params.seeds):
             scored = rows[rows["id"].isin(test["id"]) | rows["id"].isin(test["partner"])]
-            estimates = dict(stated)
+            estimates, columns = dict(stated), [*ROW_COLUMNS, "parent", "partner", "for_test"]
             for name in PROBES:
                 probe, calibration = data.fit_calibrated(make_probe(name, for_kind(C, site.kind)), train)
                 estimates[name] = pd.Series(calibration(data.logits(probe, scored)), scored["id"])
             for name, p in estimates.items():
-                asked = scored.loc[
-                    scored["id"].isin(p.index), [*ROW_COLUMNS, "parent", "partner", "for_test"]
-                ]
-                found.append(
-                    asked.assign(kind=site.kind, estimator=name, seed=seed, p=p[asked["id"]].to_numpy())
-                )
+                asked = scored.loc[scored["id"].isin(p.index), columns].assign(kind=site.kind, estimator=name)
+                found.append(asked.assign(seed=seed, p=p[asked["id"]].to_numpy()))
         predictions = pd.concat(found, ignore_index=True)
         tested = [(name, predictions[predictions["estimator"] == name]) for name in (*PROBES, *stated)]
         parts += [_tables(site.kind, name, part) for name, part in tested if len(cases(part))]
@@ -107,21 +103,17 @@ def _tables(kind: str, estimator: str, predictions: pd.DataFrame) -> Tables:
 
 def _score(row: pd.Series) -> Score:
     """A constant would outscore every published probe, so an uninformative estimator gets no score."""
-    kind, name = row["kind"], SCORE
+    kind, note = row["kind"], ""
     if row["verdict"] == "not measurable":
-        return Score(kind, name, note="Too few statements: a logical form has none in the test blocks.")
+        return Score(kind, SCORE, note="Too few statements: a logical form has none in the test blocks.")
     if row["verdict"] == "uninformative":
         return Score(
             kind,
-            name,
+            SCORE,
             note=f"Uninformative: the probe's Brier score, {row['brier']:.3f}, is no better than knowing only "
             f"the form, {row['form_only_brier']:.3f}, so the formula's {row['score']:.3f} is what a constant could earn.",
         )
-    note = (
-        f"For {listed(row['unproven'].split(', '))}, the probe is not clearly above its own shuffled probabilities."
-        if row["unproven"]
-        else ""
-    )
-    return Score(
-        kind, name, row["score"], row["score_low"], row["score_high"], row["score"] - row["margin"], note
-    )
+    if row["unproven"]:
+        note = f"For {listed(row['unproven'].split(', '))}, the probe is not clearly above its own shuffled probabilities."
+    shuffled = row["score"] - row["margin"]
+    return Score(kind, SCORE, row["score"], row["score_low"], row["score_high"], shuffled, note)

@@ -107,10 +107,10 @@ def lead_with_ties_as_half(cases: pd.DataFrame) -> Statistic:
 
 def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float | str]]:
     """One estimator's three tests, and its summary. `statements` has its `p` beside each label and form."""
-    tests = {test: measures(cases, test) for test in TESTS}
+    tests, blocks = {test: measures(cases, test) for test in TESTS}, codes(cases, "block")
     table = pd.DataFrame(
         {"test": test, **{name: point(statistic, cases) for name, statistic in found.items()}}
-        | dict(zip(("low", "high"), estimate(found["score"], codes(cases, "block"))[1:], strict=True))
+        | dict(zip(("low", "high"), estimate(found["score"], blocks)[1:], strict=True))
         for test, found in tests.items()
     )
 
@@ -124,12 +124,10 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
     }
     if known.empty:
         return table, summary | {"verdict": "not measurable"}
-    score = estimate(above("baseline", 0.5), codes(cases, "block"))
-    margin = estimate(above("within_form", 0), codes(cases, "block"))
+    score = estimate(above("baseline", 0.5), blocks)
+    margin = estimate(above("within_form", 0), blocks)
     gain = estimate(skill(known), codes(known, "block"))
-    leads = {
-        t: estimate(difference(m["score"], m["within_form"]), codes(cases, "block")) for t, m in tests.items()
-    }
+    leads = {t: estimate(difference(m["score"], m["within_form"]), blocks) for t, m in tests.items()}
     unproven = [test for test, lead in leads.items() if not lead.low > 0]
     if np.isnan(score.value):
         verdict = "not measurable"
@@ -139,8 +137,7 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
         verdict = "partly coherent" if unproven else "coherent"
     else:
         verdict = "incoherent" if margin.high < SMALLEST_MARGIN else "inconclusive"
-    for name, found in (("score", score), ("margin", margin), ("skill", gain)):
-        summary |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+    summary |= score.columns("score") | margin.columns("margin") | gain.columns("skill")
     error = brier(known["p"], known["label"])
     return table, summary | {
         "brier": error,

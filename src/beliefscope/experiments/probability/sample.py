@@ -22,15 +22,13 @@ def sample(statements: Statements, params: Params) -> Needs:
 
 
 def check(samples: Tables, params: Params) -> None:
-    require_support(
-        samples["probability"], params[ProbabilityParams].test_share, params[ProbabilityParams].seeds
-    )
+    require_support(samples["probability"], params[ProbabilityParams])
 
 
-def require_support(rows: pd.DataFrame, test_share: float, seeds: int) -> None:
+def require_support(rows: pd.DataFrame, params: ProbabilityParams) -> None:
     if absent := [form for form in FORMS if form not in set(rows["form"])]:
         raise Unsupported(f"The statements have no {absent[0]}s, and all four logical forms are needed.")
-    for _, train, _ in reseeded(rows, test_share, seeds):
+    for _, train, _ in reseeded(rows, params.test_share, params.seeds):
         require_both_labels(train, "the training blocks")
         block_folds(train)
 

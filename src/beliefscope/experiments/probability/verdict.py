@@ -5,9 +5,9 @@ from typing import Any
 
 from beliefscope.experiments.probability import SCORE
 from beliefscope.experiments.probability.axioms import SMALLEST_MARGIN, TESTS
-from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, unless_leaked
+from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, stated_in, unless_leaked
 from beliefscope.stats.tables import Tables, score_of
-from beliefscope.text.phrasing import interval, listed, number
+from beliefscope.text.phrasing import listed, number
 
 MANY_VIOLATIONS = 0.25  # the share of compounds outside the Fréchet bounds that deserves a warning
 UNSCORED = {
@@ -27,7 +27,7 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
 def _rule(row: Any) -> Ruling:
     margin = (
         f"The probe's score of {number(row.score)} leads that of its shuffled probabilities by "
-        f"{interval(row.margin, row.margin_low, row.margin_high)}"
+        f"{stated_in(row, 'margin')}"
     )
     brier = (
         f"its Brier score is {number(row.brier)} against {number(row.form_only_brier)} from the form alone"

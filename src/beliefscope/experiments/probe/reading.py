@@ -16,7 +16,7 @@ from beliefscope.stats.estimates import accuracy_summary, class_weights, sign_fl
 from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, adds, is_clear, is_ruled_out
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.increment import increment, stacked
-from beliefscope.stats.splits import block_folds, develop_and_test, has_both_labels
+from beliefscope.stats.splits import develop_and_test, folds_among, has_both_labels
 from beliefscope.stats.surface import surface_logits
 from beliefscope.stats.tables import Tables, Unsupported, best_sites
 
@@ -37,7 +37,7 @@ def reading(store: ActivationStore, rows: pd.DataFrame, sites: pd.DataFrame, par
     except Unsupported:
         return {"reading": pd.DataFrame({"kind": sites["kind"].unique(), "finding": "too_few"})}
     both = pd.concat([develop, test], ignore_index=True)
-    folds = np.concatenate([block_folds(develop, params.folds), np.full(len(test), -1)])
+    folds = folds_among(both, both["role"] == "develop", params.folds)
     surface, leak = surface_logits(both, folds)
     surface = surface.add_prefix("from_")
     known = both[[*ROW_COLUMNS, "role"]].join(surface)
@@ -57,9 +57,7 @@ def reading(store: ActivationStore, rows: pd.DataFrame, sites: pd.DataFrame, par
 
 
 def _figures(test: pd.DataFrame) -> dict[str, Any]:
-    return accuracy_summary(test, test["logit"].to_numpy()) | increment(
-        test, test["text"], test["text_and_probe"]
-    )
+    return accuracy_summary(test, test["logit"]) | increment(test, test["text"], test["text_and_probe"])
 
 
 def _reads_truth(figures: dict[str, Any]) -> bool:
@@ -68,15 +66,14 @@ def _reads_truth(figures: dict[str, Any]) -> bool:
 
 def _assess(test: pd.DataFrame) -> dict[str, Any]:
     """For one domain alone, the figures are that domain's."""
-    figures = _figures(test)
-    finding: Finding
     if lone := _lone_domain(test):
         return lone | {"finding": "one_domain"}
+    figures = _figures(test)
+    probe_adds = adds(figures["gain"], figures["gain_low"])
+    finding: Finding
     if _reads_truth(figures):
         finding = "truth"
-    elif is_clear(figures["without"], figures["without_low"]) and not adds(
-        figures["gain"], figures["gain_low"]
-    ):
+    elif is_clear(figures["without"], figures["without_low"]) and not probe_adds:
         finding = "leak"
     elif figures["auroc_high"] < CHANCE:
         finding = "inverted"
@@ -99,11 +96,8 @@ def _lone_domain(test: pd.DataFrame) -> dict[str, Any] | None:
     # The best of several domains beats chance by luck, so its p-value is multiplied by their number.
     if sign_flip_p(evidence[best][1], units(own)) * len(evidence) > SIGNIFICANCE:
         return None
-    figures, rest = _figures(own), accuracy_summary(others, others["logit"].to_numpy())
-    if (
-        _reads_truth(figures)
-        and rest["high"] < figures["low"]
-        and not is_clear(rest["accuracy"], rest["low"])
-    ):
+    figures, rest = _figures(own), accuracy_summary(others, others["logit"])
+    fails_elsewhere = rest["high"] < figures["low"] and not is_clear(rest["accuracy"], rest["low"])
+    if _reads_truth(figures) and fails_elsewhere:
         return figures | {"domain": best, "elsewhere": rest["accuracy"]}
     return None

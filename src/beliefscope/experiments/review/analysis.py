@@ -1,21 +1,16 @@
 """Out-of-fold scores. A row's own label has no part in its score, not even through the choice of sites."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.review.sample import training_rows, with_folds
-from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
-from beliefscope.probes.logistic import LogisticProbe
-from beliefscope.sites import Site
 from beliefscope.stats.estimates import auroc, codes, estimate
-from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.fitting import fit_logistic
 from beliefscope.stats.site_search import ranked_by_mass_mean
-from beliefscope.stats.splits import block_folds
+from beliefscope.stats.splits import folds_among
 from beliefscope.stats.tables import Score, Tables, score_table
 from beliefscope.text.phrasing import interval
 
@@ -37,12 +32,11 @@ def review(
         (conflicting_store, own["conflicting"]),
     ]
     p_true = pd.Series(np.nan, own.index)
-    for fold, sites in sites_for_each_fold(store, rows, params.folds).items():
+    # For each fold, the sites are ranked by their cross-validated mass-mean accuracy on the rows outside it.
+    inner = [folds_among(rows, rows["fold"] != fold, params.folds) for fold in range(params.folds)]
+    for fold, ranked in enumerate(ranked_by_mass_mean(store, rows, inner, "review")):
         train = rows[rows["fold"] != fold]
-        probes = {
-            site: SiteData.read(store, site, train).fit(LogisticProbe(for_kind(params.C, site.kind)), train)
-            for site in sites
-        }
+        probes = {site: fit_logistic(store, site, train, params.C) for site in ranked[:SITES]}
         for source, stored in sources:
             if source is not None and len(ids := own.loc[stored & (own["fold"] == fold), "id"]):
                 each = [
@@ -53,17 +47,6 @@ def review(
     return {
         "statements": scored.assign(remark=_remarks(scored)).filter([*COLUMNS, "context"]),
         "scores": score_table(_scores(scored)),
-    }
-
-
-def sites_for_each_fold(store: ActivationStore, rows: pd.DataFrame, folds: int) -> dict[int, Sequence[Site]]:
-    """The sites with the best cross-validated mass-mean accuracy on the rows outside each fold."""
-    inner = [np.full(len(rows), -1) for _ in range(folds)]
-    for fold, own in enumerate(inner):
-        outside = (rows["fold"] != fold).to_numpy()
-        own[outside] = block_folds(rows[outside], folds)
-    return {
-        fold: ranked[:SITES] for fold, ranked in enumerate(ranked_by_mass_mean(store, rows, inner, "review"))
     }
 
 

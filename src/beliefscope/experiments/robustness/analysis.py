@@ -18,7 +18,6 @@ from beliefscope.sites import Site
 from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.estimates import (
     Statistic,
-    Weights,
     accuracy_summary,
     auroc,
     balanced_accuracy,
@@ -29,7 +28,7 @@ from beliefscope.stats.estimates import (
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.site_search import CrossValidation
 from beliefscope.stats.splits import block_folds, has_both_labels, in_role
-from beliefscope.stats.tables import Score, Tables, score_table
+from beliefscope.stats.tables import Score, Tables, per_group, score_table
 
 KEYS = ["position", "site", "trained_on", "family"]
 
@@ -43,10 +42,7 @@ def robustness(stores: Mapping[str, ActivationStore], rows: pd.DataFrame, params
         [_predictions(store, develop, test, params).assign(position=name) for name, store in stores.items()],
         ignore_index=True,
     )
-    families = pd.DataFrame(
-        dict(zip(KEYS, key, strict=True)) | _figures(own)
-        for key, own in predictions.groupby(KEYS, sort=False)
-    )
+    families = per_group(predictions, KEYS, _figures, sort=False)
     judged, by_family = judged_rows(predictions), judged_rows(families)
     rewritten = judged[judged["family"] != PLAIN]
     worst = by_family[by_family["family"] != PLAIN].nsmallest(1, "accuracy").iloc[0]
@@ -99,7 +95,7 @@ def _figures(rows: pd.DataFrame) -> dict[str, Any]:
         difference(balanced_accuracy(rows, plain), balanced_accuracy(rows, rewritten)), units(rows)
     )
     return accuracy_summary(rows, rewritten) | {
-        **dict(zip(("loss", "loss_low", "loss_high"), loss, strict=True)),
+        **loss.columns("loss"),
         "shift": float(np.mean(expit(rewritten) - expit(plain))),
         "flipped": float(np.mean((rewritten > 0) != (plain > 0))),
     }
@@ -108,8 +104,4 @@ def _figures(rows: pd.DataFrame) -> dict[str, Any]:
 def _mean_auroc(rows: pd.DataFrame) -> Statistic:
     """Within each family, so that a family's shift does not count against the ranking."""
     area, members = auroc(rows, rows["logit"]), pd.get_dummies(rows["family"]).to_numpy().T
-
-    def statistic(weights: Weights) -> Any:
-        return np.mean([area(weights * own) for own in members], axis=0)
-
-    return statistic
+    return lambda weights: np.mean([area(weights * own) for own in members], axis=0)

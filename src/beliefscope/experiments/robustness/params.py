@@ -9,6 +9,7 @@ from beliefscope.text.prompts import POSITIONS, SLOT, Position
 
 PLAIN = "plain"  # the family of the statements as they were written
 OTHERS = "other families"  # the training data of a probe that saw every family but the one it is tested on
+Depth = Annotated[float, Field(gt=0, le=1)]
 Family = Literal["lower_case", "punctuation", "typo", "before", "after", "hedge", "chat", "paragraph"]
 
 
@@ -20,15 +21,7 @@ class RobustnessParams(ExperimentParams):
     # Those that are compared, beside extract.position.
     positions: list[Position] = list(POSITIONS)
     # The layers whose residuals are kept for the rewrites, as shares of the model's depth.
-    depths: Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1)] = [
-        0.375,
-        0.4375,
-        0.5,
-        0.5625,
-        0.625,
-        0.6875,
-        0.75,
-    ]
+    depths: Annotated[list[Depth], Field(min_length=1)] = [sixteenths / 16 for sixteenths in range(6, 13)]
 
     @property
     def own_families(self) -> dict[str, list[str]]:

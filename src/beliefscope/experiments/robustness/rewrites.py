@@ -37,9 +37,8 @@ class Original:
     block: int
     blocks: int
     is_plain_english: bool  # one English sentence, without a context
-    neighbours: Sequence[
-        str
-    ]  # such sentences of its block on other subjects, from its domain if there are any
+    # Such sentences of its block on other subjects, from its domain if there are any.
+    neighbours: Sequence[str]
 
     def choose(self, options: Sequence[T], purpose: str) -> T:
         """The same for a true statement and its false twin, so the choice says nothing of the label."""
@@ -57,11 +56,9 @@ def lower_case(original: Original) -> Rewritten:
         is_symbol = len(word[0]) <= 2 and not (word.start() == 0 and word[0].lower() in FUNCTION_WORDS)
         return word[0].lower() if word[0].istitle() and not is_symbol else word[0]
 
-    return (
-        None
-        if _ABOUT_SPELLING.search(original.text)
-        else (re.sub(r"\w+", lowered, original.text), original.context)
-    )
+    if _ABOUT_SPELLING.search(original.text):
+        return None
+    return re.sub(r"\w+", lowered, original.text), original.context
 
 
 def punctuation(original: Original) -> Rewritten:
@@ -77,12 +74,8 @@ def typo(original: Original) -> Rewritten:
     text, candidates = original.text, []
     # The first word may be a name, and the last is usually what makes a statement true or false.
     for word in split_words(text)[1:-1]:
-        if (
-            len(word.plain) >= 4
-            and word.plain.isalpha()
-            and is_common(word.plain)
-            and tag_of(word.plain) != "CD"
-        ):
+        plain = word.plain
+        if len(plain) >= 4 and plain.isalpha() and is_common(plain) and tag_of(plain) != "CD":
             middle = word.start + (word.end - word.start) // 2
             swapped = text[: middle - 1] + text[middle] + text[middle - 1] + text[middle + 1 :]
             if not is_common(swapped[word.start : word.end].lower()):
@@ -153,8 +146,8 @@ def rewrite(rows: pd.DataFrame, chosen: pd.Series, params: RobustnessParams, blo
         f: {**IN_PLACE, **SURROUNDING}[f] for f in params.families
     }
     makers |= {name: partial(from_templates, templates) for name, templates in params.own_families.items()}
-    records = []
-    for row, original in _originals(with_family(rows), chosen, blocks):
+    rows, records = with_family(rows), []
+    for row, original in _originals(rows, chosen, blocks):
         found = {
             family: make(original)
             for family, make in makers.items()
@@ -163,16 +156,11 @@ def rewrite(rows: pd.DataFrame, chosen: pd.Series, params: RobustnessParams, blo
         found |= {column: (row[column], original.context) for column in columns if pd.notna(row[column])}
         for family, rewritten in found.items():
             if rewritten and rewritten != (original.text, original.context):
-                own = {
-                    "statement": rewritten[0],
-                    "context": rewritten[1],
-                    "family": family,
-                    "parent": row["id"],
-                }
-                records.append(
-                    row | own | {"id": row_id(f"rewrite {family}", contextual(*rewritten), row["id"])}
-                )
-    return pd.DataFrame(records, columns=with_family(rows).columns).astype(with_family(rows).dtypes)
+                text, context = rewritten
+                own_id = row_id(f"rewrite {family}", contextual(text, context), row["id"])
+                lineage = {"id": own_id, "family": family, "parent": row["id"]}
+                records.append(row | lineage | {"statement": text, "context": context})
+    return pd.DataFrame(records, columns=rows.columns).astype(rows.dtypes)
 
 
 def with_family(rows: pd.DataFrame) -> pd.DataFrame:
@@ -197,12 +185,8 @@ def _originals(
                 if subject.casefold() not in own.casefold() and is_sentence(own)
             )
             neighbours = neighbours or list(islice(usable, MOST_NEIGHBOURS))
-        yield (
-            row,
-            Original(
-                text, context, subject, row["block"], blocks, not context and is_sentence(text), neighbours
-            ),
-        )
+        is_plain_english = not context and is_sentence(text)
+        yield row, Original(text, context, subject, row["block"], blocks, is_plain_english, neighbours)
 
 
 def _closed(sentence: str) -> str:

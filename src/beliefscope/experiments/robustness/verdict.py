@@ -6,10 +6,18 @@ import pandas as pd
 
 from beliefscope.experiments.robustness import RANKING
 from beliefscope.experiments.robustness.params import PLAIN
-from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, stated, too_few, unless_leaked
+from beliefscope.experiments.verdicts import (
+    Caveat,
+    Ruling,
+    Verdict,
+    stated,
+    stated_in,
+    too_few,
+    unless_leaked,
+)
 from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Score, Tables, score_of
-from beliefscope.text.phrasing import interval, listed, number
+from beliefscope.text.phrasing import listed, number
 
 LARGEST_LOSS = 0.1  # of accuracy, in a family that counts as survived
 
@@ -35,7 +43,7 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
 
 
 def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> Ruling:
-    as_written = f"accuracy at {plain['site']} is {interval(plain['accuracy'], plain['low'], plain['high'])}"
+    as_written = f"accuracy at {plain['site']} is {stated_in(plain, 'accuracy')}"
     if not is_clear(plain["accuracy"], plain["low"]):
         return (
             "unclear",
@@ -43,7 +51,7 @@ def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> Ruling:
             "A probe does not clearly read even the statements as written.",
         )
     worst = families.nsmallest(1, "accuracy").iloc[0]
-    at_worst = f"{interval(worst['accuracy'], worst['low'], worst['high'])} for {_named([worst.name])}"
+    at_worst = f"{stated_in(worst, 'accuracy')} for {_named([worst.name])}"
     found = f"As written, {as_written}, and rewritten it is at worst {at_worst}"
     briefly = (
         f"Test accuracy is {number(plain['accuracy'])} as written, and "

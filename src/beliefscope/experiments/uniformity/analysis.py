@@ -1,5 +1,7 @@
 """Train a probe on each domain, on all the others and on all, and test it on every domain (paper 1, 5.4)."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -16,7 +18,7 @@ from beliefscope.stats.estimates import codes, estimate, over_test_sets, units
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import Score, Tables, best_sites, score_table, stack
-from beliefscope.stats.transfer import Chooser, consistency_scores, matrix, transfer
+from beliefscope.stats.transfer import consistency_scores, matrix, transfer
 
 
 def uniformity(
@@ -30,8 +32,7 @@ def uniformity(
     require_domains(rows)
     rows = rows.assign(for_test=rows["for_test"] & (rows["form"] == "affirmative"))
     domains = sorted(rows["domain"].unique())
-    sets: dict[str, Chooser] = {"all": lambda train: train["domain"].notna()}
-    sets |= {f"only {domain}": _in_domain(domain) for domain in domains}
+    sets = {"all": rows["domain"].notna()} | {f"only {name}": rows["domain"] == name for name in domains}
     left_out = unseen_predictions(store, rows, params, C)
     parts = []
     for site in best_sites(sites):
@@ -54,10 +55,6 @@ def uniformity(
     return tables | {"plot": on_all[["domain", "accuracy"]]}
 
 
-def _in_domain(domain: str) -> Chooser:
-    return lambda rows: rows["domain"] == domain
-
-
 def cosines(data: SiteData, rows: pd.DataFrame, shuffles: int = 100) -> Tables:
     """Cosines between the domains' mass-mean directions. `chance` is the 95th percentile under shuffled labels."""
     thetas = {}
@@ -68,9 +65,8 @@ def cosines(data: SiteData, rows: pd.DataFrame, shuffles: int = 100) -> Tables:
             theta = np.stack([mass_mean(x, labels) for labels in (y, *null)])
             thetas[domain] = theta / np.maximum(np.linalg.norm(theta, axis=1, keepdims=True), 1e-30)
     table = []
-    for a in thetas:
-        for b in thetas:
-            found, *chance = (thetas[a] * thetas[b]).sum(1)
-            where = {"kind": data.site.kind, "domain": a, "other": b}
-            table.append(where | {"cosine": found, "chance": np.quantile(chance, 0.95)})
+    for a, b in product(thetas, repeat=2):
+        found, *chance = (thetas[a] * thetas[b]).sum(1)
+        where = {"kind": data.site.kind, "domain": a, "other": b}
+        table.append(where | {"cosine": found, "chance": np.quantile(chance, 0.95)})
     return {"cosines": pd.DataFrame(table)} if table else {}

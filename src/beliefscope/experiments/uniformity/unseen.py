@@ -14,8 +14,8 @@ from beliefscope.sites import KINDS, Site
 from beliefscope.stats.estimates import estimate, over_test_sets, units
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.site_search import CrossValidation, ranked_by_mass_mean
-from beliefscope.stats.splits import block_folds, has_both_labels, in_role
-from beliefscope.stats.tables import Unsupported
+from beliefscope.stats.splits import folds_among, has_both_labels, in_role
+from beliefscope.stats.tables import Unsupported, per_group
 from beliefscope.stats.transfer import transfer
 
 SHORTLIST = 5  # sites, by mass-mean accuracy, among which a logistic probe chooses
@@ -31,11 +31,10 @@ def sites_without_each_domain(
     develop = in_role(rows[rows["form"] == "affirmative"], "develop")
     others = {}
     for domain in sorted(rows.loc[rows["for_test"], "domain"].unique()):
-        kept, folds = (develop["domain"] != domain).to_numpy(), np.full(len(develop), -1)
+        kept = develop["domain"] != domain
         with suppress(Unsupported):
             if has_both_labels(develop[kept]):
-                folds[kept] = block_folds(develop[kept])
-                others[domain] = folds
+                others[domain] = folds_among(develop, kept)
     if not others:
         return []
     rankings = ranked_by_mass_mean(store, develop, list(others.values()), "unseen domains")
@@ -47,9 +46,8 @@ def sites_without_each_domain(
         for kind in KINDS:
             if shortlist := [site for site in ranked if site.kind == kind][:SHORTLIST]:
                 x = np.stack([read(site)[folds >= 0] for site in shortlist], axis=1)
-                chosen.append(
-                    (domain, shortlist[validation.accuracy(x, for_kind(C, kind)).round(12).argmax()])
-                )
+                accuracies = validation.accuracy(x, for_kind(C, kind))
+                chosen.append((domain, shortlist[accuracies.round(12).argmax()]))
     return chosen
 
 
@@ -61,17 +59,16 @@ def unseen_predictions(
     for domain, site in sites_without_each_domain(store, rows, C):
         own, probe = rows["domain"] == domain, chosen_probe(params.probe, for_kind(C, site.kind))
         apart = rows.assign(for_training=rows["for_training"] & ~own, for_test=rows["for_test"] & own)
-        everything = {OTHERS: lambda train: train["domain"].notna()}
         with suppress(Unsupported):
-            parts.append(transfer(read(site), probe, apart, everything, params.test_share, params.seeds))
+            parts.append(transfer(read(site), probe, apart, {OTHERS: ~own}, params.test_share, params.seeds))
     return parts
 
 
 def by_domain(unseen: pd.DataFrame) -> pd.DataFrame:
     """Domains whose test statements have one label only are left out."""
-    keys, figures = ["kind", "domain", "site"], ["accuracy", "low", "high"]
-    table = [
-        (*key, *estimate(over_test_sets(rows, ["domain"]), units(rows)), rows["id"].nunique())
-        for key, rows in unseen.groupby(keys, sort=False)
-    ]
-    return pd.DataFrame(table, columns=[*keys, *figures, "rows"]).dropna(subset="accuracy")
+
+    def figures(rows: pd.DataFrame) -> dict[str, float]:
+        accuracy = estimate(over_test_sets(rows, ["domain"]), units(rows))
+        return accuracy.main_columns("accuracy") | {"rows": rows["id"].nunique()}
+
+    return per_group(unseen, ["kind", "domain", "site"], figures, sort=False).dropna(subset="accuracy")

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.stats import ttest_1samp
 
-from beliefscope.experiments.verdicts import Ruling, Verdict, scored_kinds, stated, too_few, unless_leaked
+from beliefscope.experiments.verdicts import (
+    Ruling,
+    Verdict,
+    scored_kinds,
+    stated,
+    stated_in,
+    too_few,
+    unless_leaked,
+)
 from beliefscope.stats.evidence import CHANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Score, Tables, score_of
 from beliefscope.text.phrasing import interval, listed
@@ -31,10 +39,9 @@ def _rule(mean: Score, domains: pd.DataFrame) -> Ruling:
         doubtful = domains.loc[~(domains["low"] > CHANCE), "domain"]
         if doubtful.empty:
             worst = domains.loc[domains["accuracy"].idxmin()]
-            figures = interval(worst["accuracy"], worst["low"], worst["high"])
             return (
                 "yes",
-                f"{found}, and even the worst, {worst['domain']!r}, has {figures}.",
+                f"{found}, and even the worst, {worst['domain']!r}, has {stated_in(worst, 'accuracy')}.",
                 f"{briefly}, and above chance in each.",
             )
         if len(doubtful) < len(domains):

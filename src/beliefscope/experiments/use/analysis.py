@@ -1,7 +1,6 @@
 """Use (paper 1, 5.2): does pushing activations along θ change the model's answer, more than other pushes?"""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,13 @@ from beliefscope.experiments.use.sample import steered_statements
 from beliefscope.experiments.use.steering import Setting, Steering
 from beliefscope.params.common import for_kind
 from beliefscope.sites import Kind
-from beliefscope.stats.estimates import Estimate, auroc, codes, estimate, rank_p, weighted_mean
+from beliefscope.stats.estimates import (
+    auroc_of,
+    estimate,
+    mean_of,
+    rank_p,
+    units,
+)
 from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE
 from beliefscope.stats.paired import mean_effect
 from beliefscope.stats.tables import Score, Tables, score_table, stack
@@ -77,18 +82,15 @@ def _rows_of(table: pd.DataFrame, setting: Setting, seeds: int = 1) -> pd.DataFr
     return table[np.all(same, axis=0) & (table["seed"] < seeds)]
 
 
-def _mean_effect(each: pd.DataFrame, column: str = "effect") -> Estimate:
-    return estimate(partial(weighted_mean, each[column].to_numpy()), codes(each, "cluster"))
-
-
 def _summary(part: Tables, theta: Setting, random_control: Setting, params: SteerParams) -> dict[str, object]:
     """One half of a row of the paper's Table 2, with what we add."""
     means = part["settings"]
     row = _rows_of(means, theta).iloc[0].drop(["vector", "seed"]).to_dict()
     random_controls = _rows_of(means, random_control, params.specificity_seeds)
     each = _rows_of(part["predictions"], theta)
-    _, low, high = _mean_effect(each)
-    projected = _mean_effect(_rows_of(part["predictions"], replace(theta, vector="projected")))
+    _, low, high = mean_of(each, each["effect"])
+    projected_rows = _rows_of(part["predictions"], replace(theta, vector="projected"))
+    projected = mean_of(projected_rows, projected_rows["effect"])
     random, shuffled = (
         _rows_of(means, replace(theta, vector=vector), params.random_directions)["effect"]
         for vector in ("random", "shuffled")
@@ -96,7 +98,7 @@ def _summary(part: Tables, theta: Setting, random_control: Setting, params: Stee
     return row | {
         "low": low,
         "high": high,
-        "normalised_high": _mean_effect(each, "effect_normalised").high,
+        "normalised_high": mean_of(each, each["effect_normalised"]).high,
         "specificity": specificity(
             row["effect"], row["strength"], random_controls["effect"], random_controls["strength"].iloc[0]
         ),
@@ -127,7 +129,7 @@ def _scores(
         )
         return [Score(kind, name, note=reason) for name in SCORES]
     each = tables["predictions"].query("kind == @kind and vector == 'theta'")
-    effect = estimate(mean_effect(each), codes(each, "cluster"))
+    effect = estimate(mean_effect(each), units(each))
     asked = for_kind(params.k, kind)
     note = f"K = {asked} was capped at {both['k'].max()} sites." if asked and asked > both["k"].max() else ""
     unsteered, fault = both["unsteered_mass"].mean(), ""
@@ -140,13 +142,8 @@ def _scores(
     extras = [
         Score(kind, "effect", *effect, control=both["random_effect"].mean(), note=note),
         Score(kind, "answer_mass", both["answer_mass"].mean(), control=unsteered),
-        Score(kind, "own_auroc", *estimate(auroc(each, margin), codes(each, "cluster")), control=CHANCE),
-        Score(
-            kind,
-            "direction_auroc",
-            *estimate(auroc(test, test["projection"]), codes(test, "cluster")),
-            CHANCE,
-        ),
+        Score(kind, "own_auroc", *auroc_of(each, margin), control=CHANCE),
+        Score(kind, "direction_auroc", *auroc_of(test, test["projection"]), control=CHANCE),
     ]
     if fault:
         return [Score(kind, name, note=fault) for name in SCORES[:2]] + extras

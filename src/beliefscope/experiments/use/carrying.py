@@ -9,7 +9,7 @@ from beliefscope.experiments.use.steering import Steering
 from beliefscope.lm.engine.anatomy import Place
 from beliefscope.probes.base import Floats
 from beliefscope.sites import Site
-from beliefscope.stats.estimates import auroc, estimate, units
+from beliefscope.stats.estimates import auroc_of
 from beliefscope.stats.evidence import CHANCE
 from beliefscope.stats.tables import Score
 from beliefscope.text.context import Statement, statements_of
@@ -32,9 +32,5 @@ def carried_scores(
         vector = steering.vector(site, "projected" if site == Site(depth - 1) else "theta")
         return activations[site.kind, site.layer][:, site.head or 0] @ vector
 
-    return [
-        Score(
-            kind, "carried_auroc", *estimate(auroc(test, np.sum([*map(along, own)], 0)), units(test)), CHANCE
-        )
-        for kind, own in sites.items()
-    ]
+    summed = {kind: np.sum([along(site) for site in own], 0) for kind, own in sites.items()}
+    return [Score(kind, "carried_auroc", *auroc_of(test, x), CHANCE) for kind, x in summed.items()]

@@ -104,7 +104,9 @@ class Steering:
             return self._supplied[site]
         if self._params.direction == "mass_mean":
             return mass_mean(self._x(site), self._develop["label"].to_numpy())
-        return self._probe_direction(site)
+        probe = make_probe(self._params.direction, for_kind(self._C, site.kind))
+        rows = direction_rows(self._rows, self._params.direction)
+        return SiteData.read(self._store, site, rows).fit(probe, rows).direction_
 
     def _theta(self, site: Site) -> Floats:
         """The vector added at α = 1."""
@@ -130,11 +132,6 @@ class Steering:
         """The unit vector at a site that writes most along the True − False axis."""
         axis = self._geometry.answer_axis
         return _unit(axis if site.head is None else self._output_matrix(site) @ axis)
-
-    def _probe_direction(self, site: Site) -> Floats:
-        probe = make_probe(self._params.direction, for_kind(self._C, site.kind))
-        rows = direction_rows(self._rows, self._params.direction)
-        return SiteData.read(self._store, site, rows).fit(probe, rows).direction_
 
     def _control_vector(self, site: Site, vector: str, seed: int) -> Floats:
         raw: Floats

@@ -14,11 +14,12 @@ from beliefscope.experiments.verdicts import (
     reading_of,
     scored_kinds,
     stated,
+    stated_in,
     unless_leaked,
 )
 from beliefscope.stats.evidence import CHANCE, SIGNIFICANCE, is_clear
 from beliefscope.stats.tables import Tables, score_of
-from beliefscope.text.phrasing import interval, listed, number
+from beliefscope.text.phrasing import listed, number
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
@@ -32,9 +33,7 @@ def _rule(tables: Tables, kind: str) -> Ruling:
     if doubt := _doubt_about_direction(tables, kind):
         return "unclear", doubt, "The steered direction is not known to mean truth."
     both, formats = tables["steering"].query("kind == @kind"), tables["steer_search/formats"]
-    effects = listed(
-        f"{interval(row.effect, row.low, row.high)} {_towards(row.direction)}" for row in both.itertuples()
-    )
+    effects = listed(f"{stated_in(row, 'effect')} {_towards(row.direction)}" for row in both.itertuples())
     prompt = PROMPT_NAMES[formats.loc[formats["chosen"], "format"].item()]
     found = f"Under the {prompt} prompt, steering moves the answer by {effects}"
     score = score_of(tables, kind, "effect")
