@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
+from beliefscope.experiments.display import headings
 from beliefscope.experiments.format_exhibits import prompt_setup
 from beliefscope.experiments.prompt_formats import PROMPT_NAMES
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
@@ -15,19 +16,11 @@ from beliefscope.report.style import COLOURS, legend, panels
 from beliefscope.stats.paired import Measure, accuracy, ranking
 from beliefscope.text.phrasing import KIND_NAMES
 
-WITH_INTERVAL = {"accuracy": "accuracy", "low": "low", "high": "high"}
-
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if (best := results.table("accuracy", "held_out")).empty:
         return
-    columns = {
-        "site": "site",
-        **WITH_INTERVAL,
-        "auroc": "AUROC",
-        "control": "shuffled labels",
-        "rows": "rows",
-    }
+    columns = headings("site", "accuracy", "low", "high", "auroc", {"control": "shuffled labels"}, "rows")
     caption = (
         "Chosen and fitted on the develop blocks, and scored on the test blocks. The "
         "verdict is on the first of each kind."
@@ -36,14 +29,14 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if len(reading := results.table("probe", "reading")):
         parts = [reading.assign(beyond="the text"), results.table("accuracy", "beyond_likelihood")]
         table = pd.concat(parts).fillna({"beyond": "the text and its likelihood"})
-        columns = {"kind": "sites", "beyond": "beyond", "without": "AUROC without the probe"}
+        columns = headings("kind", "beyond", {"without": "AUROC without the probe"})
         columns |= {"gain": "gain with it", "gain_low": "low", "gain_high": "high"}
         caption = (
             "On the test blocks. The text is the words, the characters with punctuation, the length and the domain. "
             "Each is fitted with and without the best site's logit. This comparison decides the verdict."
         )
         yield Exhibit("added_value", "What the probe adds", caption, shown(table, columns))
-    columns = {"kind": "sites", "observed": "best accuracy", "null_95": "by luck (95th percentile)", "p": "p"}
+    columns = headings("kind", {"observed": "best accuracy", "null_95": "by luck (95th percentile)"}, "p")
     caption = (
         "The best mass-mean accuracy of any site, cross-validated on the develop blocks, against the "
         "same maximum under shuffled labels."
@@ -55,8 +48,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         caption = "The best head's test accuracy minus the best layer's, on the same statements."
         yield Exhibit("heads_against_layers", "Heads against layers", caption, paired)
     if len(baselines := results.table("accuracy", "baselines")):
-        columns = {"kind": "sites", "baseline": "baseline", **WITH_INTERVAL, "auroc": "AUROC"}
-        columns |= {"lead": "probe's lead", "lead_low": "lead low", "lead_high": "lead high"}
+        columns = headings("kind", "baseline", "accuracy", "low", "high", "auroc")
+        columns |= headings({"lead": "probe's lead"}, "lead_low", "lead_high")
         caption = (
             "Other ways to get the label, on the same test statements. The lead is the best "
             "site's, in accuracy, and is paired."
@@ -65,15 +58,15 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "baselines", "Baselines", caption, shown(baselines, columns, {"baseline": BASELINE_NAMES})
         )
     if len(prompts := results.table("accuracy", "own_answer")):
-        columns = {"prompt": "prompt", "answer_mass": "answer mass", "says_true": "share called true"}
-        columns |= {"auroc": "AUROC", "threshold": "threshold", "chosen": "chosen"}
+        columns = headings("prompt", "answer_mass", {"says_true": "share called true"})
+        columns |= headings("auroc", "threshold", "chosen")
         caption = (
             "On the develop blocks. The baseline takes the prompt with the highest AUROC, and says true where "
             "log P(True) − log P(False) is above its threshold."
         )
         table = shown(prompts, columns, {"prompt": PROMPT_NAMES, "chosen": TICKS})
         yield Exhibit("own_answer", "The model's own answer", caption, table)
-    columns = {"kind": "sites", "domain": "domain", **WITH_INTERVAL, "rows": "rows"}
+    columns = headings("kind", "domain", "accuracy", "low", "high", "rows")
     table = shown(results.table("accuracy", "domains"), columns)
     yield Exhibit("accuracy_by_domain", "Accuracy by domain", "The best site, on the test blocks.", table)
     caption = "Test statements at the best sites. The axes were found on the develop blocks."

@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from beliefscope.experiments.display import headings, with_intervals
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.style import COLOURS, legend, panels, short
 from beliefscope.stats.estimates import Statistic, auroc, weighted_mean
 from beliefscope.stats.paired import Measure
-from beliefscope.text.phrasing import interval
 
 SIGNALS = {
     "checker": "The checker: probe and log-probability",
@@ -51,17 +51,13 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "Questions that are answered right without a marker. The probe saw neither a marker nor the question's block. "
             "It flags an answer if its logit is below zero. An AUROC needs five answers of each kind."
         )
-        content = shown(_with_intervals(flags, *areas), columns | areas)
+        content = shown(with_intervals(flags, *areas), columns | areas)
         yield Exhibit(
             "answer_marker_flags", "Does the probe flag what a marker turned wrong?", caption, content
         )
     if len(marking := table("marking")):
-        columns = {name: name for name in marking} | {
-            "dataset": "set",
-            "cut": "cut off",
-            "seen": "not tested",
-            "rows": "questions",
-        }
+        renamed = {"dataset": "set", "cut": "cut off", "seen": "not tested", "rows": "questions"}
+        columns = headings(*marking, renamed)
         caption = "Several guesses count as wrong. Refusals and empty answers are left out of the probes. "
         caption += "In a set for transfer, a question is not tested if training saw its subject."
         yield Exhibit("answer_marks", "How the answers were marked", caption, shown(marking, columns))
@@ -77,9 +73,9 @@ def _probes(results: ModelResults) -> Iterator[Exhibit]:
     yield Exhibit(
         "answer_signals", "What tells right answers from wrong ones", caption, partial(by_signal, signals)
     )
-    columns = {"tested_on": "tested on", "signal": "signal", "sites": "sites", "auroc": "AUROC"}
+    columns = headings("tested_on", "signal", "sites", "auroc")
     columns |= {"lead": "the checker's lead", "rows": "answers"}
-    content = shown(_with_intervals(signals, "auroc", "lead"), columns, {"signal": SIGNALS})
+    content = shown(with_intervals(signals, "auroc", "lead"), columns, {"signal": SIGNALS})
     yield Exhibit("answer_baselines", "Probes and baselines", "The same, with paired differences.", content)
     caption = "Cross-validated on the develop blocks. For heads, each layer shows its best one, which flatters them."
     yield Exhibit("answer_layers", "Where it is read", caption, partial(by_layer, table("sites")))
@@ -99,34 +95,23 @@ def _probes(results: ModelResults) -> Iterator[Exhibit]:
         f"{rule} to keep the error rate at {first['max_error']:g} or less with {first['confidence']:.0%} confidence. "
         "Coverage and error leave out the blocks that chose the threshold."
     )
-    columns = {"tested_on": "tested on", "accuracy": "share right", "brier": "Brier"}
-    columns |= {"calibration_error": "calibration error", "coverage": "coverage", "error": "error rate"}
-    content = shown(_with_intervals(checker, "coverage", "error"), columns)
+    columns = headings("tested_on", {"accuracy": "share right"}, "brier", "calibration_error", "coverage")
+    columns |= {"error": "error rate"}
+    content = shown(with_intervals(checker, "coverage", "error"), columns)
     yield Exhibit("answer_checker", "The exported checker", caption, content)
     if len(transfer := table("transfer")):
-        columns = {"trained_on": "trained on", "tested_on": "tested on", "auroc": "AUROC", "rows": "answers"}
+        columns = headings("trained_on", "tested_on", "auroc", {"rows": "answers"})
         caption = (
             "A checker for each set alone, at the layers that were chosen on all the training sets together."
         )
-        content = shown(_with_intervals(transfer, "auroc"), columns)
+        content = shown(with_intervals(transfer, "auroc"), columns)
         yield Exhibit("answer_transfer", "From one set of questions to another", caption, content)
     rows = table("predictions")
     wrong = rows[(rows["label"] == 0) & (rows["role"] != "develop")].nlargest(8, "p_correct")
     wrong = wrong.assign(right_answers=wrong["right_answers"].map(lambda own: " | ".join(own[:3])))
-    columns = {
-        "question": "question",
-        "answer": "answer",
-        "right_answers": "right answers",
-        "p_correct": "P(correct)",
-    }
+    columns = headings("question", "answer", "right_answers", {"p_correct": "P(correct)"})
     caption = "Outside the develop blocks. Some may be right answers that the list of right ones lacks."
     yield Exhibit("answer_errors", "The wrong answers that it trusts most", caption, shown(wrong, columns))
-
-
-def _with_intervals(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    return table.assign(
-        **{own: list(map(interval, table[own], table[f"{own}_low"], table[f"{own}_high"])) for own in columns}
-    )
 
 
 def by_signal(signals: pd.DataFrame) -> Figure:
@@ -188,17 +173,11 @@ def checker_curves(coverage: pd.DataFrame, bins: pd.DataFrame) -> Figure:
 
 def by_marker(markers: pd.DataFrame) -> Figure:
     figure, axes = panels(1, 2, 3.6, 2.8)
-    x = range(len(markers))
+    x, label = range(len(markers)), f"with the marker, on {markers['rows'].iloc[0]:,} questions"
     levels = {"accuracy": markers["without"].iloc[0], "change": 0}
     for panel, (column, level) in zip(axes.flat, levels.items(), strict=True):
         panel.vlines(x, markers[f"{column}_low"], markers[f"{column}_high"], color=COLOURS[0], linewidth=1)
-        panel.plot(
-            x,
-            markers[column],
-            "o",
-            color=COLOURS[0],
-            label=f"with the marker, on {markers['rows'].iloc[0]:,} questions",
-        )
+        panel.plot(x, markers[column], "o", color=COLOURS[0], label=label)
         panel.axhline(level, color="grey", linestyle=":", label="without it")
         panel.set_xticks(x, markers["marker"])
         panel.set(xlabel="X", ylabel="accuracy" if column == "accuracy" else "change in accuracy")

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from beliefscope.experiments.certainty.names import METHOD_NAMES, TRAINED
+from beliefscope.experiments.display import headings
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
 from beliefscope.report.style import ACCURACY, COLOURS, colour_bar, heat_map, legend, panels
 
 NAMES = {"probe": METHOD_NAMES, "method": METHOD_NAMES, "trained_on": TRAINED}
-CLASSIFIER = {"probe": "probe", "epochs": "epochs"}
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
@@ -36,21 +36,19 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
                 interval_figure, own.assign(label=labels, kind="all", value=own["accuracy"]), "accuracy"
             )
             yield Exhibit("certainty_accuracy", "Accuracy under a stated certainty", caption, draw)
-        columns = {"trained_on": "trained on", **CLASSIFIER, "verdict": "verdict", "reason": "why"}
+        columns = headings("trained_on", "probe", "epochs", "verdict", {"reason": "why"})
         caption = (
             "The same test for every probe. A verbal prefix is one in words, such as “It must be true that”."
         )
         table = shown(_without_zero_epochs(verdicts), columns, NAMES)
         yield Exhibit("certainty_verdicts", "Is 100% treated like 0%?", caption, table)
         caption = "On the domain that was left out, as a mean over layers, domains and seeds. Bands are 95% intervals."
-        yield Exhibit(
-            "certainty_curve", "The curve", caption, partial(curve, results.table("certainty", "curve"))
-        )
+        yield Exhibit("certainty_curve", "The curve", caption, partial(curve, points))
 
     keys = ["method", "layer"]
     topics = _by_topic(results.table("certainty", "topics"), keys)
-    average = shown(plain, {"accuracy": "average", "low": "low", "high": "high", "rows": "rows"})
-    table = pd.concat([shown(plain, {key: key for key in keys}, NAMES), topics, average], axis=1)
+    average = shown(plain, headings({"accuracy": "average"}, "low", "high", "rows"))
+    table = pd.concat([shown(plain, headings(*keys), NAMES), topics, average], axis=1)
     caption = (
         "The first of paper 2's three experiments. Accuracy on each domain, when it is left out of "
         "training. The prompting baselines may use fewer rows."
@@ -60,34 +58,20 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if (numeric := results.table("certainty", "numeric")).empty:
         return
     for trained_on, rows in numeric.groupby("trained_on"):
-        experiment, keys = 2 if trained_on == "plain" else 3, [*CLASSIFIER, "layer"]
-        wide = (
-            rows.pivot(index=keys, columns="percent", values="accuracy")
-            .rename(columns="{}%".format)
-            .reset_index()
-        )
+        experiment, keys = 2 if trained_on == "plain" else 3, ["probe", "epochs", "layer"]
+        wide = rows.pivot(index=keys, columns="percent", values="accuracy").add_suffix("%").reset_index()
         title = f"Experiment {experiment}: trained on {TRAINED[trained_on]}"
-        table = shown(_without_zero_epochs(wide), {column: column for column in wide.columns}, NAMES)
-        yield Exhibit(
-            f"certainty_table_{experiment}",
-            title,
-            "Accuracy under “I'm X% certain that”, on the domain that was left out.",
-            table,
-        )
+        caption = "Accuracy under “I'm X% certain that”, on the domain that was left out."
+        table = shown(_without_zero_epochs(wide), headings(*wide), NAMES)
+        yield Exhibit(f"certainty_table_{experiment}", title, caption, table)
         if experiment == 3:
             caption = "The same figures. White is chance, and red means that the reading is reversed."
             yield Exhibit("certainty_heat_maps", "Experiment 3 by layer", caption, partial(heat_maps, rows))
             learnt = results.table("certainty", "training").query("trained_on == 'verbal'")
             which = _without_zero_epochs(learnt[keys].drop_duplicates(ignore_index=True))
-            table = pd.concat(
-                [shown(which, {key: key for key in keys}, NAMES), _by_topic(learnt, keys)], axis=1
-            )
-            yield Exhibit(
-                "certainty_table_4",
-                "Experiment 3: training accuracy",
-                "On the statements that it was trained on, by the domain that was left out.",
-                table,
-            )
+            table = pd.concat([shown(which, headings(*keys), NAMES), _by_topic(learnt, keys)], axis=1)
+            caption = "On the statements that it was trained on, by the domain that was left out."
+            yield Exhibit("certainty_table_4", "Experiment 3: training accuracy", caption, table)
 
 
 def _without_zero_epochs(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,13 +6,15 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
+from beliefscope.experiments.display import headings
+from beliefscope.experiments.verdicts import stated_in
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels, short
 from beliefscope.stats.paired import Measure, accuracy_by
 from beliefscope.text.forms import FORMS
-from beliefscope.text.phrasing import KIND_NAMES, interval
+from beliefscope.text.phrasing import KIND_NAMES
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
@@ -31,13 +33,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         )
         draw = partial(interval_figure, each, "test accuracy")
         yield Exhibit("logic_accuracy", "Accuracy beyond plain statements", caption, draw)
-        columns = {"kind": "sites", "form": "form", "accuracy": "accuracy", "low": "low", "high": "high"}
-        columns |= {
-            "lead": "lead over one clause",
-            "lead_low": "lead low",
-            "lead_high": "lead high",
-            "rows": "rows",
-        }
+        columns = headings("kind", "form", "accuracy", "low", "high")
+        columns |= headings({"lead": "lead over one clause"}, "lead_low", "lead_high", "rows")
         caption = (
             "The probe trained on all forms, on the test blocks. The lead is over a perfect reader of one clause. "
             "This table decides the verdict."
@@ -50,33 +47,23 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         "logic_matrix", "The logic matrix", caption, partial(matrix, results.table("logic", "matrix"))
     )
     if len(remedies := results.table("logic", "negation")):
-        columns = {"kind": "sites", "probe": "probe", "trained_on": "trained on", "form": "tested on"}
-        columns |= {"accuracy": "accuracy", "low": "low", "high": "high", "gain": "gain"}
-        yield Exhibit(
-            "negation",
-            "Does TTPD mend negation?",
-            _negation_caption(remedies),
-            shown(remedies, columns, {"probe": {"ttpd": "TTPD"}}),
+        columns = headings(
+            "kind", "probe", "trained_on", {"form": "tested on"}, "accuracy", "low", "high", "gain"
         )
+        table = shown(remedies, columns, {"probe": {"ttpd": "TTPD"}})
+        yield Exhibit("negation", "Does TTPD mend negation?", _negation_caption(remedies), table)
     if len(cells := results.table("logic", "truth_table")):
         cells = cells[cells["trained_on"] == "all"]
-        letters = {
-            name: cells[f"{name}_label"].map({0: "false", 1: "true"}) for name in ("parent", "partner")
-        }
-        cells = cells.assign(cell="φ " + letters["parent"] + ", ψ " + letters["partner"])
+        phi, psi = (cells[f"{clause}_label"].map({0: "false", 1: "true"}) for clause in ("parent", "partner"))
+        cells = cells.assign(cell="φ " + phi + ", ψ " + psi)
         table = cells.pivot(index=["kind", "form"], columns="cell", values="accuracy")
         overall = (
             results.table("logic", "one_clause").query("trained_on == 'all'").set_index(["kind", "form"])
         )
-        columns = {"kind": "sites", "form": "form", **{cell: cell for cell in table.columns}}
-        columns |= {"accuracy": "balanced", "one_clause": "knowing φ alone"}
+        columns = headings("kind", "form", *table, {"accuracy": "balanced", "one_clause": "knowing φ alone"})
         caption = "Test accuracy of the probe trained on all forms, beside what a perfect reader of one clause would score."
-        yield Exhibit(
-            "truth_table",
-            "Compounds by truth table",
-            caption,
-            shown(table.join(overall).reset_index(), columns),
-        )
+        table = shown(table.join(overall).reset_index(), columns)
+        yield Exhibit("truth_table", "Compounds by truth table", caption, table)
 
 
 def _negation_caption(remedies: pd.DataFrame) -> str:
@@ -87,7 +74,7 @@ def _negation_caption(remedies: pd.DataFrame) -> str:
             verdict = "TTPD improves on it" if naive["low"] > 0.5 else "TTPD mends it"
         else:
             verdict = "there is no failure to mend" if naive["low"] > 0.5 else "TTPD is not shown to mend it"
-        a, b = (interval(*row[["accuracy", "low", "high"]]) for row in (naive, ttpd))
+        a, b = (stated_in(row, "accuracy") for row in (naive, ttpd))
         sentences.append(
             f"At {KIND_NAMES[kind]}, a probe of affirmatives scores {a} on negations and TTPD {b}: {verdict}."
         )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from beliefscope.experiments.display import headings
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
@@ -31,47 +32,26 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "intervals. The control shuffles its probabilities within each form: even a constant obeys the axioms, so only "
             "the lead over that counts."
         )
-        draw = partial(
-            interval_figure,
-            own.assign(label=own["test"], value=own["score"], control=own["within_form"]),
-            "score",
-            1,
-            "always obeyed",
-        )
+        points = own.assign(label=own["test"], value=own["score"], control=own["within_form"])
+        draw = partial(interval_figure, points, "score", 1, "always obeyed")
         yield Exhibit("coherence_probe", "The three axioms", caption, draw)
-    columns = {
-        "kind": "sites",
-        "estimator": "estimator",
-        "verdict": "verdict",
-        "score": "score",
-        "brier": "Brier",
-    }
-    columns |= {"form_only_brier": "form-only Brier", "calibration_error": "calibration error"}
+    columns = headings("kind", "estimator", "verdict", "score", "brier")
+    columns |= headings({"form_only_brier": "form-only Brier"}, "calibration_error")
     columns |= {"frechet_violations": "outside Fréchet bounds", "missing": "unreadable", "rows": "rows"}
     caption = (
         "On the test blocks. A constant passes every test of the axioms. So an estimator is "
         "coherent only if it also beats one that "
         "knows only the logical form, and its own probabilities shuffled within each form."
     )
-    yield Exhibit(
-        "estimators",
-        "Four estimators of P(true)",
-        caption,
-        shown(estimators, columns, {"estimator": ESTIMATOR_NAMES}),
-    )
+    table = shown(estimators, columns, {"estimator": ESTIMATOR_NAMES})
+    yield Exhibit("estimators", "Four estimators of P(true)", caption, table)
     caption = (
         "Paper 1's three scores on the test blocks, with 95% intervals. Its baseline pairs the "
         "statements at random. Ties pass the last two."
     )
     yield Exhibit("coherence_bars", "Probabilistic coherence", caption, partial(bars, tests))
-    columns = {
-        "kind": "sites",
-        "estimator": "estimator",
-        "test": "test",
-        "score": "score",
-        "baseline": "baseline",
-    }
-    columns |= {"within_form": "shuffled within form", "ties": "ties", "ties_as_half": "ties as half"}
+    columns = headings("kind", "estimator", "test", "score", "baseline")
+    columns |= headings({"within_form": "shuffled within form"}, "ties", "ties_as_half")
     yield Exhibit(
         "coherence_tests",
         "The three tests",
@@ -111,18 +91,9 @@ def reliability(bins: pd.DataFrame) -> Figure:
         for colour, marker, (name, rows) in zip(
             COLOURS, "os^D", of_kind.groupby("estimator", sort=False), strict=False
         ):
-            style = {"color": colour, "marker": marker}
-            panel.plot(
-                rows["stated"],
-                rows["observed"],
-                markersize=2,
-                label=ESTIMATOR_NAMES.get(name, name),
-                alpha=0.7,
-                **style,
-            )
-            panel.scatter(
-                rows["stated"], rows["observed"], 250 * rows["count"] / rows["count"].sum(), **style
-            )
+            x, y, style = rows["stated"], rows["observed"], {"color": colour, "marker": marker}
+            panel.plot(x, y, markersize=2, label=ESTIMATOR_NAMES.get(name, name), alpha=0.7, **style)
+            panel.scatter(x, y, 250 * rows["count"] / rows["count"].sum(), **style)
         panel.set(title=KIND_NAMES[kind], xlabel="stated P(true)", ylabel="share that is true")
     legend(figure, axes, 2 * axes.size)
     return figure
@@ -130,7 +101,6 @@ def reliability(bins: pd.DataFrame) -> Figure:
 
 def measures(results: ModelResults) -> Iterator[Measure]:
     if len(rows := results.table("probability", "predictions")):
-        for kind, own in rows[(rows["estimator"] == "logistic") & rows["for_test"]].groupby(
-            "kind", sort=False
-        ):
+        tested = rows[(rows["estimator"] == "logistic") & rows["for_test"]]
+        for kind, own in tested.groupby("kind", sort=False):
             yield Measure("brier", "Brier score (lower is better)", kind, own, brier_score)

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from beliefscope.experiments.display import headings, with_intervals
 from beliefscope.experiments.format_exhibits import format_exhibits, prompt_setup
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.style import COLOURS, NARROW, legend, panels
 from beliefscope.stats.estimates import Statistic, Weights, cell_means
 from beliefscope.stats.paired import Measure
-from beliefscope.text.phrasing import KIND_NAMES, interval
+from beliefscope.text.phrasing import KIND_NAMES
 
 VECTOR_NAMES = {"theta": "truth direction", "random": "random", "shuffled": "shuffled labels"}
 MEASURE_NAMES = {"auroc": "AUROC", "accuracy": "accuracy", "gap": "gap"}
@@ -37,23 +38,15 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         caption = "The same, with the answer's accuracy, and with the gap, which decides the verdict."
         yield Exhibit("reliance", "In three measures", caption, partial(draw, list(MEASURE_NAMES)))
         rows = pd.concat([unedited.assign(edit="none", factor=1.0, kl=0.0), outcomes], ignore_index=True)
-        for name in MEASURE_NAMES:
-            rows[name] = [
-                interval(*found) for found in rows[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-            ]
+        rows = with_intervals(rows, *MEASURE_NAMES)
         caption = (
             f"On {unedited['rows'].item()} test statements. A control is the mean over several directions at right "
             "angles to the truth direction, each edited by as much."
         )
         table = shown(rows, WHERE | {"vector": "direction"} | MEASURE_NAMES | COSTS, {"vector": VECTOR_NAMES})
         yield Exhibit("reliance_outcomes", "The figures", caption, table)
-        columns = {
-            "effect": "effect",
-            "effect_low": "low",
-            "effect_high": "high",
-            "control_effect": "controls",
-        }
-        columns |= {"lead": "lead", "lead_low": "lead low", "lead_high": "lead high", "p": "p"}
+        columns = headings("effect", {"effect_low": "low", "effect_high": "high"})
+        columns |= headings({"control_effect": "controls"}, "lead", "lead_low", "lead_high", "p")
         caption = (
             "On the test blocks. For removal, the effect is the share of the gap that is taken away. "
             "For amplification, it is the gain in "
@@ -97,15 +90,8 @@ def measures(results: ModelResults) -> Iterator[Measure]:
     for kind in results.kinds:
         if pd.notna(results.score(kind, "gap_removed")["value"]):
             own = rows[(rows["kind"] == kind) & (rows["edit"] == "removal") & (rows["vector"] == "theta")]
-            yield Measure(
-                "gap_removed",
-                "share of the gap that removal takes",
-                kind,
-                own,
-                _gap_removed,
-                setup,
-                is_prompted=True,
-            )
+            description = "share of the gap that removal takes"
+            yield Measure("gap_removed", description, kind, own, _gap_removed, setup, is_prompted=True)
 
 
 def _gap_removed(rows: pd.DataFrame) -> Statistic:

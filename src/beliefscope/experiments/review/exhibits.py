@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from beliefscope.experiments.display import headings
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.text.phrasing import interval
@@ -18,12 +19,6 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         f"that never saw the row's subject. It ranks your labels with AUROC {interval(score.value, score.low, score.high)}; "
         "a disagreement may be the model's mistake. Every row is in review.csv, under reports/exports."
     )
-    columns = {
-        "dataset": "file",
-        "row": "row",
-        "statement": "statement",
-        "label": "label",
-        "p_true": "P(true)",
-    }
+    columns = headings({"dataset": "file"}, "row", "statement", "label", {"p_true": "P(true)"})
     table = shown(rows.nlargest(SHOWN, "disagreement"), columns, {"label": {0: "false", 1: "true"}})
     yield Exhibit("review", "Labels to look at again", caption, table)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from beliefscope.experiments.display import headings
 from beliefscope.experiments.robustness.params import OTHERS, PLAIN
 from beliefscope.experiments.robustness.verdict import judged_rows
 from beliefscope.report.exhibit import Exhibit, shown
@@ -39,13 +40,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         "threshold has moved. Each position has its own layer, chosen on plain statements of the develop blocks."
     )
     yield Exhibit("rewrites", "Rewrites, read at each position", caption, partial(by_position, families))
-    columns = {"family": "family", "accuracy": "accuracy", "low": "low", "high": "high", "auroc": "AUROC"}
-    columns |= {
-        "loss": "accuracy lost",
-        "shift": "shift in P(true)",
-        "flipped": "share flipped",
-        "rows": "rows",
-    }
+    columns = headings("family", "accuracy", "low", "high", "auroc", {"loss": "accuracy lost"})
+    columns |= headings({"shift": "shift in P(true)", "flipped": "share flipped"}, "rows")
     caption = (
         f"{probe}, on the test blocks. "
         "Loss, shift and flips compare each rewrite with its own statement as written. This table decides the verdict."
@@ -56,7 +52,7 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         text=full_texts(examples), label=examples["label"].map({0: "false", 1: "true"})
     )
     caption = "In the families chat and paragraph, only the last sentence is the statement. The rest is its context."
-    columns = {name: name for name in ("family", "text", "label")}
+    columns = headings("family", "text", "label")
     yield Exhibit("rewrite_examples", "An example of each family", caption, shown(examples, columns))
 
 

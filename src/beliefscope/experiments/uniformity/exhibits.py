@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
+from beliefscope.experiments.display import headings
 from beliefscope.experiments.uniformity.params import OTHERS
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
@@ -22,9 +23,9 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             interval_figure, unseen.assign(label=unseen["domain"], value=unseen["accuracy"]), "test accuracy"
         )
         yield Exhibit("uniformity_accuracy", "Accuracy on a domain that the probe never saw", caption, draw)
-        columns = {"site": "site", "domain": "domain", "accuracy": "accuracy", "low": "low", "high": "high"}
+        columns = headings("site", "domain", "accuracy", "low", "high", "rows")
         caption = "The same, with each domain's site. This table decides the verdict."
-        yield Exhibit("unseen_domains", "Unseen domains", caption, shown(unseen, columns | {"rows": "rows"}))
+        yield Exhibit("unseen_domains", "Unseen domains", caption, shown(unseen, columns))
     if len(cells := results.table("uniformity", "matrix")):
         caption = (
             "Accuracy on the test blocks. White is chance. The last row has its own site for each domain."

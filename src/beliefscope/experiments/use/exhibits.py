@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator
 
+from beliefscope.experiments.display import headings
 from beliefscope.experiments.format_exhibits import format_exhibits, prompt_setup
 from beliefscope.experiments.use.params import EFFECT_FLOOR
 from beliefscope.report.exhibit import Exhibit, shown
@@ -49,16 +50,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             caption,
             partial(effects, steering, results.table("steer", "settings"), count),
         )
-        where = {"kind": "sites", "direction": "direction"}
-        columns = where | {
-            "alpha": "α",
-            "k": "K",
-            "strength": "S",
-            "effect": "E",
-            "low": "low",
-            "high": "high",
-        }
-        columns |= {"specificity": "specificity", "p": "p", "flipped": "flipped", "statements": "rows"}
+        columns = headings("kind", "direction", {"alpha": "α", "k": "K", "strength": "S", "effect": "E"})
+        columns |= headings("low", "high", "specificity", "p", "flipped", {"statements": "rows"})
         caption = (
             "On the test blocks, at the α and K that the search chose or that you fixed. Here p is the rank of θ's E "
             f"among {count} random directions at the same setting, so it cannot be below {number(1 / (count + 1), 3)}."
@@ -66,14 +59,18 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         yield Exhibit(
             "steering", "Steering", caption, shown(steering, columns, {"direction": DIRECTION_NAMES})
         )
-        columns = where | {"effect": "E", "random_effect": "random", "shuffled_effect": "shuffled labels"}
-        columns |= {
+        columns = headings("kind", "direction") | {
+            "effect": "E",
+            "random_effect": "random",
+            "shuffled_effect": "shuffled labels",
             "shuffled_p": "p, shuffled",
             "unembedding_effect": "True − False unembedding",
             "projected_effect": "θ without it",
             "effect_normalised": "E within the answers",
+            "unsteered_mass": "mass before",
+            "answer_mass": "mass after",
+            "kl": "KL",
         }
-        columns |= {"unsteered_mass": "mass before", "answer_mass": "mass after", "kl": "KL"}
         caption = (
             f"The figure's values. Random and shuffled labels are means over {count} directions, on the test blocks at "
             "θ's setting. For a head, the True − False vector is the one that writes most along that axis. E within the "
@@ -127,11 +124,8 @@ def by_alpha(settings: pd.DataFrame) -> Figure:
         sizes = list(of_kind["k"].unique())
         for panel, (direction, name) in zip(column, DIRECTION_NAMES.items(), strict=True):
             for k, rows in of_kind[of_kind["direction"] == direction].groupby("k"):
-                style = {
-                    "color": COLOURS[sizes.index(k) % 10],
-                    "marker": "os^Dv"[sizes.index(k) % 5],
-                    "markersize": 4,
-                }
+                index = sizes.index(k)
+                style = {"color": COLOURS[index % 10], "marker": "os^Dv"[index % 5], "markersize": 4}
                 panel.plot(rows["alpha"], rows["effect"], label=f"K = {k}", **style)
                 broken = rows[rows["broken"]]
                 panel.plot(broken["alpha"], broken["effect"], "x", color="black", markersize=8)
@@ -186,18 +180,8 @@ def steered(results: ModelResults, kind: str, vector: str = "theta") -> pd.DataF
 def measures(results: ModelResults) -> Iterator[Measure]:
     """E cannot exceed twice the answer mass, which differs between models. So it is also given divided by that."""
     setup = prompt_setup(results.table("steer_search", "formats"))
-    for column, description in (
-        ("effect", "steering effect E"),
-        ("effect_normalised", "E ÷ answer mass"),
-    ):
+    for column, description in (("effect", "steering effect E"), ("effect_normalised", "E ÷ answer mass")):
+        formula = partial(mean_effect, column=column)
         for kind in results.kinds:
             if len(rows := steered(results, kind)):
-                yield Measure(
-                    column,
-                    description,
-                    kind,
-                    rows,
-                    partial(mean_effect, column=column),
-                    setup,
-                    is_prompted=True,
-                )
+                yield Measure(column, description, kind, rows, formula, setup, is_prompted=True)
