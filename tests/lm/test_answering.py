@@ -147,6 +147,15 @@ def test_a_written_answer_is_the_tokens_that_follow_the_prompt(sentencepiece, ch
     )
 
 
+def test_a_written_answer_is_read_even_if_no_activation_is_wanted(llama):
+    written = [Spanned([5, 6, 7, 8], (2, 4))]
+    alone, full = (
+        collect(job(llama._engine, written, ""))
+        for job in (Answer(Ending(LIMIT, [], []), {}, {}), job_for(llama, Ending(LIMIT, [], [])))
+    )
+    np.testing.assert_array_equal(alone[LIKELIHOOD], full[LIKELIHOOD])
+
+
 def test_a_real_model_answers_as_plain_generate_does():
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     lm, plain = bs.LanguageModel.load(name, dtype="float32"), tiny.plain_model(name)

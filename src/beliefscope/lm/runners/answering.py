@@ -117,7 +117,7 @@ class Answer:
             starts, ends = np.array([span_of(sequence) for sequence in chunk]).T
             # Each sequence is read twice: up to its answer, and whole. `list` drops the span, which would be pooled.
             prompts = [sequence[:start] for sequence, start in zip(chunk, starts, strict=True)]
-            found = collect(capture(engine, [*prompts, *map(list, chunk)], label))
+            found = collect(capture(engine, [*prompts, *map(list, chunk)], label)) if capture.places else {}
             arrays = {name: found[name][: len(rows)] for name in self.before}
             arrays |= {name: found[name][len(rows) :] for name in self.after}
             likelihood = np.column_stack([engine.log_probabilities(chunk), ends - starts])
