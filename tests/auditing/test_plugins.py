@@ -119,7 +119,7 @@ def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_mode
         ("capitals", "def run(", "def go(", "must define the function `run`"),
         ("capitals", "def exhibits(", "def exhibit(", "Did you mean `exhibits`"),
         ("capitals", 'Task("shouted")', 'Task("accuracy")', "two texts for one statement id"),
-        ("capitals", 'Task("shouted")', 'Task("certainty")', "task named 'certainty'"),
+        ("capitals", 'Task("shouted")', 'Task("accuracy", "So {statement}")', "task named 'accuracy'"),
         ("capitals", '{"capitals": rows}', '{"probe": rows}', "sample named 'probe'"),
         ("capitals", "params=Params", "params=Params, needs=[]", "list it in the `needs`"),
         ("capitals", 'word = "unclear"', 'word = "maybe" if row else "unclear"', "verdict is 'maybe'"),

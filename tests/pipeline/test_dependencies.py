@@ -156,7 +156,7 @@ def test_a_parameter_touches_only_these_stages(scratch, changes, stages, monkeyp
         ("corpus/english/negation.py", "augment questions"),
         ("corpus/questions/marking.py", "answers"),
         ("lm/engine/packed.py", "extract elicit ask reliance steer_search steer"),
-        ("experiments/export/params.py", "augment sample export probe_report report"),
+        ("experiments/export/params.py", "sample export probe_report report"),
         ("cli/score.py", ""),
     ],
 )

@@ -53,7 +53,8 @@ def test_a_leak_is_the_first_caveat_even_without_accuracy():
 def test_a_comparison_merges_the_models_warnings_and_names_its_largest_clear_difference():
     models = [
         replace(
-            with_verdicts([("all", f"It could be luck (p = 0.{p}).", "undermines")] if p else []), model=name
+            with_verdicts([("all", f"It could be luck (p = 0.{p}).", "undermines", "luck")] if p else []),
+            model=name,
         )
         for name, p in (("a", 0), ("b", 4), ("c", 7))
     ]
@@ -92,8 +93,9 @@ def with_verdicts(warnings=(), **words):
             both = (words.get(name, "yes").split() * 2)[:2]
             verdicts = pd.DataFrame(
                 {"kind": ["residual", "heads"], "verdict": both, "reason": "Long.", "gist": "Short."}
-            )
-            own = pd.DataFrame(warnings if name == "logic" else (), columns=["kind", "warning", "severity"])
+            ).assign(site="", evidence="")
+            columns = ["kind", "warning", "severity", "topic"]
+            own = pd.DataFrame(warnings if name == "logic" else (), columns=columns)
             findings.append(Finding(name, name, "?", experiment.claim, name, False, "", verdicts, own, []))
     return ModelResults("m", {}, {}, findings)
 
@@ -121,10 +123,10 @@ def test_each_claim_stands_under_its_own_verdict():
 
 def test_caveats_go_by_severity_and_each_warning_is_given_once():
     warnings = [
-        *((kind, "A detail.", "detail") for kind in ("residual", "heads")),
-        ("residual", "It is 0.4.", "limits"),
-        ("heads", "It is 0.3.", "limits"),
-        ("all", "A leak.", "undermines"),
+        *((kind, "A detail.", "detail", "detail") for kind in ("residual", "heads")),
+        ("residual", "It is 0.4.", "limits", "size"),
+        ("heads", "It is 0.3.", "limits", "size"),
+        ("all", "A leak.", "undermines", "leak"),
     ]
     results = with_verdicts(warnings)
     assert [caveat.text for caveat in caveats(results)] == [
