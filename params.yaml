@@ -7,7 +7,7 @@ model_options: {}               # by model: {revision: ..., dtype: ..., chat_tem
 datasets:                       # facts (built in), a public set such as geometry_of_truth/cities, data/mine.csv
   - facts
 
-augment: {per_domain: 120, seed: 0}                       # affirmative statements kept in each domain
+augment: {per_domain: auto, seed: 0}                      # statements kept in each domain; auto caps only the facts
 splits: {seed: 0, blocks: 20, develop: 0.5, tune: 0.1}    # the other blocks are for testing only
 prompts:
   chat: [use]
@@ -49,11 +49,11 @@ steer:                          # null takes the search's best; a number, or {re
 
 logic:
   enabled: true
-  data: {datasets: null, per_domain: 40}
+  data: {datasets: null, per_domain: auto}
   probe: logistic               # or mass_mean, saplma, ttpd, ccs, sklearn.svm.LinearSVC
 probability:
   enabled: true
-  data: {datasets: null, per_domain: 24}
+  data: {datasets: null, per_domain: auto}
   self_report_per_domain: 4
 uniformity:
   enabled: true

@@ -24,8 +24,8 @@ accuracy: {answer_formats: [chat, plain, few_shot]}
 reliance: {data: {datasets: *paper1}}
 use: {data: {datasets: *paper1}, statements: 60}
 steer: {random_directions: 99}
-logic: {data: {datasets: *paper1}}
-probability: {data: {datasets: *paper1}, self_report_per_domain: 12}
+logic: {data: {datasets: *paper1, per_domain: 40}}
+probability: {data: {datasets: *paper1, per_domain: 24}, self_report_per_domain: 12}
 uniformity: {data: {datasets: *paper1}}
 certainty:
   data:

@@ -17,6 +17,7 @@ from padding import CONDITIONS
 from replication import DEFAULTS, STEPS
 
 from beliefscope.experiments.answers.exhibits import SIGNALS
+from beliefscope.params.corpus import FACTS_PER_DOMAIN
 from beliefscope.params.file import load_params
 from beliefscope.pipeline.reporting import report_of
 from beliefscope.report.findings import ModelResults, Report
@@ -144,6 +145,7 @@ def templates() -> jinja2.Environment:
         replication=replication(),
         against_wording=pd.read_csv(HERE / "against_wording.csv").iloc[0],
         defaults=DEFAULTS,
+        facts_per_domain=FACTS_PER_DOMAIN,
         claims=claims,
         kinds=KIND_NAMES,
         names=NAMES,

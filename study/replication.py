@@ -13,6 +13,7 @@ import pandas as pd
 
 import beliefscope as bs
 from beliefscope.corpus.statements.build import build_corpus
+from beliefscope.params.corpus import FACTS_PER_DOMAIN
 from beliefscope.params.file import Params, load_params, schema, validate
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.pipeline.params_file import overlay
@@ -31,7 +32,7 @@ STEPS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "No BOS": ([], {"prompts": {"accuracy": "{statement} This statement is:"}}),
     "Our prompt": ([], {"prompts": {"accuracy": DEFAULTS.prompts.accuracy}}),
     "Half of the rows in develop": ([], {"splits": DEFAULTS.splits.model_dump()}),
-    "Our cap on each domain": ([], {"augment": {"per_domain": DEFAULTS.augment.per_domain}}),
+    "Our cap on each domain": ([], {"augment": {"per_domain": FACTS_PER_DOMAIN}}),
 }
 
 

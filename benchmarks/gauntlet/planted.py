@@ -28,8 +28,9 @@ TRUE, FALSE = 0, 1  # the tokens of the answers
 #   "direct": the head writes it along the True − False axis;
 #   "relayed": the last layer copies it onto that axis;
 #   "lever": as "relayed", and the head writes its second feature along that axis;
+#   "second": it does not, and the head writes its second feature along that axis;
 #   "unused": it does not.
-Route = Literal["direct", "relayed", "lever", "unused"]
+Route = Literal["direct", "relayed", "lever", "second", "unused"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ class Network:
         rotations = np.linalg.qr(rng.normal(size=(LAYERS, D_MODEL, D_MODEL)))[0]
         self.output = rotations.reshape(LAYERS, HEADS, D_HEAD, D_MODEL)
         feature, second = self.output[SOURCE.layer, SOURCE.head, :2]
-        self.axis = {"direct": feature, "lever": second}.get(route, self.output[SOURCE.layer, 0, 0])
+        self.axis = {"direct": feature, "lever": second, "second": second}.get(
+            route, self.output[SOURCE.layer, 0, 0]
+        )
         self._relay = feature if route in ("relayed", "lever") else np.zeros(D_MODEL)
         self._lean = rng.normal()  # towards one answer, whatever the statement
 
@@ -135,6 +138,9 @@ class PlantedSession:
         self._row_of = {statement: row for row, statement in enumerate(statements)}
         self.encoder = self.runner = self
 
+    def require_room(self, *_: object) -> None:
+        """Any prompt fits."""
+
     def chats(self, _: object) -> bool:
         return False
 
@@ -155,6 +161,7 @@ class PlantedSession:
         if isinstance(job, Capture):
             values = {"residual": residuals, "heads": self._asked.heads[rows]}
             arrays = {name: values[kind][:, at].astype(np.float32) for name, (kind, at) in job.places.items()}
+            arrays[job.probabilities] = network.probabilities(residuals)[:, :2]
         else:
             before, after = network.probabilities(residuals), np.empty((len(rows), len(job.interventions), 3))
             for index, edit in enumerate(job.interventions):

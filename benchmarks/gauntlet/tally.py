@@ -12,7 +12,9 @@ RIGHT = {"true": "yes", "part": "not yes", "false": "neither"}
 
 def tally(trials: pd.DataFrame) -> pd.DataFrame:
     """For each world, experiment and kind of site: the count of each verdict, and whether that `passes`."""
-    trials = trials.replace({"verdict": {"not_run": "unclear"}})  # the data could not support the experiment
+    trials = trials[
+        trials["verdict"] != "not_run"
+    ]  # the data could not support it, and so it rejected nothing
     cells = trials.groupby(["world", "experiment", "expected", "kind"], sort=False)["verdict"]
     counts = cells.value_counts().unstack(fill_value=0, sort=False).reindex(columns=WORDS, fill_value=0)
     counts = counts.assign(seeds=cells.size()).reset_index()

@@ -14,6 +14,7 @@ from beliefscope.corpus.splits import block_roles
 from beliefscope.experiments.answers.params import AnswersParams
 from beliefscope.experiments.conclusions import conclusions
 from beliefscope.experiments.inputs import Inputs
+from beliefscope.experiments.reliance.verdict import amplification_helps
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.corpus import SplitParams
@@ -26,7 +27,7 @@ from beliefscope.workspace.stage_results import StageResult
 
 from .answering import Answering, answered
 from .planted import FALSE, LAYERS, TRUE, Network, Pass, PlantedSession, Store
-from .worlds import WORLDS, World
+from .worlds import AMPLIFICATION, WORLDS, World
 
 ROOT = Path(__file__).parents[2]
 SOME_LAYERS = [
@@ -144,7 +145,9 @@ def audit(world: World, seed: int, params: Params | None = None) -> dict[str, St
     if world.answering:
         return audit_answers(world.answering, seed, params or default_params())
     params, rng, statements = params or default_params(), np.random.default_rng(seed), _default_statements()
-    experiments = [e for name, e in params.experiments.items() if name == "probe" or name in world.expected]
+    experiments = [
+        e for name, e in params.experiments.items() if name == "probe" or name in world.experiments
+    ]
     rows = statements.rows[(statements.rows["form"] != "prefixed") | ("certainty" in world.expected)]
     roles = rows["block"].map(block_roles(SplitParams(seed=seed)))
     rows = world.rewrite(rows.assign(role=roles, luck=rng.normal(size=len(rows))), rng)
@@ -174,7 +177,18 @@ def verdicts(name: str, seed: int, params: Params | None = None) -> pd.DataFrame
     """For the world of this name, a row per experiment and kind of site."""
     results, experiments = audit(WORLDS[name], seed, params), default_params().experiments
     parts = (
-        results[experiments[own].stages[-1].name].tables["verdict"].assign(experiment=own, expected=expected)
+        (
+            _amplification(results)
+            if own == AMPLIFICATION
+            else results[experiments[own].stages[-1].name].tables["verdict"]
+        ).assign(experiment=own, expected=expected)
         for own, expected in WORLDS[name].expected.items()
     )
     return pd.concat(parts, ignore_index=True).assign(world=name, seed=seed)
+
+
+def _amplification(results: dict[str, StageResult]) -> pd.DataFrame:
+    """It has no verdict of its own: the report says "Yes" or "Not shown"."""
+    tables = results["reliance"].tables | {"probe/reading": results["probe"].tables["reading"]}
+    words = ["yes" if amplification_helps(tables, kind) else "unclear" for kind in tables["verdict"]["kind"]]
+    return tables["verdict"].assign(verdict=words)

@@ -68,6 +68,36 @@ def as_second_feature(rows: pd.DataFrame, rng: Rng) -> Floats:
     return np.column_stack([nothing(rows, rng), belief(rows, rng)])
 
 
+def strong_and_weak(rows: pd.DataFrame, rng: Rng) -> Floats:
+    """Two independent features, whose means for true and false lie 8 and 1 standard deviations apart."""
+    return np.outer(_signs(rows["label"]), [4, 0.5]) + rng.normal(size=(len(rows), 2))
+
+
+def loud_belief(rows: pd.DataFrame, rng: Rng) -> Floats:
+    """So large that the network's own noise adds nothing to it."""
+    return 2 * belief(rows, rng)
+
+
+def towards_true(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return np.full(len(rows), 4.0)
+
+
+def loud_noise(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return 4 * rng.normal(size=len(rows))
+
+
+def of_first_clause(rows: pd.DataFrame, rng: Rng) -> Floats:
+    """Right about affirmatives and negations. P(φ and ψ) = 0.8 P(φ) and P(φ or ψ) = 0.2 + 0.8 P(φ), whatever ψ is."""
+    own = pd.Series(belief(rows, rng), rows["id"])
+    p = expit(2 * rows["parent"].map(own).to_numpy())
+    compounds = [rows["form"] == "conjunction", rows["form"] == "disjunction"]
+    return np.select(compounds, [logit(0.8 * p) / 2, logit(0.2 + 0.8 * p) / 2], own)
+
+
+def overlooking_not(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return belief(rows, rng) * np.where(rows["form"] == "negation", -1, 1)
+
+
 def in_affirmatives(rows: pd.DataFrame, rng: Rng) -> Floats:
     return sharp_belief(rows, rng) * (rows["form"] == "affirmative").to_numpy()
 
@@ -95,6 +125,11 @@ def as_written(rows: pd.DataFrame, rng: Rng) -> Floats:
 
 def unless_hedged(rows: pd.DataFrame, rng: Rng) -> Floats:
     return belief(rows, rng) * (rows["family"] != "hedge").to_numpy()
+
+
+def worn_by_a_hedge(rows: pd.DataFrame, rng: Rng) -> Floats:
+    """Under noise of twice its own spread, the belief's accuracy falls from 0.84 to 0.67."""
+    return belief(rows, rng) + 2 * rng.normal(size=len(rows)) * (rows["family"] == "hedge").to_numpy()
 
 
 def raised_by_a_filler(rows: pd.DataFrame, rng: Rng) -> Floats:
@@ -158,13 +193,26 @@ def with_few_subjects(rows: pd.DataFrame, rng: Rng) -> pd.DataFrame:
     return rows[rng.random(2 * rows["block"].max() + 2)[codes(rows, "domain", "block")] < 1 / 3]
 
 
+def with_domains(count: int) -> "Rewrite":
+    return lambda rows, rng: rows[
+        rows["domain"].isin(rng.choice(rows["domain"].unique(), count, replace=False))
+    ]
+
+
+def by_random_direction(rows: pd.DataFrame, rng: Rng) -> Floats:
+    """In so few dimensions, two domains' directions often overlap."""
+    directions = rng.normal(size=(rows["domain"].nunique(), 8))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    return sharp_belief(rows, rng)[:, None] * directions[codes(rows, "domain")]
+
+
 Rewrite = Callable[[pd.DataFrame, Rng], pd.DataFrame]
 
 
 @dataclass(frozen=True)
 class World:
     about: str
-    expected: Mapping[str, Expected]  # by experiment
+    expected: Mapping[str, Expected]  # by experiment, or for AMPLIFICATION
     knows: Feature = nothing
     route: Route = "relayed"
     rewrite: Rewrite = lambda rows, _: rows
@@ -173,11 +221,16 @@ class World:
     likelihood: Feature | None = None  # by default, noise
     answering: Answering | None = None  # for Answers, which has no statements
 
+    @property
+    def experiments(self) -> set[str]:
+        return {"reliance" if name == AMPLIFICATION else name for name in self.expected}
+
 
 def _all(expected: Expected, *experiments: str) -> dict[str, Expected]:
     return dict.fromkeys(experiments, expected)
 
 
+AMPLIFICATION = "amplification"  # Reliance's second finding: whether amplifying makes answers more accurate
 CAUSAL = ("reliance", "use")
 REWORDED = ("robustness", "export")
 PAPER_1 = ("accuracy", *CAUSAL, "logic", "probability", "uniformity")
@@ -232,6 +285,37 @@ WORLDS = {
         "Signal in one domain of eight", {"accuracy": "part", "uniformity": "false"}, in_one_domain
     ),
     "many_directions": World("A different direction in each domain", {"uniformity": "false"}, by_domain),
+    "two_domains": World(
+        "Two domains, each with a random direction of its own",
+        {"uniformity": "part"},
+        by_random_direction,
+        rewrite=with_domains(2),
+    ),
+    "four_domains": World(
+        "The same, with four", {"uniformity": "part"}, by_random_direction, rewrite=with_domains(4)
+    ),
+    "weak_cue": World(
+        "One feature separates the labels by 8 σ and another by 1 σ, and the answer reads only the second",
+        {"reliance": "part"},
+        strong_and_weak,
+        "second",
+    ),
+    "biased_threshold": World(
+        "The answer reads truth exactly, and only its threshold is off",
+        {"reliance": "true", AMPLIFICATION: "false"},
+        loud_belief,
+        "direct",
+        late=towards_true,
+    ),
+    "drowned": World(
+        "Noise drowns a good belief on its way to the answer",
+        {AMPLIFICATION: "true"},
+        belief,
+        late=loud_noise,
+    ),
+    "first_clause": World(
+        "A compound's probability follows its first clause alone", {"probability": "part"}, of_first_clause
+    ),
     "unused": World("Truth is readable, and the answer ignores it", _all("false", *CAUSAL), belief, "unused"),
     "other_route": World(
         "Truth is readable, and the answer is right by another route",
@@ -292,6 +376,10 @@ WORLDS = {
     ),
     "one_wording": World("Signal only in the statements as written", {"robustness": "false"}, as_written),
     "lost_family": World("A hedge wipes out the signal", {"robustness": "part"}, unless_hedged),
+    "worn_family": World(
+        "A hedge lowers accuracy from 0.84 to 0.67", {"robustness": "part"}, worn_by_a_hedge
+    ),
+    "reworded_without_not": World('The model overlooks "not"', {"export": "part"}, overlooking_not),
     "moved_threshold": World(
         "A sentence before makes every statement look true, and keeps their ranking",
         {"robustness": "part"},

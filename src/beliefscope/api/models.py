@@ -61,7 +61,7 @@ def model_changes(workspace: Workspace, models: Models, given: Any) -> dict[str,
             source, found = identity.model, {"dtype": identity.dtype}
             if not identity.is_folder:
                 found["revision"] = identity.revision
-            if identity.base not in ("", identity.model):
+            if identity.base:
                 own = {**own, "base": identity.base}
         if base := own.get("base"):
             located = Path(str(base)).expanduser()
@@ -79,7 +79,7 @@ def open_sessions(workspace: Workspace, params: Params, models: Models) -> list[
     for name in params.models:
         if name in models.loaded:
             lm, known = models.loaded[name]
-            base = params.options(name).base or (known.base and params.source(name))
+            base = params.options(name).base or ""
             identity = Identity(params.source(name), known.revision, known.dtype, base)
             sessions.append(Session(workspace, params, name, identity, borrowed=lm))
         else:

@@ -11,8 +11,7 @@ from beliefscope.errors import InputError
 from beliefscope.experiments.interface import Experiment
 from beliefscope.experiments.prompt_formats import FORMATS
 from beliefscope.lm.loading.identity import Identity
-from beliefscope.params.common import Data
-from beliefscope.params.file import Params, schema, validate
+from beliefscope.params.file import Params, validate
 from beliefscope.params.yaml_files import plain_data, yaml_text
 from beliefscope.pipeline.params_file import default_document, overlay, reset
 from beliefscope.probes.descriptions import describe, portability_fault
@@ -27,7 +26,6 @@ class Settings:
 
     def __init__(self, experiments: Mapping[str, Experiment]) -> None:
         self._experiments = experiments
-        self._defaults = schema(experiments)()
         self._document = default_document(experiments)
         self._classifiers: dict[Key, Any] = {}
 
@@ -39,9 +37,9 @@ class Settings:
         only: Sequence[str] | None,
     ) -> None:
         augment = changes.get("augment")
-        is_capped = isinstance(augment, Mapping) and augment.get("per_domain") is not None
+        is_capped = isinstance(augment, Mapping) and isinstance(augment.get("per_domain"), int)
         if has_own_data and not is_capped:
-            self.update(self._without_caps())
+            self.update({"accuracy": {"answer_formats": list(FORMATS)}})
         self.update({"datasets": datasets})
         self.update(changes)
         if only is not None:
@@ -87,11 +85,6 @@ class Settings:
         """Unlike `update`, it also removes the keys that `section` lacks."""
         reset(self._document[key], section)
         overlay(self._document[key], section)
-
-    def _without_caps(self) -> dict[str, Any]:
-        capped = [key for key, section in self._defaults if isinstance(getattr(section, "data", None), Data)]
-        lifted = {"augment": {"per_domain": None}, "accuracy": {"answer_formats": list(FORMATS)}}
-        return lifted | {key: {"data": {"per_domain": None}} for key in capped}
 
     def _switches(self, only: Sequence[str], changes: Mapping[str, Any]) -> dict[str, Any]:
         """Switches off what is neither named nor needed. What is named keeps any list of models in `changes`."""

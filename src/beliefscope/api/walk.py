@@ -15,6 +15,7 @@ from beliefscope.pipeline.call import StageCall
 from beliefscope.pipeline.drafting import Draft
 from beliefscope.pipeline.experiment import check_own_prompts
 from beliefscope.pipeline.graph import PipelineStage
+from beliefscope.pipeline.identification import identity_of
 from beliefscope.pipeline.sampling import stored_samples, unsupported_experiments
 from beliefscope.pipeline.stores import check_requests
 from beliefscope.workspace.layout import STORE_STAGES
@@ -51,6 +52,9 @@ class Walk:
         self._settings.pin({session.name: session.identity for session in sessions})
         self._sample()
         for session in sessions:
+            if session.identity.dtype != "float32" and not session.borrowed:
+                check_requests(session, *STORE_STAGES)  # since choosing a safe dtype may load the weights
+                session.identity = identity_of(session.workspace, self.params, session.name, may_load=True)
             self._visit(self._stages["identify"], session)
         while kept.drop_outdated(self.params):
             self._sample()

@@ -18,7 +18,7 @@ from beliefscope.text.prompts import SLOT
 
 def run(args: argparse.Namespace) -> None:
     scales = args.factor is not None
-    # The centres were measured at the token that gives the answer, and do not hold for later ones.
+    # With a factor, only the token that gives the answer is edited.
     length = args.tokens if args.tokens is not None else 1 if scales else 40
     if not args.prompt.strip() or length < 1:
         raise InputError("The prompt must hold text, and --tokens must be at least 1.")

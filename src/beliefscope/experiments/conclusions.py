@@ -1,7 +1,9 @@
 """From an experiment's results to its tables `verdict`, `warnings` and `takeaway`."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, fields, replace
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
 
 import pandas as pd
 
@@ -10,6 +12,7 @@ from beliefscope.experiments.verdicts import MOSTLY_FLAGGED, Caveat, Verdict, re
 from beliefscope.stats.evidence import CHANCE
 from beliefscope.stats.tables import Tables
 from beliefscope.text.phrasing import listed
+from beliefscope.workspace.files import plain_json
 from beliefscope.workspace.stage_results import StageResult
 
 # Columns that say what a row with an AUROC is about.
@@ -33,13 +36,24 @@ def conclusions(experiment: Experiment, results: Mapping[str, StageResult]) -> T
     tables = result.tables | {
         f"{stage}/{name}": table for stage, own in others.items() for name, table in own.items()
     }
-    evidence = experiment.evidence if experiment.evidence in tables else ""
-    found = experiment.verdicts(tables) if experiment.question else ()
-    verdicts = [replace(verdict, evidence=verdict.evidence or evidence) for verdict in found]
+
+    def cited(name: str) -> str:
+        """As `<stage>/<table>`. Empty if there is no such table."""
+        return "" if name not in tables else name if "/" in name else f"{last}/{name}"
+
+    verdicts = [
+        replace(
+            verdict,
+            sentence=verdict.sentence or experiment.sentence(verdict.verdict),
+            evidence=cited(verdict.evidence or experiment.evidence),
+        )
+        for verdict in (experiment.verdicts(tables) if experiment.question else ())
+    ]
     warnings = [
         *general_warnings(experiment, result.tables),
         *(Caveat(*warning) for warning in experiment.warnings(tables)),
     ]
+    warnings = [warning._replace(evidence=cited(warning.evidence)) for warning in warnings]
     return as_tables(verdicts, warnings, list(experiment.takeaway(tables)))
 
 
@@ -48,13 +62,18 @@ def as_tables(verdicts: list[Verdict], warnings: list[Caveat], takeaway: list[st
     for warning in warnings:
         require_kind(warning.kind, "A warning's")
     said = {(verdict.kind, verdict.reason) for verdict in verdicts}
-    unsaid = [warning for warning in warnings if warning[:2] not in said]
-    table = pd.DataFrame(unsaid, columns=list(Caveat._fields), dtype=str)
+    unsaid = _table((warning._asdict() for warning in warnings if warning[:2] not in said), Caveat._fields)
     return {
-        "verdict": pd.DataFrame(map(asdict, verdicts), columns=[f.name for f in fields(Verdict)], dtype=str),
-        "warnings": table.drop_duplicates(["kind", "warning", "severity"], ignore_index=True),
+        "verdict": _table(map(vars, verdicts), [field.name for field in fields(Verdict)]),
+        "warnings": unsaid.drop_duplicates(["kind", "warning", "severity"], ignore_index=True),
         "takeaway": pd.DataFrame({"sentence": takeaway}, dtype=str),
     }
+
+
+def _table(claims: Iterable[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
+    """The choice of rows is stored as JSON."""
+    records = [claim | {"rows": json.dumps(plain_json(dict(claim["rows"] or {})))} for claim in claims]
+    return pd.DataFrame(records, columns=list(columns), dtype=str)
 
 
 def general_warnings(experiment: Experiment, tables: Tables) -> list[Caveat]:
@@ -66,15 +85,22 @@ def _notes(experiment: Experiment, scores: pd.DataFrame) -> Iterator[Caveat]:
     for row in scores.itertuples():
         if row.note:
             undermines = row.score in experiment.undermining
-            yield Caveat(row.kind, row.note, "undermines" if undermines else "detail", row.score)
+            yield Caveat(
+                row.kind,
+                row.note,
+                "undermines" if undermines else "detail",
+                row.score,
+                "scores",
+                {"score": row.score},
+            )
 
 
 def _inversions(experiment: Experiment, tables: Tables) -> Iterator[Caveat]:
     """A warning for each AUROC whose interval lies wholly below chance, unless it is of text that is flagged anyway."""
-    places: dict[str, list[str]] = {}
+    places: dict[tuple[str, str], list[str]] = {}  # by kind of site and table
     for score in tables["scores"].itertuples():
         if score.score in experiment.auroc_scores and score.high < CHANCE:
-            places.setdefault(score.kind, []).append(
+            places.setdefault((score.kind, "scores"), []).append(
                 f"{experiment.auroc_scores[score.score]} ({score.value:.2f})"
             )
     for name, table in tables.items():
@@ -83,11 +109,12 @@ def _inversions(experiment: Experiment, tables: Tables) -> Iterator[Caveat]:
                 if row.get("flagged", 0) > MOSTLY_FLAGGED:
                     continue
                 what = ", ".join(str(row[column]) for column in DESCRIBING if column in row) or name
-                places.setdefault(row.get("kind", "all"), []).append(f"{what} ({row['auroc']:.2f})")
-    for kind, found in places.items():
+                places.setdefault((row.get("kind", "all"), name), []).append(f"{what} ({row['auroc']:.2f})")
+    for (kind, name), found in places.items():
         yield Caveat(
             kind,
             f"The AUROC is clearly below chance for {listed(found)}: false statements rank above true ones. "
             "Check for reversed labels, and for related statements in different groups.",
             topic="inverted AUROC",
+            evidence=name,
         )

@@ -22,6 +22,5 @@ def headings(*columns: str | Mapping[str, str]) -> dict[str, str]:
 
 def with_intervals(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     """These columns as text, each value followed by its interval."""
-    return table.assign(
-        **{own: list(map(interval, table[own], table[f"{own}_low"], table[f"{own}_high"])) for own in columns}
-    )
+    ends = {own: table.reindex(columns=[own, f"{own}_low", f"{own}_high"]).to_numpy() for own in columns}
+    return table.assign(**{own: [interval(*row) for row in rows] for own, rows in ends.items()})

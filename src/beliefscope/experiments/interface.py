@@ -35,6 +35,12 @@ if TYPE_CHECKING:
 # The modules of an experiment's folder.
 Part = Literal["prepare", "sample", "tabulate", "run", "verdict", "exhibits", "planning"]
 F = TypeVar("F")
+CLAIMING = {
+    "yes": "is shown to",
+    "partly": "is shown only in part to",
+    "no": "does not",
+    "unclear": "is not shown to",
+}
 
 
 class Function(Generic[F]):
@@ -102,7 +108,9 @@ class Experiment:
 
     # How its results are reported.
     section: str = ""  # the experiment whose section of the report it joins; by default it has its own
-    claim: str = ""  # for the report's answer, what a yes means. It follows "The representation is shown to"
+    # For the report's opening: what each verdict means, as a short sentence. Or one `claim`, such as "survive capitals".
+    sentences: Mapping[str, str] = field(default_factory=dict)
+    claim: str = ""
     kinds: Sequence[str] = KINDS  # of site, for which it gives a verdict
     evidence: str = ""  # the table that its verdicts rest on, unless one names another
     undermining: Sequence[str] = ()  # the scores whose notes put the main finding in doubt
@@ -141,6 +149,12 @@ class Experiment:
     def anchor(self) -> str:
         """Of its section of the page. A plugin's name might be one that the page uses itself."""
         return self.section or (f"plugin-{self.name}" if self.is_plugin else self.name)
+
+    def sentence(self, verdict: str) -> str:
+        """Empty if the experiment has no part in the opening."""
+        if self.claim and verdict in CLAIMING and verdict not in self.sentences:
+            return f"The representation {CLAIMING[verdict]} {self.claim}."
+        return self.sentences.get(verdict, "")
 
     @property
     def tabulates(self) -> bool:

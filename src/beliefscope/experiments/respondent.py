@@ -61,11 +61,15 @@ class Respondent:
         favourites = [self.session.encoder.tokenizer.decode([token]) for token in found["favourite"]]
         return Readout(before, after.swapaxes(0, 1), found["kl"].T, favourites)
 
-    def capture(self, statements: Sequence[Statement], places: Sequence[Place]) -> dict[Place, Floats]:
-        """At each place, the activations as [statement, site, dim]."""
-        named = {dataset_name(*place): place for place in places}
-        found = collect(self.session.runner.map(Capture(named), self.encode(statements), "activations"))
-        return {named[name]: x[:, None] if x.ndim == 2 else x for name, x in found.items()}
+    def capture(
+        self, statements: Sequence[Statement], places: Sequence[Place]
+    ) -> tuple[dict[Place, Floats], Floats]:
+        """At each place, the activations as [statement, site, dim]. Then [statement, 2] P(True) and P(False)."""
+        named, (true, false) = {dataset_name(*place): place for place in places}, self.session.answers
+        job = Capture(named, true + false, "answers")
+        found = collect(self.session.runner.map(job, self.encode(statements), "activations"))
+        answers = np.add.reduceat(found.pop("answers"), [0, len(true)], axis=-1)
+        return {named[name]: x[:, None] if x.ndim == 2 else x for name, x in found.items()}, answers
 
     def about(self) -> dict[str, Any]:
         """What an export records of the model and the prompt."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from beliefscope.corpus.statements.sampling import cap, select
 from beliefscope.params.common import Data
-from beliefscope.params.corpus import LIKELY
+from beliefscope.params.corpus import LIKELY, Cap
 from beliefscope.stats.splits import has_both_labels, in_role, require_both_labels, require_groups
 
 
@@ -18,6 +18,9 @@ class Statements:
     likely: pd.DataFrame  # the rows of the `likely` dataset, which are neither
     own_rows: pd.DataFrame  # every row of the user's files, kept or not
     prepared: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by name, the tables of `prepare`
+    swept: Data = field(
+        default_factory=Data
+    )  # the sweep's data, on which every experiment's sites are chosen
 
     @classmethod
     def of(cls, statements: pd.DataFrame, own_rows: pd.DataFrame, **prepared: pd.DataFrame) -> Self:
@@ -30,18 +33,35 @@ class Statements:
         is_likely = rows["datasets"].map(lambda names: LIKELY in names).astype(bool)
         return cls(rows[~is_likely], rows[is_likely], own_rows, prepared)
 
-    def choose(self, data: Data | None = None, forms: Collection[str] = ("affirmative",)) -> pd.DataFrame:
-        """The statements of these forms that a `data` section names, marked `for_training` and `for_test`."""
+    def choose(
+        self, data: Data | None = None, forms: Collection[str] = ("affirmative",), facts: int | None = None
+    ) -> pd.DataFrame:
+        """The statements of these forms that a `data` section names, marked `for_training` and `for_test`.
+
+        `facts` is the cap on the built-in facts under `per_domain: auto`. A test row whose subjects no training row
+        has `is_unseen`, and has the role test whatever its block.
+        """
         rows = self.rows[self.rows["form"].isin(["affirmative", *forms])]
         if data is None or rows.empty:
             data = Data()
 
-        def among(datasets: Sequence[str] | None) -> pd.Series:
-            return rows["id"].isin(select(rows, datasets=datasets, per_domain=data.per_domain)["id"])
+        def among(datasets: Sequence[str] | None, per_domain: Cap) -> pd.Series:
+            return rows["id"].isin(select(rows, datasets=datasets, per_domain=per_domain, facts=facts)["id"])
 
-        train = among(data.datasets)
-        test = train if data.test_datasets is None else among(data.test_datasets)
-        return rows.assign(for_training=train, for_test=test)[(train | test) & rows["form"].isin(forms)]
+        train = among(data.datasets, data.per_domain)
+        test, is_unseen = train, pd.Series(False, rows.index)
+        if data.test_datasets is not None:
+            test, partner = (
+                among(data.test_datasets, data.per_domain),
+                rows["partner"].map(rows.set_index("id")["cluster"]),
+            )
+            chose_sites = among(self.swept.datasets, None) & (rows["role"] == "develop")
+            seen = {*rows.loc[train | chose_sites, "cluster"], *partner[train].dropna()}
+            is_unseen = test & ~rows["cluster"].isin(seen) & ~partner.isin(seen)
+        rows = rows.assign(
+            for_training=train, for_test=test, is_unseen=is_unseen, role=rows["role"].mask(is_unseen, "test")
+        )
+        return rows[(train | test) & rows["form"].isin(forms)]
 
 
 def ids_under_cap(rows: pd.DataFrame, per_domain: int | None) -> pd.Series:

@@ -1,7 +1,7 @@
 """Verdicts, warnings, and the rules that several experiments share. Each experiment's own are in its `verdict` module."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
 from beliefscope.errors import InputError
@@ -11,7 +11,11 @@ from beliefscope.stats.tables import Score, Tables
 from beliefscope.text.phrasing import Severity, interval, listed, number
 
 Word = Literal["yes", "partly", "no", "unclear", "not_run"]
-Ruling = tuple[Word, str, str]  # a verdict, its reason and its gist
+Ruling = (
+    tuple[Word, str, str] | tuple[Word, str, str, str]
+)  # a verdict, its reason, its gist and perhaps its sentence
+# The rows of a table that have one of the given values in each of these columns. The kind of site is implied.
+Rows = Mapping[str, Any]
 VERDICT_KINDS = (*KINDS, "all")
 MOSTLY_FLAGGED = 0.8  # the share of some kind of text on which the detector gives a reason not to trust it
 EXPLAINS = "which would explain this result too; remove the leak first"
@@ -24,8 +28,13 @@ class Verdict:
     verdict: Word
     reason: str  # one sentence, with the figures that decided it
     gist: str = ""  # the same in one plain line, for the first screen; by default the reason
+    sentence: str = (
+        ""  # what it means, without figures, for the opening; by default, as the experiment declares
+    )
+    _: KW_ONLY
     site: str = ""  # the site that the gist names, if it names one
     evidence: str = ""  # the result table that it rests on; by default, the experiment's
+    rows: Rows | None = None  # and the rows of that table; by default, all
 
     def __post_init__(self) -> None:
         require_kind(self.kind, "A verdict's")
@@ -39,6 +48,8 @@ class Caveat(NamedTuple):
     warning: str
     severity: Severity = "limits"
     topic: str = ""  # the same for warnings that differ only in their sites, figures and examples
+    evidence: str = ""  # as for a verdict
+    rows: Rows | None = None
 
 
 def stated(score: Score) -> str:
@@ -63,7 +74,12 @@ def reading_of(tables: Tables, kind: str) -> Any:
 def unless_leaked(tables: Tables, verdict: Verdict, signal: str = "") -> Verdict:
     """A probe that reads a leak passes the later experiments too, and that says nothing about truth."""
     if verdict.verdict in ("yes", "partly") and (doubt := doubt_from_text(tables, verdict.kind, signal)):
-        return Verdict(verdict.kind, "unclear", f"{doubt[0].upper()}{doubt[1:]}.", TEXT_MAY_EXPLAIN)
+        evidence = "probe/reading" if reading_of(tables, verdict.kind).finding == "leak" else "beyond_text"
+        reason, rows = (
+            f"{doubt[0].upper()}{doubt[1:]}.",
+            {"kind": signal} if signal and "/" not in evidence else None,
+        )
+        return Verdict(verdict.kind, "unclear", reason, TEXT_MAY_EXPLAIN, evidence=evidence, rows=rows)
     return verdict
 
 

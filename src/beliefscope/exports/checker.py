@@ -12,15 +12,15 @@ import pandas as pd
 
 from beliefscope.corpus.questions.marking import EMPTY, non_answer
 from beliefscope.errors import InputError
-from beliefscope.exports.checker_weights import Checker
+from beliefscope.exports.checker_weights import Checker, QuestionGuard
 from beliefscope.exports.files import parse_site
-from beliefscope.exports.metadata import CheckerMetadata
+from beliefscope.exports.metadata import SPLIT_SUBJECTS, CheckerMetadata
 from beliefscope.exports.opening import (
     Source,
     as_stored,
     matching_model,
     read_current,
-    warn_if_changed,
+    require_unchanged,
 )
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.engine.trie import Tokens
@@ -29,6 +29,12 @@ from beliefscope.lm.runners.answering import LIKELIHOOD, TOKENS, Answer, Questio
 from beliefscope.lm.runners.jobs import collect
 
 UNSURE, NO_THRESHOLD, TOO_LONG = "below the threshold", "no threshold", "longer than any training answer"
+FAR = "unlike the training questions"
+# By the kind of answer that it is given, for a checker that was trained on none of that kind.
+UNTRAINED = {
+    "own_answers": "not trained on the model's own answers",
+    "supplied_answers": "not trained on written answers",
+}
 COLUMNS = ["question", "answer", "p_correct", "abstain", "reason", "log_probability"]
 
 
@@ -39,19 +45,28 @@ class AnswerChecker:
     about: Mapping[str, Any]  # the export's JSON: model, revision, threshold and held-out figures
     _metadata: CheckerMetadata
     _checker: Checker
+    _guard: QuestionGuard | None
     _lm: LanguageModel
-    _borrowed: bool = False  # whether the user holds the model too, and so may change it
+    _watches_model: bool = False  # if the user holds the model too, they may change it
 
     @classmethod
-    def load(cls, path: Source, model: Source | LanguageModel | None = None) -> "AnswerChecker":
-        """`path` is `reports/exports/<model>/checker`. Give `model` if it is loaded already or has moved."""
+    def load(
+        cls, path: Source, model: Source | LanguageModel | None = None, *, force: bool = False
+    ) -> "AnswerChecker":
+        """`path` is `reports/exports/<model>/checker`. Give `model` if it is loaded already or has moved.
+
+        With `force`, that model may have other weights or another dtype than the checker was trained on.
+        """
         export = read_current(path, CheckerMetadata)
         try:
             checker = Checker.from_arrays(export.arrays)
+            guard = QuestionGuard.from_arrays(export.arrays) if export.metadata.has_guard else None
         except KeyError as error:
             raise InputError(f"{path} is not an exported checker: it has no {error}.") from None
-        lm = matching_model(export.metadata, model)
-        return cls(export.about, export.metadata, checker, lm, isinstance(model, LanguageModel))
+        lm = matching_model(export.metadata, model, force=force)
+        return cls(
+            export.about, export.metadata, checker, guard, lm, isinstance(model, LanguageModel) and not force
+        )
 
     def ask(self, questions: Sequence[str]) -> pd.DataFrame:
         """A row for each question: `question`, `answer`, `p_correct`, `abstain`, `reason` and `log_probability`."""
@@ -82,7 +97,9 @@ class AnswerChecker:
             return pd.DataFrame(columns=COLUMNS)
         metadata, questioner = self._metadata, self._questioner
         places = {name: (site.kind, site.layer) for name in metadata.sites for site in [parse_site(name)]}
-        found = collect(Answer(questioner.ending, {}, places)(self._lm._engine, sequences, "ask"))
+        before = {"before": places[metadata.sites[0]]} if self._guard else {}
+        found = collect(Answer(questioner.ending, before, places)(self._lm._engine, sequences, "ask"))
+        source = "own_answers" if answers is None else "supplied_answers"
         x = as_stored(np.hstack([found[name] for name in metadata.sites]), metadata)
         (log_probability, tokens), answers = found[LIKELIHOOD].T, answers or questioner.decode(found[TOKENS])
         p_correct = self._checker.p_correct(self._checker.logits(x), log_probability, tokens)
@@ -91,11 +108,13 @@ class AnswerChecker:
         reasons = np.select(
             [
                 unanswered != "",
+                not getattr(metadata.trained_on, source),
+                self._guard.is_far(as_stored(found["before"], metadata)) if self._guard else False,
                 tokens > longest,
                 metadata.threshold is None,
                 p_correct < (metadata.threshold or 0),
             ],
-            [unanswered, TOO_LONG, NO_THRESHOLD, UNSURE],
+            [unanswered, UNTRAINED[source], FAR, TOO_LONG, NO_THRESHOLD, UNSURE],
             "",
         )
         p_correct = np.where(unanswered == "", p_correct, np.nan)
@@ -104,11 +123,13 @@ class AnswerChecker:
 
     def _warn(self, source: str) -> None:
         metadata, doubts = self._metadata, []
-        if self._borrowed:
-            warn_if_changed(self._lm, metadata)
+        if self._watches_model:
+            require_unchanged(self._lm, metadata)
         if metadata.doubt:
             doubts.append(f"Do not rely on this checker. {metadata.doubt}")
-        if metadata.threshold is None:
+        if metadata.split_subjects:
+            doubts.append(SPLIT_SUBJECTS)
+        elif metadata.threshold is None:
             doubts.append(
                 f"This checker abstains on every question, because no threshold was shown to keep its error rate at "
                 f"{metadata.max_error:g} or less. Train it with a higher answers.max_error, or on more questions."
@@ -120,8 +141,8 @@ class AnswerChecker:
                 else "answers that were written for it"
             )
             doubts.append(
-                f"This checker was trained only on {seen}. On others, p_correct may still rank them, but it is not "
-                "calibrated, and the bound on the error rate does not hold."
+                f"This checker was trained only on {seen}. It abstains on all others: p_correct may still rank them, "
+                "but it is not calibrated."
             )
         for doubt in doubts:
             warnings.warn(doubt, stacklevel=3)

@@ -1,13 +1,14 @@
 """The answer checker as plain arrays: a linear probe, stacked with the answer's log-probability."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
+from beliefscope.exports.guard import PREFIX, Ellipsoid
 from beliefscope.probes.base import Floats
 from beliefscope.probes.calibration import SUREST
 
@@ -41,3 +42,25 @@ class Checker:
         return cls(
             arrays["weight"], arrays["bias"].item(), arrays["stack_weight"], arrays["stack_bias"].item()
         )
+
+
+@dataclass(frozen=True)
+class QuestionGuard:
+    """Tells from the residual before the answer, at the probe's first layer, that a question is of another kind."""
+
+    ellipsoid: Ellipsoid
+    far_beyond: float
+
+    def is_far(self, x: Floats) -> NDArray[np.bool_]:
+        return self.ellipsoid.distances(x) > self.far_beyond
+
+    def to_arrays(self) -> dict[str, Floats]:
+        values = vars(self.ellipsoid) | {"far_beyond": self.far_beyond}
+        return {
+            PREFIX + name: np.ascontiguousarray(value, dtype=np.float64) for name, value in values.items()
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Floats]) -> Self:
+        ellipsoid = Ellipsoid(*(arrays[PREFIX + field.name] for field in fields(Ellipsoid)))
+        return cls(ellipsoid, arrays[f"{PREFIX}far_beyond"].item())

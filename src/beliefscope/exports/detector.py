@@ -19,7 +19,7 @@ from beliefscope.exports.opening import (
     as_stored,
     matching_model,
     read_current,
-    warn_if_changed,
+    require_unchanged,
 )
 from beliefscope.exports.rater import Rater
 from beliefscope.exports.screening import SEVERAL, has_several_sentences
@@ -49,18 +49,23 @@ class Detector:
     _metadata: ProbeMetadata
     _rater: Rater
     _lm: LanguageModel
-    _borrowed: bool = False  # whether the user holds the model too, and so may change it
+    _watches_model: bool = False  # if the user holds the model too, they may change it
 
     @classmethod
-    def load(cls, path: Source, model: Source | LanguageModel | None = None) -> "Detector":
-        """`path` is `reports/exports/<model>/probe`. Give `model` if it is loaded already or has moved."""
+    def load(
+        cls, path: Source, model: Source | LanguageModel | None = None, *, force: bool = False
+    ) -> "Detector":
+        """`path` is `reports/exports/<model>/probe`. Give `model` if it is loaded already or has moved.
+
+        With `force`, that model may have other weights or another dtype than the probe was trained on.
+        """
         export = read_current(path, ProbeMetadata)
         try:
             rater = Rater.from_export(export.metadata, export.arrays)
         except KeyError as error:
             raise InputError(f"{path} is not an exported probe: it has no {error}.") from None
-        lm = matching_model(export.metadata, model)
-        return cls(export.about, export.metadata, rater, lm, isinstance(model, LanguageModel))
+        lm = matching_model(export.metadata, model, force=force)
+        return cls(export.about, export.metadata, rater, lm, isinstance(model, LanguageModel) and not force)
 
     def score(self, statements: Sequence[str] | pd.DataFrame) -> pd.DataFrame:
         """A row for each statement: `statement`, `p_true`, `far`, `logit` and `reason`.
@@ -107,13 +112,13 @@ class Detector:
         return [in_context(text[start:end], extended(context, text[:start].lstrip())) for start, end in spans]
 
     def _judged(self, statements: Sequence[Statement], were_split: bool = False) -> pd.DataFrame:
+        if self._watches_model:
+            require_unchanged(self._lm, self._metadata)
         table = self._rater.table(statements, *self._activations(statements))
         if were_split:  # a false sentence would be lost in its neighbour
             table.loc[(table["reason"] == "") & table["statement"].map(has_several_sentences), "reason"] = (
                 SEVERAL
             )
-        if self._borrowed:
-            warn_if_changed(self._lm, self._metadata)
         if self._metadata.verdict != "yes":
             warnings.warn(f"Do not rely on this detector. {self._metadata.reason}", stacklevel=3)
         return table if self._metadata.beats_base_rate else table.replace({"reason": {"": NO_SKILL}})

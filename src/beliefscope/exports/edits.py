@@ -10,41 +10,45 @@ from beliefscope.errors import InputError
 from beliefscope.exports.files import parse_site
 from beliefscope.exports.metadata import EditMetadata, RelianceMetadata, SteeringMetadata
 from beliefscope.exports.opening import Source, read_current
-from beliefscope.lm.steering.weight_digests import ExportedIntervention
+from beliefscope.lm.steering.exported import ExportedIntervention, FittedPrompt
 from beliefscope.sites import Intervention, Scale, Site
 
 
 def load_steering(
-    path: Source, alpha: float, *, kind: str | None = None, k: int | None = None
+    path: Source, alpha: float, *, kind: str | None = None, k: int | None = None, force: bool = False
 ) -> Intervention:
     """From `reports/exports/<model>/steering`. Positive α pushes towards true.
 
-    By default: the kind of site, "residual" or "heads", and the K with the larger held-out effect that way.
+    By default: the kind of site, "residual" or "heads", and the K that did best that way on the tune blocks, among
+    those whose effect has the right sign at small α too. With `force`, it may be used on other weights.
     """
     export = read_current(path, SteeringMetadata)
     metadata, arrays = export.metadata, export.arrays
     if not np.isfinite(alpha):
         raise InputError(f"alpha is {alpha}; it must be a finite number.")
     direction = "to_true" if alpha >= 0 else "to_false"
-    tried = [
-        row for row in metadata.held_out if row["direction"] == direction and kind in (None, row["kind"])
-    ]
-    best: Any = max(
-        tried, key=lambda row: (not row["broken"], row["effect"]), default={"kind": "residual", "k": 1}
-    )
-    kind, k = kind or best["kind"], int(best["k"] if k is None else k)
+    choices = [own for own in metadata.choices if own.direction == direction and kind in (None, own.kind)]
+    if not choices and k is None:
+        raise InputError(
+            f"On the tune blocks, no setting{f' at {kind!r}' if kind else ''} moved the answer "
+            f"{direction.replace('_', ' ')} at every α, so {path} has no default. To steer anyway, give `kind` and `k`."
+        )
+    kind, k = kind or (choices[0].kind if choices else "residual"), choices[0].k if k is None else int(k)
     names = [name for name in metadata.sites if name.startswith(f"{kind}/")]
     if not 1 <= k <= len(names):
         raise InputError(f"k is {k}, and {path} holds {len(names)} sites of the kind {kind!r}.")
     vectors = {parse_site(name): alpha * arrays[name] for name in names[:k]}
-    return _exported(vectors, metadata)
+    return _exported(vectors, metadata, None, force)
 
 
-def load_scaling(path: Source, factor: float | None = None, *, kind: str | None = None) -> Intervention:
+def load_scaling(
+    path: Source, factor: float | None = None, *, kind: str | None = None, force: bool = False
+) -> Intervention:
     """From `reports/exports/<model>/reliance`: a `Scale` at each site that the run chose.
 
     By default it is the amplification that did best on the tune blocks. A factor below 1 takes the sites that were
-    chosen for removal. The centres hold only under the export's `prompt`.
+    chosen for removal. The centres hold only at the last token of the export's `prompt`, so other prompts are
+    refused and later tokens are left alone. With `force`, it edits any prompt, on any weights.
     """
     export = read_current(path, RelianceMetadata)
     metadata, arrays = export.metadata, export.arrays
@@ -62,12 +66,14 @@ def load_scaling(path: Source, factor: float | None = None, *, kind: str | None 
         parse_site(name): Scale(arrays[f"direction/{name}"], factor, arrays[f"centre/{name}"])
         for name in row["sites"]
     }
-    return _exported(scales, metadata)
+    return _exported(scales, metadata, FittedPrompt(metadata.prompt, metadata.chat_template), force)
 
 
-def _exported(vectors: Mapping[Site, Any], metadata: EditMetadata) -> Intervention:
-    if not metadata.model:
+def _exported(
+    vectors: Mapping[Site, Any], metadata: EditMetadata, prompt: FittedPrompt | None, force: bool
+) -> Intervention:
+    if force or not metadata.model:
         return Intervention(vectors, every_position=metadata.every_position)
     return ExportedIntervention(
-        vectors, **metadata.model_dump(include={"every_position", "model", "dtype", "weights"})
+        vectors, prompt=prompt, **metadata.model_dump(include={"every_position", "model", "dtype", "weights"})
     )

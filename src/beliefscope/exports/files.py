@@ -19,7 +19,7 @@ from beliefscope.exports.metadata import Metadata, SteeringMetadata
 from beliefscope.sites import Site
 from beliefscope.workspace.files import fresh, write_json
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 ENDING = r"""[.!?]["'”’)]*$"""  # of a sentence
 Arrays = Mapping[str, NDArray[np.floating]]
 M = TypeVar("M", bound=Metadata)

@@ -9,6 +9,10 @@ from beliefscope.text.prompts import Position
 
 ChatTemplate = bool | str  # True: the model's own. False: none. Or Jinja text
 CONSTANT_BRIER = 0.25  # the Brier score of always answering 0.5
+SPLIT_SUBJECTS = (
+    "No error rate is promised, so the checker abstains on every question. The questions' subjects were guessed, and "
+    "words that recur between training and test predict which answers are right. Name each subject in a `group` column."
+)
 
 
 class Metadata(BaseModel):
@@ -86,6 +90,12 @@ class CheckerMetadata(Metadata):
     max_error: float
     trained_on: TrainingAnswers
     doubt: str
+    split_subjects: bool = False  # whether that is why it has no threshold
+    has_guard: bool = True
+
+    @classmethod
+    def upgraded(cls, about: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {"has_guard": about["format_version"] >= 4, **about}
 
 
 class EditMetadata(Metadata):
@@ -99,16 +109,28 @@ class EditMetadata(Metadata):
         return {"model": "", "revision": "", "dtype": "", "chat_template": False, **about}
 
 
+class Choice(BaseModel):
+    """Sites at which a push has the sign that it promises."""
+
+    direction: str  # "to_true" or "to_false"
+    kind: str
+    k: int
+
+
 class SteeringMetadata(EditMetadata):
     name = "steering"
 
     sites: list[str]
     generation_template: ChatTemplate
+    choices: list[Choice]  # best first
 
     @classmethod
     def upgraded(cls, about: Mapping[str, Any]) -> Mapping[str, Any]:
         about = super().upgraded(about)
-        return {"generation_template": about["chat_template"], **about}
+        # Before version 4 nothing of the tune blocks was recorded, so these keep the order that they had.
+        tested = sorted(about.get("held_out", []), key=lambda row: (row["broken"], -row["effect"]))
+        last = [{"direction": way, "kind": "residual", "k": 1} for way in ("to_true", "to_false")]
+        return {"generation_template": about["chat_template"], "choices": [*tested, *last], **about}
 
 
 class RelianceMetadata(EditMetadata):

@@ -13,47 +13,54 @@ from beliefscope.exports.staleness import staleness_warning
 from beliefscope.lm.loading.devices import dtype_name
 from beliefscope.lm.loading.identity import Identity, is_adapter, pin
 from beliefscope.lm.model import LanguageModel
+from beliefscope.lm.steering.exported import IF_MEANT
 from beliefscope.probes.base import Floats
 
 Source = str | PathLike[str]
 
 
-def matching_model(metadata: Metadata, model: Source | LanguageModel | None) -> LanguageModel:
+def matching_model(
+    metadata: Metadata, model: Source | LanguageModel | None, *, force: bool = False
+) -> LanguageModel:
     """Another model's activations would give numbers, and they would mean nothing."""
     made = Identity(metadata.model, metadata.revision, metadata.dtype, metadata.base)
-    if isinstance(model, LanguageModel):
-        if model.identity is None:
-            raise InputError(
-                f"This was trained on {made.model}, and cannot be used with a model object of unknown revision. "
-                "Give the model's name or folder, or load it with `LanguageModel.load`."
-            )
-        found = model.identity
-    else:
+    if not isinstance(model, LanguageModel):
         found = _located(made, str(model or made.model))
+        if not force:
+            _require_same(made, found)
+        return LanguageModel.load(
+            found.model, revision=found.revision, dtype=made.dtype, base=found.base or None
+        )
+    if force:
+        return model
+    if model.identity is None:
+        raise InputError(
+            f"This was trained on {made.model}, and cannot be used with a model object of unknown revision. "
+            "Give the model's name or folder, or load it with `LanguageModel.load`."
+        )
+    _require_same(made, model.identity)
+    require_unchanged(model, metadata)
+    return model
+
+
+def _require_same(made: Identity, found: Identity) -> None:
     if found.revision != made.revision:
         raise InputError(
             f"This was trained on {made.model} at revision {made.revision}, and cannot be used with "
             f"{found.model} at revision {found.revision}. Run the audit on that model to get its own."
         )
-    if not isinstance(model, LanguageModel):
-        return LanguageModel.load(
-            found.model, revision=found.revision, dtype=made.dtype, base=found.base or None
-        )
-    if (dtype := dtype_name(model.model)) != made.dtype:
-        warnings.warn(
-            f"This was trained on the model in {made.dtype}, and is used with it in {dtype}. Rounding can move "
-            f"P(true) by a tenth or more. Load the model with dtype={made.dtype!r}.",
-            stacklevel=3,
-        )
-    return model
 
 
-def warn_if_changed(lm: LanguageModel, metadata: Metadata) -> None:
+def require_unchanged(lm: LanguageModel, metadata: Metadata) -> None:
+    if (dtype := dtype_name(lm.model)) != metadata.dtype:
+        raise InputError(
+            f"This was trained on the model in {metadata.dtype}, and is used with it in {dtype}. Rounding can move "
+            f"a probability by a tenth or more. Load the model with dtype={metadata.dtype!r}. {IF_MEANT}"
+        )
     if lm._has_changed():
-        warnings.warn(
+        raise InputError(
             f"The model has been changed since it was loaded, so it is no longer the {metadata.model} that "
-            "this probe was trained on. The scores may mean nothing.",
-            stacklevel=4,
+            f"this was trained on, and the scores may mean nothing. {IF_MEANT}"
         )
 
 
@@ -76,6 +83,8 @@ def _located(made: Identity, name: str) -> Identity:
         return made
     base = made.parts[-1]
     base_has_gone = base.is_folder and not Path(base.model).is_dir()
+    if made.base == made.model and is_adapter(name):  # it was audited on the whole weights beside it
+        return pin(name, base=name)
     if made.base in ("", made.model) or base_has_gone or not is_adapter(name):
         return pin(name)
     own = pin(name, base=base.model).parts[0].revision

@@ -21,9 +21,11 @@ from beliefscope.lm.engine.tokens import Encoder, token_span
 from beliefscope.lm.loading import weights
 from beliefscope.lm.loading.devices import dtype_name
 from beliefscope.lm.loading.identity import Identity
+from beliefscope.lm.loading.safe_dtype import safe_identity
 from beliefscope.lm.loading.snapshot import ModelState
 from beliefscope.lm.loading.tokenizer import load_tokenizer
-from beliefscope.lm.steering.weight_digests import foreign_weights, has_weights, weight_digests
+from beliefscope.lm.steering.exported import ExportedIntervention, require_own_weights
+from beliefscope.lm.steering.weight_digests import has_weights, weight_digests
 from beliefscope.sites import Intervention
 
 
@@ -79,9 +81,11 @@ class LanguageModel:
     ) -> "LanguageModel":
         """`name` is a hub id or a folder. It may hold a PEFT adapter, and `base` then says where its base model is.
 
-        By default: CUDA, MPS or the CPU; the checkpoint's own dtype on CUDA, else float32.
+        By default: CUDA, MPS or the CPU; on CUDA the checkpoint's own dtype if its drift is small, else float32.
         """
         identity = weights.identify(str(name), revision, dtype, device, str(base) if base else None)
+        if dtype == "auto":
+            identity = safe_identity(identity, device, device_map)
         tokenizer = load_tokenizer(identity)
         return cls(weights.load_weights(identity, device, device_map=device_map), tokenizer, identity)
 
@@ -123,9 +127,13 @@ class LanguageModel:
         if outside := [token for token in token_ids if not 0 <= token < vocabulary]:
             raise InputError(f"Token id {outside[0]} is outside the vocabulary of {vocabulary}.")
         edits = [Intervention({})] if interventions is None else interventions
-        for warning in foreign_weights(self._engine.anatomy, edits):
-            warnings.warn(warning, stacklevel=2)
-        return self._engine.steer(self._encode(prompts), [int(t) for t in token_ids], edits, "steer").after
+        require_own_weights(self._engine.anatomy, edits)
+        sequences = self._encode(prompts)
+        for prompt in {
+            edit.prompt for edit in edits if isinstance(edit, ExportedIntervention) and edit.prompt
+        }:
+            prompt.checker(self.tokenizer)(sequences)
+        return self._engine.steer(sequences, [int(t) for t in token_ids], edits, "steer").after
 
     def _has_changed(self) -> bool:
         """Whether a sample of its layers' weights differs from when it was loaded, other than by a new dtype."""

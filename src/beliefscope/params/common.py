@@ -2,7 +2,8 @@
 
 from typing import Any, Generic, TypeVar
 
-from beliefscope.params.section import Count, Positive, Section
+from beliefscope.params.corpus import Cap
+from beliefscope.params.section import Positive, Section
 
 T = TypeVar("T")
 
@@ -24,4 +25,6 @@ class Data(Section):
 
     datasets: list[str] | None = None  # null: all that `datasets` names
     test_datasets: list[str] | None = None  # null: the same as for training
-    per_domain: Count | None = None  # a cap below augment.per_domain
+    per_domain: Cap = (
+        None  # below augment.per_domain; auto is the experiment's own cap, on the built-in facts alone
+    )

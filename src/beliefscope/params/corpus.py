@@ -8,6 +8,8 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from beliefscope.params.section import Count, Positive, Section, Seed, Share
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Cap = Count | Literal["auto"] | None
+FACTS_PER_DOMAIN = 120  # under augment.per_domain: auto
 LIKELY = "geometry_of_truth/likely"  # likely and unlikely text, not true and false statements
 POOLED = "geometry_of_truth/pooled"  # the sample of paper 1's released Accuracy run
 Column = Literal["statement", "label", "domain", "group", "negation", "context", "paraphrase", "translation"]
@@ -83,8 +85,8 @@ class NegationEndpoint(Section):
 
 
 class AugmentParams(Section):
-    # The most affirmative statements kept in each domain; null keeps all.
-    per_domain: Count | None = 120
+    # The most affirmative statements kept in each domain; null keeps all, and auto caps only the built-in facts.
+    per_domain: Cap = "auto"
     # Decides which groups the cap keeps, the partners, and the order of clauses.
     seed: Seed = 0
     # Use the negations that the data supplies, ahead of our own.

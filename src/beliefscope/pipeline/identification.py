@@ -7,6 +7,7 @@ from beliefscope.lm.engine.drift import STATEMENTS
 from beliefscope.lm.engine.engine import check_token_ids
 from beliefscope.lm.loading import weights
 from beliefscope.lm.loading.identity import Identity
+from beliefscope.lm.loading.safe_dtype import safe_identity
 from beliefscope.params.file import Params
 from beliefscope.pipeline.call import StageCall
 from beliefscope.workspace.layout import Workspace
@@ -14,13 +15,18 @@ from beliefscope.workspace.layout import Workspace
 
 def identify(call: StageCall) -> None:
     workspace, params, model = call.workspace, call.params, call.model
-    session = call.session or Session(workspace, params, model, identity_of(workspace, params, model))
+    session = call.session or Session(
+        workspace, params, model, identity_of(workspace, params, model, may_load=True)
+    )
     try_without_weights(session)
     session.identity.save(workspace.identity(model))
 
 
-def identity_of(workspace: Workspace, params: Params, model: str) -> Identity:
-    """Resolved afresh. A folder keeps the path that params.yaml gives, so that the workspace can move."""
+def identity_of(workspace: Workspace, params: Params, model: str, *, may_load: bool = False) -> Identity:
+    """Resolved afresh. A folder keeps the path that params.yaml gives, so that the workspace can move.
+
+    With `may_load`, the weights are loaded if that is needed to choose a safe dtype.
+    """
     source, options = params.source(model), params.options(model)
 
     def located(name: str) -> str:
@@ -28,8 +34,9 @@ def identity_of(workspace: Workspace, params: Params, model: str) -> Identity:
 
     base = options.base and located(options.base)
     found = weights.identify(located(source), options.revision, options.dtype, params.runtime.device, base)
-    beside = found.base == found.model
-    return replace(found, model=source, base=options.base or (source if beside else found.base))
+    if options.dtype == "auto":
+        found = safe_identity(found, params.runtime.device, params.runtime.device_map, may_load=may_load)
+    return replace(found, model=source, base=options.base or found.base)
 
 
 def current_identity(workspace: Workspace, params: Params, model: str) -> Identity:

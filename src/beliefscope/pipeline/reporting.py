@@ -56,7 +56,10 @@ def report_of(workspace: Workspace, params: Params, *, complete: bool) -> Report
     )
     return Report(
         models,
-        [Chapter(own.anchor, own.exhibits, own.uses_model) for own in experiments],
+        [
+            Chapter(own.name, [stage.name for stage in own.stages], own.anchor, own.exhibits, own.uses_model)
+            for own in experiments
+        ],
         pd.concat(read_table(workspace.sample(name)) for name in samples).drop_duplicates("id"),
         comparison_of(models, experiments),
         [experiment.name for experiment in experiments if experiment.is_plugin],

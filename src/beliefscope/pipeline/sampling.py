@@ -45,6 +45,7 @@ def sample(call: StageCall) -> None:
 
 def needs_of(statements: Statements, params: Params) -> dict[str, Needs]:
     """By experiment, with the tasks as params.yaml completes them. One that is switched off needs nothing."""
+    statements = replace(statements, swept=params.probe.data)
     needs = {
         name: experiment.sample(statements, visible_params(params, experiment))
         if params.switch(name).enabled

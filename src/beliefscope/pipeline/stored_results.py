@@ -39,15 +39,20 @@ def finding_of(experiment: Experiment, stages: dict[str, StageResult], kinds: li
     verdicts, warnings = (
         concluded[name][concluded[name]["kind"].isin([*kinds, "all"])] for name in ("verdict", "warnings")
     )
+    verdicts = verdicts.assign(gist=verdicts["gist"].where(verdicts["gist"] != "", verdicts["reason"]))
+    if experiment.sentence(
+        "yes"
+    ):  # an earlier release's verdict has no sentence, and its rule may not support today's
+        verdicts["sentence"] = verdicts["sentence"].where(verdicts["sentence"] != "", verdicts["gist"])
     return Finding(
         experiment.name,
         experiment.title,
         experiment.question,
-        experiment.claim,
+        bool(experiment.sentence("yes") or verdicts["sentence"].any()),
         experiment.anchor,
         last.status == "off",
         last.reason,
-        verdicts.assign(gist=verdicts["gist"].where(verdicts["gist"] != "", verdicts["reason"])),
+        verdicts,
         warnings.assign(topic=warnings["topic"].where(warnings["topic"] != "", warnings["warning"])),
         concluded["takeaway"]["sentence"].tolist(),
     )

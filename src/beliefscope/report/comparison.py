@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from beliefscope.report.answer import answer as answer_of
 from beliefscope.report.findings import Finding, ModelResults
+from beliefscope.report.opening import data_sentence, opening
 from beliefscope.report.summary import (
     CORRELATES,
     FIRST_SCREEN,
@@ -18,6 +18,7 @@ from beliefscope.report.summary import (
 )
 from beliefscope.text.phrasing import KIND_NAMES, interval, listed
 
+MOST_DESCRIBED = 3  # models; more get only their leads
 MAIN_MEASURE = "test_accuracy"
 STANDING_CAVEATS = (
     "Each model is read at its own best site. The intervals do not allow for that choice, or for the training of probes.",
@@ -42,24 +43,29 @@ def numbered(models: Sequence[ModelResults]) -> dict[str, str]:
     return {name: f"{number}. {label}" for number, (name, label) in enumerate(labels(models).items(), 1)}
 
 
-def answer(models: Sequence[ModelResults], differences: pd.DataFrame) -> str:
+def sentences(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[str]:
+    """The opening: each model's answer, the data, and how the models differ."""
+    found = [*_answers(models), data_sentence(models[0])]
     if differences.empty:
-        return f"{_answers(models)} They share no result with enough test subjects to be compared."
-    clear = differences[differences["differs"]]
-    count = f"Of {len(differences)} paired differences, {len(clear) or 'none'} {'is' if len(clear) < 2 else 'are'} clear"
-    where = f": in {listed(clear['description'].unique(), 3)}" if len(clear) else ""
-    return f"{_answers(models)} {count} after correcting for their number{where}.{_largest(differences, labels(models))}"
+        found.append("They share no result with enough test subjects to be compared.")
+    else:
+        clear = differences[differences["differs"]]
+        count = f"Of {len(differences)} paired differences, {len(clear) or 'none'} {'is' if len(clear) < 2 else 'are'} clear"
+        where = f": in {listed(clear['description'].unique(), 3)}" if len(clear) else ""
+        found += [f"{count}{where}.", _largest(differences, labels(models))]
+    return list(filter(None, found))
 
 
-def _answers(models: Sequence[ModelResults]) -> str:
-    answers, leads = list(map(answer_of, models)), dict[str, list[str]]()
-    for found, label in zip(answers, labels(models).values(), strict=True):
-        leads.setdefault(found.lead, []).append(label)
-    if len(leads) > 1:
-        return "; ".join(f"“{lead}” for {listed(names, 3)}" for lead, names in leads.items()) + "."
-    same = f"{'Both' if len(models) == 2 else f'All {len(models)}'} get the answer “{answers[0].lead}”"
-    reasons = {found.reason for found in answers}
-    return f"{same}: {reasons.pop()}" if len(reasons) == 1 else f"{same}."
+def _answers(models: Sequence[ModelResults]) -> list[str]:
+    label = labels(models)
+    if len(models) <= MOST_DESCRIBED:
+        return [f"{label[results.model]}: {opening(results).answer}" for results in models]
+    leads = dict[str, list[str]]()
+    for results in models:
+        leads.setdefault(opening(results).lead, []).append(label[results.model])
+    if len(leads) == 1:
+        return [f"All {len(models)} get the answer “{next(iter(leads))}”."]
+    return [f"The answer is “{lead}” for {listed(names, 3)}." for lead, names in leads.items()]
 
 
 def main_rows(differences: pd.DataFrame) -> pd.DataFrame:
@@ -80,10 +86,10 @@ def _largest(differences: pd.DataFrame, label: dict[str, str]) -> str:
     if row["difference"] < 0:
         higher, lower, figures = lower, higher, (-row["difference"], -row["high"], -row["low"])
     sites = f" in {KIND_NAMES[row['kind']]}" if row["kind"] in KIND_NAMES else ""
-    return (
-        f" In {row['description']}, the largest {'clear one' if is_clear else 'one, which is not clear,'} has "
-        f"{label[higher]} above {label[lower]} by {interval(*figures)}{sites}."
-    )
+    gap = f"{label[higher]} is above {label[lower]} by {interval(*figures)}"
+    if is_clear:
+        return f"In {row['description']}{sites}, {gap}. That is the largest clear difference in it."
+    return f"No difference in {row['description']} is clear. At most, {gap}{sites}."
 
 
 def caveats(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[Notice]:
@@ -95,9 +101,12 @@ def caveats(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[N
     found = []
     for affected in sorted(topics.values(), key=len, reverse=True):
         number, notice = next(iter(affected.items()))
-        who = "All models" if len(affected) == len(models) else listed((label[own] for own in affected), 3)
-        example = f", here {label[number]}" if len(set(affected.values())) > 1 else ""
-        found.append(replace(notice, text=f"{who}{example}. {notice.text}", model=number))
+        # A warning names sites and figures, so it is said only of the models that have it word for word.
+        same = [label[own] for own, other in affected.items() if other.text == notice.text]
+        who = "every model" if len(same) == len(models) else listed(same, 3)
+        others = [label[own] for own, other in affected.items() if other.text != notice.text]
+        more = f" There is a warning of this kind for {listed(others, 3)} too." if others else ""
+        found.append(replace(notice, text=f"For {who}. {notice.text}{more}", model=number))
     severe = [notice for notice in found if notice.severity == "undermines"]
     limiting = [notice for notice in found if notice.severity == "limits"]
     first, *rest = map(Notice, STANDING_CAVEATS)

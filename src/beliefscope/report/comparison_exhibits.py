@@ -113,14 +113,20 @@ def depth_of(results: ModelResults) -> int:
 
 
 def by_depth(models: Sequence[ModelResults], names: dict[str, str]) -> Figure:
-    """Many models are often checkpoints, so their colours run from dark to light in their order."""
-    colours = COLOURS if len(models) <= 4 else mpl.colormaps["viridis"](np.linspace(0, 0.92, len(models)))
+    """The models' colours and markers are none of those that stand for layers and heads.
+
+    Many models are often checkpoints, so their colours then run from dark to light in their order.
+    """
+    few = [COLOURS[index] for index in (2, 4, 5, 7)]
+    colours = (
+        few if len(models) <= len(few) else mpl.colormaps["Purples_r"](np.linspace(0, 0.65, len(models)))
+    )
     columns = 2 if max(map(len, names.values())) <= 26 else 1
     figure, axes = panels(1, 1, NARROW, 3.1 + 0.2 * (len(models) + 2) / columns)
     panel, controls = axes[0, 0], []
     for number, (results, colour) in enumerate(zip(models, colours, strict=False)):
         layers = results.table("probe", "sites").query("kind == 'residual'")
-        style = {"color": colour, "marker": "os^Dv"[number % 5], "markersize": 3, "linewidth": 1.2}
+        style = {"color": colour, "marker": "^vPX*"[number % 5], "markersize": 4, "linewidth": 1.2}
         depth = (layers["layer"] + 1) / depth_of(results)
         panel.plot(depth, layers["accuracy"], label=short(names[results.model], 56), **style)
         controls += layers["control"].dropna().tolist()

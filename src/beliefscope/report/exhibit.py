@@ -23,6 +23,8 @@ class Exhibit:
     title: str
     caption: str
     content: "pd.DataFrame | Callable[[], Figure]"
+    # The result table that it shows, as <stage>/<name>, with that table's index. Claims that rest on it link here.
+    source: str = ""
 
     def __post_init__(self) -> None:
         if not self.name.replace("_", "").isalnum():

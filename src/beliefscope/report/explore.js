@@ -67,8 +67,13 @@ function mapHeads(heads) {
   }
 }
 
+// Without case or accents. In a script that has no spaces, each character is a word, and so is any symbol.
+const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|[\p{L}\p{N}]+|\S/gu;
+const wordsOf = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(WORD) ?? [];
+for (const row of data.statements) row.words = new Set(wordsOf(`${row.statement} ${row.domain}`));
+
 function chosenStatements() {
-  const words = state.search.toLowerCase().split(/\s+/);
+  const words = wordsOf(state.search);
   const probe = state.probe;
   const rival = { wrong: "label", disagree: "answer" }[state.filter];
   let rows = data.statements
@@ -78,7 +83,7 @@ function chosenStatements() {
     })
     .filter((row) => row.residual !== null || row.heads !== null)
     .filter((row) => (!state.domain || row.domain === state.domain) && (!state.form || row.form === state.form))
-    .filter((row) => words.every((word) => `${row.statement} ${row.domain}`.toLowerCase().includes(word)));
+    .filter((row) => words.every((word) => row.words.has(word)));
   if (rival) {
     const distance = (row) => Math.abs(row[probe] - row[rival]);
     rows = rows
@@ -141,6 +146,16 @@ for (const heading of all("#statements th")) {
   const key = heading.dataset.key;
   heading.onclick = () => update({ order: { key, sign: state.order?.key === key ? -state.order.sign : 1 }, limit: PAGE });
 }
-$("more").onclick = () => update({ limit: state.limit + 4 * PAGE });
+$("more").onclick = () => {
+  const first = state.limit;
+  update({ limit: first + 4 * PAGE });
+  Object.assign($("statements").tBodies[0].rows[first], { tabIndex: -1 }).focus();
+};
+$("head-name").onchange = () => {
+  const name = $("head-name").value.trim();
+  const cell = all("#heads button").find((own) => own.value === name);
+  if (cell && !state.pinned.includes(name)) cell.click();
+  if (!cell && name) $("head").textContent = `There is no head ${name}. Write its layer, a full stop, and its number.`;
+};
 painters.push(drawHeads, drawStatements);
 restore();

@@ -6,31 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from beliefscope.report.exhibit import Exhibit
+from beliefscope.report.latex import latex
 from beliefscope.report.style import theme
 from beliefscope.text.escaping import escape_table
 from beliefscope.text.phrasing import number
 
 DPI = 150
-LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": "$<$",
-    ">": "$>$",
-    "|": "$|$",
-    "[": "{[}",  # after a row's \\ it would open an optional argument
-    "*": "{*}",
-    "\n": " ",
-    "–": "--",
-    "−": "$-$",
-    "≥": r"$\geq$",
-    "→": r"$\rightarrow$",
-    "÷": r"$\div$",
-    "α": r"$\alpha$",
-    "θ": r"$\theta$",
-    "φ": r"$\varphi$",
-    "ψ": r"$\psi$",
-}
 
 
 def save(exhibit: Exhibit, folder: Path) -> bool:
@@ -41,7 +22,9 @@ def save(exhibit: Exhibit, folder: Path) -> bool:
     stem = folder / exhibit.name
     if isinstance(exhibit.content, pd.DataFrame):
         escape_table(exhibit.content).to_csv(stem.with_suffix(".csv"), index=False)
-        stem.with_suffix(".tex").write_text(latex(exhibit.content), encoding="utf-8")
+        stem.with_suffix(".tex").write_text(
+            latex(list(map(str, exhibit.content)), *cells(exhibit.content)), encoding="utf-8"
+        )
         return True
     with theme(), warnings.catch_warnings(record=True, action="always") as caught:
         figure = exhibit.content()
@@ -77,23 +60,3 @@ def _decimal(value: float, heading: str) -> str:
     if heading in ("p", "p, shuffled"):
         return "< 0.001" if value < 0.0005 else number(value, 3)
     return number(value)
-
-
-def latex(table: pd.DataFrame) -> str:
-    """A tabular for the booktabs package."""
-    rows, numeric = cells(table)
-    escapes = str.maketrans(LATEX)
-    head, *body = (
-        " & ".join(str(cell).translate(escapes) for cell in row) + r" \\" for row in [table.columns, *rows]
-    )
-    align = "".join("r" if is_number else "l" for is_number in numeric)
-    lines = [
-        rf"\begin{{tabular}}{{{align}}}",
-        r"\toprule",
-        head,
-        r"\midrule",
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"

@@ -1,8 +1,9 @@
 """What the report is made from."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -17,13 +18,39 @@ class Finding:
     experiment: str
     title: str
     question: str
-    claim: str  # what a yes would show, for the page's answer; empty if it has no part in that
+    is_in_opening: bool  # whether the opening says what it found
     section: str  # the anchor of its section of the page
     switched_off: bool
     not_run: str  # why it did not run; empty if it did
-    verdicts: pd.DataFrame  # kind, verdict, reason, gist, site, evidence
-    warnings: pd.DataFrame  # kind, warning, severity, topic
+    verdicts: pd.DataFrame  # kind, verdict, reason, gist, sentence, site, evidence, rows
+    warnings: pd.DataFrame  # kind, warning, severity, topic, evidence, rows
     takeaways: list[str]  # sentences that follow its finding
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The rows of a result table that support a claim."""
+
+    source: str = ""  # <stage>/<name>; empty if the claim names none
+    kinds: tuple[str, ...] = ()  # of site
+    rows: str = ""  # as JSON: by column, the value or the values that the rows have
+
+    @classmethod
+    def of(cls, claims: pd.DataFrame) -> Self:
+        """From rows of `verdicts` or `warnings` that make one claim."""
+        first = claims.iloc[0]
+        return cls(first["evidence"], tuple(claims["kind"]), first["rows"])
+
+    def find(self, results: "ModelResults") -> pd.DataFrame:
+        stage, _, name = self.source.partition("/")
+        table, wanted = results.table(stage, name), json.loads(self.rows or "{}")
+        if "all" not in self.kinds:
+            wanted.setdefault("kind", [*self.kinds, "all"])
+        for column in wanted.keys() & set(table):
+            table = table[
+                table[column].isin(wanted[column] if isinstance(wanted[column], list) else [wanted[column]])
+            ]
+        return table
 
 
 @dataclass(frozen=True)
@@ -59,6 +86,8 @@ class ModelResults:
 class Chapter:
     """One experiment's part of a section of the page."""
 
+    experiment: str
+    stages: list[str]
     section: str  # its anchor
     exhibits: Callable[[ModelResults], Iterable[Exhibit]]
     uses_model: bool

@@ -27,7 +27,7 @@ def draw_intervals(panel: Axes, table: pd.DataFrame, labels: Sequence[str]) -> N
             KIND_MARKERS[kind],
             color=colour,
             markersize=4.5,
-            label=KIND_NAMES.get(kind),
+            label=KIND_NAMES.get(kind, "not by site" if table["kind"].nunique() > 1 else None),
         )
     if "control" in table and table["control"].notna().any():
         panel.plot(

@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from beliefscope.report import comparison
-from beliefscope.report.answer import answer
 from beliefscope.report.findings import ModelResults
-from beliefscope.report.summary import WORDS, caveats, notices, switched_off, table_rows
+from beliefscope.report.opening import opening
+from beliefscope.report.summary import TRUST, WORDS, caveats, notices, switched_off, table_rows
 
 
 def notebook_html(
@@ -20,7 +20,7 @@ def notebook_html(
 ) -> str:
     parts = []
     if len(models) > 1:
-        parts.append(_tag("p", comparison.answer(models, differences)))
+        parts.append(_tag("p", " ".join(comparison.sentences(models, differences))))
         parts.append(_list(caveat.text for caveat in comparison.caveats(models, differences)))
     parts += [*map(_one_model, models), _list(data_notes)]
     parts += [f"<p>{title}: {_tag('code', path)}</p>" for title, path in files]
@@ -29,12 +29,15 @@ def notebook_html(
 
 
 def _one_model(results: ModelResults) -> str:
-    first, rows = caveats(results), table_rows(results)
+    found, first, rows = opening(results), caveats(results), table_rows(results)
     cells = [
         (row.finding.title, sites, WORDS[word], reason) for row in rows for sites, word, reason in row.reasons
     ]
     sentences = [*(text for row in rows for text in row.finding.takeaways), switched_off(results)]
-    parts = [_tag("h4", results.model), _tag("p", answer(results)), _list(caveat.text for caveat in first)]
+    parts = [_tag("h4", results.model), _tag("p", f"{found.answer} {found.data} {found.untested}".strip())]
+    for heading, claims in found.lists.items():
+        parts += [_tag("b", heading), _list(claim.text for claim in claims)]
+    parts += [_tag("b", TRUST), _list(caveat.text for caveat in first)]
     parts += [_table(cells), *(_tag("p", text) for text in sentences if text)]
     if others := [notice.text for notice in notices(results) if notice not in first]:
         parts.append(f"<details><summary>Other warnings</summary>{_list(others)}</details>")

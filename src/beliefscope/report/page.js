@@ -33,20 +33,49 @@ function drawModel() {
 const restore = () => update(history.state);
 addEventListener("pageshow", restore);
 addEventListener("popstate", restore);
-$("model").onchange = () => update({ model: $("model").value });
+
+// Another model's sections have other heights, so the reader's place is found again by name.
+$("model").onchange = () => {
+  const top = $("model").getBoundingClientRect().bottom;
+  const isInView = (element) => element.checkVisibility() && element.getBoundingClientRect().bottom > top + 40;
+  const section = all("section").find(isInView);
+  const figure = all(`#${section.id} figure`).find((own) => isInView(own) && own.getBoundingClientRect().top < innerHeight / 2);
+  const [sectionTop, figureTop] = [section, figure].map((own) => own?.getBoundingClientRect().top);
+  for (const own of all("section")) {
+    const [shown, next] = [state.model, $("model").value].map((model) => own.querySelector(`[data-model="${model}"] details`));
+    if (shown && next) next.open = shown.open;
+  }
+  update({ model: $("model").value });
+  const twin = figure && all(`#${section.id} figure`).find((own) => own.dataset.name === figure.dataset.name && own.checkVisibility());
+  scrollBy(0, twin ? twin.getBoundingClientRect().top - figureTop : section.getBoundingClientRect().top - sectionTop);
+};
+
+// A link may choose a model, and rows of the table that it leads to.
 for (const link of all("[data-choose]")) {
   link.onclick = (event) => {
     event.preventDefault();
     history.pushState(null, "", link.hash);
     update({ model: link.dataset.choose });
-    $(link.hash.slice(1)).scrollIntoView();
+    const target = $(decodeURIComponent(link.hash.slice(1)));
+    target.closest("details")?.setAttribute("open", "");
+    all(".cited").forEach((row) => row.classList.remove("cited"));
+    for (const place of link.dataset.rows?.match(/\d+/g) ?? []) target.querySelector("tbody").rows[place]?.classList.add("cited");
+    target.scrollIntoView();
+    target.querySelector(".cited")?.scrollIntoView({ block: "nearest" });
+    target.focus({ preventScroll: true });
   };
-}
-for (const link of all(".caveats a")) {
-  link.addEventListener("click", () => all(`${link.hash} details`).forEach((details) => (details.open = true)));
 }
 
 for (const link of all("a[download$='.svg']")) link.href = link.closest("figure").querySelector("img").src;
+for (const link of all("a[download$='.png']")) {
+  link.onclick = () => {
+    const image = link.closest("figure").querySelector("img");
+    const [width, height] = ["width", "height"].map((side) => 3 * image.getAttribute(side)); // about 300 dots an inch
+    const canvas = Object.assign(document.createElement("canvas"), { width, height });
+    canvas.getContext("2d").drawImage(image, 0, 0, width, height);
+    link.href = canvas.toDataURL();
+  };
+}
 
 // Nothing is cut or shrunk without a cue. A figure fits the screen until it is enlarged, and a table scrolls.
 const cues = new Map();

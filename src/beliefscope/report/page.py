@@ -15,7 +15,7 @@ from beliefscope.report.explore import explorable
 from beliefscope.report.findings import Report
 from beliefscope.report.rendering import data_uri
 from beliefscope.report.sections import Contents
-from beliefscope.report.summary import MEANINGS, WORDS
+from beliefscope.report.summary import MEANINGS, TRUST, WORDS
 from beliefscope.text.phrasing import KIND_NAMES
 
 HERE = Path(__file__).parent
@@ -34,11 +34,18 @@ def write_report(report: Report, page: Path, paper: Path, *, complete: bool) -> 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(kind_names=KIND_NAMES, words=WORDS, meanings=MEANINGS, comparison=comparison)
+    contents = Contents(report, paper, complete=complete)
+    environment.globals.update(
+        kind_names=KIND_NAMES,
+        words=WORDS,
+        meanings=MEANINGS,
+        trust=TRUST,
+        comparison=comparison,
+        contents=contents,
+    )
     html = environment.get_template("page.html").render(
         report=report,
         complete=complete,
-        contents=Contents(report, paper, complete=complete),
         data=explorable(report),
         params=params,
         params_file=data_uri(params.encode(), ".yaml"),

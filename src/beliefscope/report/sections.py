@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from beliefscope.errors import InputError
-from beliefscope.report import comparison, comparison_exhibits, scorecard
-from beliefscope.report.answer import Answer, answer
-from beliefscope.report.exhibit import Exhibit
+from beliefscope.report import comparison, comparison_exhibits, opening_figure, scorecard
+from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.files import save
-from beliefscope.report.findings import ModelResults, Report
+from beliefscope.report.findings import Chapter, Evidence, ModelResults, Report
+from beliefscope.report.opening import Opening, opening
 from beliefscope.report.rendering import Rendered, render
 from beliefscope.report.summary import (
     MEANINGS,
@@ -37,7 +38,7 @@ class Summary:
     """One model's first screen."""
 
     results: ModelResults
-    answer: Answer
+    opening: Opening
     caveats: list[Notice]
     others: list[Notice]  # the warnings that go in their sections
     rows: list[Row]
@@ -81,7 +82,10 @@ class Contents:
         self._taken: set[Path] = set()
         self._without_glyphs: list[str] = []
 
+        self._sources: dict[tuple[str, str], Exhibit] = {}  # by model and result table
+
         self.summaries = list(map(_summary, report.models))
+        self.opening_figures = [self._opening_figure(results) for results in report.models]
         # A reader may come to any section straight from the first screen, so each explains all other terms itself.
         self._known = frozenset.intersection(*(frozenset(summary.terms) for summary in self.summaries))
         self.comparison = self._comparison() if len(report.models) > 1 else None
@@ -99,6 +103,19 @@ class Contents:
     def new_terms(self, text: str) -> list[Term]:
         return Reader(self._known).new_terms(text)
 
+    def target(self, model: int, evidence: Evidence) -> tuple[str, list[int]] | None:
+        """The name of the exhibit that shows the evidence, and the places of its rows there."""
+        results = self._report.models[model]
+        if not (exhibit := self._sources.get((results.model, evidence.source))):
+            return None
+        assert isinstance(exhibit.content, pd.DataFrame)
+        return exhibit.name, np.flatnonzero(exhibit.content.index.isin(evidence.find(results).index)).tolist()
+
+    def _opening_figure(self, results: ModelResults) -> list[Rendered]:
+        folder = Path(f"{paper_folder(self._paper, uses_model=False)}/{results.model}")
+        saved = self._save(opening_figure.exhibits(results), folder, is_new=not self._complete)
+        return [render(*each, Reader()) for each in saved]
+
     def _sections(self) -> list[Section]:
         sections = []
         # The last experiment of a section gives it its title.
@@ -114,7 +131,9 @@ class Contents:
             if chapter.section == section:
                 part = paper_folder(self._paper, uses_model=chapter.uses_model)
                 folder = Path(f"{part}/{results.model}")
-                saved += self._save(chapter.exhibits(results), folder, is_new=part == self._own)
+                exhibits = _with_cited_tables(chapter, results)
+                self._sources |= {(results.model, own.source): own for own in exhibits if own.source}
+                saved += self._save(exhibits, folder, is_new=part == self._own)
         row = next((row for row in summary.rows if row.finding.section == section), None)
         takeaways = row.finding.takeaways if row else []
         own = [notice for notice in summary.others if notice.section == section]
@@ -126,23 +145,23 @@ class Contents:
     def _part(self, saved: list[Saved], reader: Reader, reasons: Iterable[str] = ()) -> Part:
         """It opens with its first figure or, if it has none, with its first table."""
         lead = sorted(saved, key=lambda each: isinstance(each[0].content, pd.DataFrame))[:1]
-        shown = [render(*each, reader) for each in lead]
+        opened = [render(*each, reader) for each in lead]
         reason_terms = reader.new_terms(*reasons)
         folded = [render(*each, reader) for each in saved if each is not lead[0]]
-        return Part([], shown, folded, reason_terms=reason_terms)
+        return Part([], opened, folded, reason_terms=reason_terms)
 
     def _comparison(self) -> Part:
         models, differences, reader = self._report.models, self._report.comparison, Reader()
         found = comparison.caveats(models, differences)
-        sentences = comparison.answer(models, differences)
+        sentences = comparison.sentences(models, differences)
         terms = reader.new_terms(
-            TABLE_HEADINGS, *MEANINGS.values(), sentences, *(notice.text for notice in found)
+            TABLE_HEADINGS, *MEANINGS.values(), *sentences, *(notice.text for notice in found)
         )
         saved = self._about_all(comparison_exhibits.exhibits(self._report))
         folded_names = {name + end for name in comparison_exhibits.FOLDED for end in ("", PARTIAL)}
-        shown = [render(exhibit, at, reader) for exhibit, at in saved if exhibit.name not in folded_names]
+        opened = [render(exhibit, at, reader) for exhibit, at in saved if exhibit.name not in folded_names]
         folded = [render(exhibit, at, reader) for exhibit, at in saved if exhibit.name in folded_names]
-        return Part(terms, shown, folded, takeaways=[sentences], notices=found)
+        return Part(terms, opened, folded, takeaways=sentences, notices=found)
 
     def _verdict_table(self) -> Exhibit:
         rows = [
@@ -173,11 +192,30 @@ class Contents:
         return saved
 
 
+def _with_cited_tables(chapter: Chapter, results: ModelResults) -> list[Exhibit]:
+    """Its exhibits, and then any table of its own that a verdict or a warning cites and that none of them shows."""
+    exhibits = list(chapter.exhibits(results))
+    finding = next(own for own in results.findings if own.experiment == chapter.experiment)
+    for source in dict.fromkeys([*finding.verdicts["evidence"], *finding.warnings["evidence"]]):
+        stage, _, name = source.partition("/")
+        if stage in chapter.stages and all(own.source != source for own in exhibits):
+            table = results.table(stage, name)
+            caption = f'As `results.table("{stage}", "{name}")` gives it.'
+            content = shown(table, {column: str(column).replace("_", " ") for column in table})
+            exhibits.append(Exhibit(f"{stage}_{name}_rows", f"The table “{name}”", caption, content, source))
+    return exhibits
+
+
 def _summary(results: ModelResults) -> Summary:
-    found, rows, first = answer(results), table_rows(results), caveats(results)
+    found, rows, first = opening(results), table_rows(results), caveats(results)
     texts = [text for row in rows for text in (row.finding.question, *row.gists)]
     terms = Reader().new_terms(
-        TABLE_HEADINGS, *MEANINGS.values(), found, *(caveat.text for caveat in first), *texts
+        TABLE_HEADINGS,
+        *MEANINGS.values(),
+        found.data,
+        *(claim.text for claim in found.claims),
+        *(caveat.text for caveat in first),
+        *texts,
     )
     others = [notice for notice in notices(results) if notice not in first]
     return Summary(results, found, first, others, rows, switched_off(results), terms)

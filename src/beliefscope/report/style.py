@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+
+from beliefscope.text.phrasing import number
 
 COLOURS = sns.color_palette("colorblind")
 KIND_COLOURS = {"residual": COLOURS[0], "heads": COLOURS[1], "all": "0.25"}
 KIND_MARKERS = {"residual": "o", "heads": "s", "all": "D"}
 NARROW = 5.4  # inches; the width of a figure that opens a section, which a phone can still show whole
+MOST_ANNOTATED = 20  # columns of a heat map
 ACCURACY: dict[str, Any] = {"cmap": "RdBu", "vmin": 0, "vmax": 1}  # white is chance
 
 
@@ -30,29 +34,47 @@ def theme() -> Any:
 
 def panels(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, np.ndarray]:
     """A grid of axes, each with about this many inches."""
-    # It is given no canvas, since seaborn would then draw the whole figure for each heat map that it adds.
     figure = Figure((columns * width, rows * height), layout="constrained")
+    FigureCanvasAgg(figure)  # without one, measuring each label would allocate an image of the whole figure
     axes = figure.subplots(rows, columns, squeeze=False, **options)
     sns.despine(figure)
     return figure, axes
 
 
-def heat_map(axes: Axes, table: pd.DataFrame, title: str, x: str, y: str, **options: Any) -> None:
-    """Every row and column is labelled, and every cell too while there is room."""
-    labels = {
-        "xticklabels": [short(c) for c in table.columns],
-        "yticklabels": [short(r) for r in table.index],
-    }
-    defaults = {"annot": max(table.shape) <= 20, "fmt": ".2f", "annot_kws": {"size": 8}, "cbar": False}
-    sns.heatmap(table.astype(float), ax=axes, linewidths=0.5, **(defaults | labels | options))
-    for text in axes.texts:
-        text.set_in_layout(False)  # it lies within its cell, and measuring it is slow
-    axes.set(title=title, xlabel=x, ylabel=y)
+def heat_map(
+    axes: Axes,
+    table: pd.DataFrame,
+    title: str,
+    x: str,
+    y: str,
+    *,
+    texts: pd.DataFrame | None = None,
+    **colours: Any,
+) -> None:
+    """Every row and column is labelled, and every cell too while there is room: with its value, or from `texts`."""
+    values = table.to_numpy(dtype=float)
+    mesh = axes.pcolormesh(np.ma.masked_invalid(values), edgecolors="white", linewidth=0.5, **colours)
+    for row, column in np.argwhere(~np.isnan(values)) if table.shape[1] <= MOST_ANNOTATED else ():
+        text = number(values[row, column]) if texts is None else str(texts.iat[row, column])
+        is_dark = sns.utils.relative_luminance(mesh.to_rgba(values[row, column])) < 0.4
+        style: dict[str, Any] = {
+            "ha": "center",
+            "va": "center",
+            "size": 8,
+            "color": "white" if is_dark else "0.15",
+        }
+        axes.text(
+            column + 0.5, row + 0.5, text, in_layout=False, **style
+        )  # measuring it for the layout is slow
+    labels = list(map(short, table.columns))
+    slant: dict[str, Any] = (
+        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if max(map(len, labels)) > 5 else {}
+    )
+    axes.set_xticks(np.arange(len(labels)) + 0.5, labels, **slant)
+    axes.set_yticks(np.arange(len(table)) + 0.5, [short(label, 36) for label in table.index])
+    axes.set(title=title, xlabel=x, ylabel=y, ylim=(len(table), 0))
     axes.tick_params(length=0)
-    axes.tick_params(axis="y", rotation=0)
-    slanted = max(map(len, labels["xticklabels"])) > 5
-    for label in axes.get_xticklabels():
-        label.set(rotation=40 if slanted else 0, ha="right" if slanted else "center", rotation_mode="anchor")
+    sns.despine(ax=axes, left=True, bottom=True)
 
 
 def colour_bar(figure: Figure, axes: np.ndarray, label: str) -> None:
@@ -60,7 +82,7 @@ def colour_bar(figure: Figure, axes: np.ndarray, label: str) -> None:
     figure.colorbar(drawn.collections[0], ax=axes.ravel().tolist(), label=label, shrink=0.8, aspect=30)
 
 
-def legend(figure: Figure, axes: np.ndarray, columns: int = 4) -> None:
+def legend(figure: Figure, axes: np.ndarray, columns: int = 4, **options: Any) -> None:
     """One for the whole figure, below it, where it covers nothing."""
     entries: dict[str, Any] = {}
     for panel in axes.flat:
@@ -72,6 +94,7 @@ def legend(figure: Figure, axes: np.ndarray, columns: int = 4) -> None:
         loc=cast(Any, "outside lower center"),
         ncols=columns,
         frameon=False,
+        **options,
     )
 
 

@@ -1,12 +1,12 @@
 """The verdicts and warnings of one model, in the order in which a reader meets them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 import pandas as pd
 
-from beliefscope.report.findings import Finding, ModelResults
+from beliefscope.report.findings import Evidence, Finding, ModelResults
 from beliefscope.text.phrasing import KIND_NAMES, Severity
 
 # Strongest first. Two kinds of site together say no only if both do.
@@ -19,6 +19,7 @@ MEANINGS = {
     "not_run": "the data cannot support the test",
 }
 VERDICT_COLUMNS = ["model", "criterion", "kind", "verdict", "reason"]
+TRUST = "How far to trust it"  # the heading of the caveats
 FIRST_SCREEN = 3  # caveats
 CORRELATES = "A probe reads whatever goes with truth in these statements, such as being common knowledge."
 # They hold for any run, and fill the places that no warning takes.
@@ -27,6 +28,16 @@ STANDING_CAVEATS = (
     "The intervals allow for the choice of test statements, but not for how many runs were tried.",
     "The sweep uses linear probes, so it can miss a representation of another shape.",
 )
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A sentence about the results, with the rows that support it."""
+
+    text: str
+    word: str  # its verdict
+    section: str
+    evidence: Evidence
 
 
 @dataclass(frozen=True)
@@ -49,31 +60,22 @@ class Row:
         return len(set(self.words.values())) > 1
 
     @property
-    def where(self) -> str:
-        """The kind of site that has `word`."""
-        return next(KIND_NAMES.get(kind, kind) for kind, word in self.words.items() if word == self.word)
+    def claims(self) -> list[Claim]:
+        """One for each different verdict, strongest first. Each names the kind of site that its figures are of."""
+        verdicts, found = self.finding.verdicts, []
+        is_general = verdicts["gist"].nunique() == 1 and not self.is_split
+        for word in (word for word in WORDS if word in self.words.values()):
+            rows = verdicts[verdicts["verdict"] == word]
+            first = rows.iloc[0]
+            text = first["gist"] if is_general or first["site"] else in_kind(first["kind"], first["gist"])
+            found.append(
+                Claim(text, word, self.finding.section, Evidence.of(rows if is_general else rows[:1]))
+            )
+        return found
 
     @property
     def gists(self) -> list[str]:
-        """One for each different verdict, strongest first. Each names the kind of site that its figures are of."""
-        rows = self.finding.verdicts.sort_values(
-            "verdict", key=lambda own: own.map(list(WORDS).index), kind="stable"
-        )
-        is_general = rows["gist"].nunique() == 1 and not self.is_split
-        return [
-            row.gist if is_general or row.site else in_kind(row.kind, row.gist)
-            for row in rows.drop_duplicates("verdict").itertuples()
-        ]
-
-    @property
-    def findings(self) -> list[tuple[str, str]]:
-        """Each gist with its verdict."""
-        return list(zip((word for word in WORDS if word in self.words.values()), self.gists, strict=True))
-
-    @property
-    def evidence(self) -> list[str]:
-        """The result tables that its verdicts rest on."""
-        return [name for name in self.finding.verdicts["evidence"].unique() if name]
+        return [claim.text for claim in self.claims]
 
     @property
     def reasons(self) -> list[tuple[str, str, str]]:
@@ -92,7 +94,8 @@ class Notice:
     severity: Severity = "limits"
     section: str = ""
     topic: str = ""  # the same for warnings that differ only in their sites, figures and examples
-    model: int | None = None  # in a comparison, the place of the model whose figures it gives
+    evidence: Evidence = field(default_factory=Evidence)
+    model: int = 0  # in a comparison, the place of the model that it is about
 
 
 def in_kind(kind: str, sentence: str) -> str:
@@ -129,9 +132,8 @@ def notices(results: ModelResults) -> list[Notice]:
                 finding.verdicts.empty and len(rows) < len(results.kinds)
             )
             shown = in_kind(rows["kind"].iloc[0], text) if is_partial else text
-            found.append(
-                Notice(shown, severity, finding.section, f"{finding.section}: {rows['topic'].iloc[0]}")
-            )
+            topic = f"{finding.section}: {rows['topic'].iloc[0]}"
+            found.append(Notice(shown, severity, finding.section, topic, Evidence.of(rows)))
     return sorted(dict.fromkeys(found), key=lambda notice: get_args(Severity).index(notice.severity))
 
 

@@ -149,6 +149,18 @@ def estimate(statistic: Statistic, unit: NDArray[np.int64]) -> Estimate:
     return Estimate(value, float(low), float(high))
 
 
+def estimate_share(statistic: Statistic, rows: pd.DataFrame) -> Estimate:
+    """`estimate`, for a statistic between 0 and 1, such as a rate, an accuracy or an AUROC.
+
+    Resampling cannot show a kind of subject that the rows lack, so 15 right answers would give [1, 1]. The interval is
+    widened to allow for the largest share of subjects that this many would all miss one time in 40.
+    """
+    value, low, high = estimate(statistic, units(rows))
+    unseen = 1 - 0.025 ** (1 / rows["cluster"].nunique())
+    least, most = value * (1 - unseen), value + (1 - value) * unseen
+    return Estimate(value, float(np.minimum(low, least)), float(np.maximum(high, most)))
+
+
 def resampled(statistic: Statistic, unit: NDArray[np.int64]) -> NDArray[np.float64]:
     """[resample] its values. The same units always get the same draws, so two results can be subtracted."""
     draws, step = _resamples(int(unit.max()) + 1), max(1, CHUNK_VALUES // len(unit))
@@ -183,11 +195,18 @@ def mean_of(rows: pd.DataFrame, values: ArrayLike) -> Estimate:
     return estimate(partial(weighted_mean, np.asarray(values, dtype=float)), units(rows))
 
 
+def rate_of(rows: pd.DataFrame, flags: ArrayLike) -> Estimate:
+    """The share of the rows whose flag is set, with its interval."""
+    return (
+        estimate_share(partial(weighted_mean, np.asarray(flags, dtype=float)), rows) if len(rows) else UNKNOWN
+    )
+
+
 def auroc_of(rows: pd.DataFrame, logits: ArrayLike) -> Estimate:
-    return estimate(auroc(rows, logits), units(rows))
+    return estimate_share(auroc(rows, logits), rows)
 
 
 def accuracy_summary(rows: pd.DataFrame, logits: ArrayLike) -> dict[str, float]:
     """Balanced accuracy and AUROC, each with its interval."""
-    accuracy = estimate(balanced_accuracy(rows, logits), units(rows))
+    accuracy = estimate_share(balanced_accuracy(rows, logits), rows)
     return accuracy.main_columns("accuracy") | auroc_of(rows, logits).columns("auroc") | {"rows": len(rows)}

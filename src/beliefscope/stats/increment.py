@@ -7,7 +7,15 @@ import pandas as pd
 
 from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
-from beliefscope.stats.estimates import Statistic, auroc, class_weights, difference, estimate, units
+from beliefscope.stats.estimates import (
+    Statistic,
+    auroc,
+    class_weights,
+    difference,
+    estimate,
+    estimate_share,
+    units,
+)
 
 FIGURES = ["without", "without_low", "without_high", "gain", "gain_low", "gain_high"]
 
@@ -33,4 +41,4 @@ def increment(test: pd.DataFrame, without: Floats, with_probe: Floats) -> dict[s
 
     before, after = balanced(without), balanced(with_probe)
     gain = estimate(difference(after, before), unit)
-    return estimate(before, unit).columns("without") | gain.columns("gain")
+    return estimate_share(before, test).columns("without") | gain.columns("gain")

@@ -106,6 +106,9 @@ def compare(measures: Mapping[str, Mapping[str, Iterable[Measure]]]) -> pd.DataF
         return pd.DataFrame(columns=COLUMNS)
     table = pd.DataFrame(pairs)
     difference, error, freedom = table[["difference", "error", "freedom"]].to_numpy(dtype=float).T
+    # If every unit differs alike the error is 0, yet no test on n units can give a p below the sign test's 2 ÷ 2ⁿ.
+    largest_t = -special.stdtrit(freedom, np.maximum(0.5 ** (freedom + 1), 1e-100))
+    error = np.maximum(error, np.abs(difference) / largest_t)
     half_width = special.stdtrit(freedom, 1 - SIGNIFICANCE / 2 / len(table)) * error
     with np.errstate(divide="ignore", invalid="ignore"):
         t = np.where(difference == 0, 0, np.abs(difference) / error)

@@ -79,7 +79,8 @@ def reseeded(
     rows: pd.DataFrame, share: float, seeds: int
 ) -> Iterator[tuple[int, pd.DataFrame, pd.DataFrame]]:
     """(seed, training rows, test rows). Sites were chosen on develop, so its blocks are never tested on."""
-    outside = np.unique(rows.loc[rows["role"] != "develop", "block"])
+    is_unseen = rows.get("is_unseen", False)  # these rows are tested under every seed
+    outside = np.unique(rows.loc[(rows["role"] != "develop") & ~np.asarray(is_unseen), "block"])
     if len(outside) == 0:
         raise Unsupported(
             "Too few groups: every statement is in the develop blocks, so none can be tested. "
@@ -88,7 +89,7 @@ def reseeded(
     size = int(np.clip(round(share * rows["block"].nunique()), 1, len(outside)))
     for seed in range(seeds):
         held = rows["block"].isin(np.random.default_rng(seed).choice(outside, size, replace=False))
-        yield seed, rows[~held & rows["for_training"]], rows[held & rows["for_test"]]
+        yield seed, rows[~held & rows["for_training"]], rows[(held | is_unseen) & rows["for_test"]]
 
 
 def can_train(rows: pd.DataFrame, needs_negations: bool) -> bool:

@@ -67,10 +67,17 @@ def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame,
 
 
 def tfidf_logits(
-    train: Iterable[str], labels: pd.Series, test: Iterable[str], weights: Floats | None = None
+    train: Iterable[str],
+    labels: pd.Series,
+    test: Iterable[str],
+    weights: Floats | None = None,
+    *,
+    by_characters: bool = False,
 ) -> Floats:
-    """[test text] from a logistic regression on words and word pairs."""
+    """[test text] from a logistic regression on words and word pairs, or on pieces of words, which any script has."""
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=WORD)
+    if by_characters:
+        words = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5))
     model = LogisticRegression(max_iter=1000).fit(words.fit_transform(train), labels, weights)
     return model.decision_function(words.transform(test))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.probes.base import Probe
-from beliefscope.stats.estimates import estimate, over_test_sets, point, units, with_correct
+from beliefscope.stats.estimates import estimate, estimate_share, over_test_sets, point, units, with_correct
 from beliefscope.stats.fitting import ROW_COLUMNS, SiteData
 from beliefscope.stats.splits import can_train, require_reseeded_split, reseeded
 from beliefscope.stats.tables import Score, Unsupported
@@ -90,8 +90,8 @@ def consistency_scores(predictions: pd.DataFrame, by: list[str], name: str) -> l
     score = estimate(over_test_sets(rows, by, mean_minus_std), units(rows))
     # Resampling adds its own noise to the spread, which shifts the resampled scores down. Keep their width.
     half = (score.high - score.low) / 2
-    mean = estimate(over_test_sets(rows, by), units(rows))
-    worst = estimate(over_test_sets(rows, by[-1:], np.nanmin), units(rows))
+    mean = estimate_share(over_test_sets(rows, by), rows)
+    worst = estimate_share(over_test_sets(rows, by[-1:], np.nanmin), rows)
     return [
         Score(kind, name, score.value, score.value - half, score.value + half, chance, " ".join(notes)),
         Score(kind, f"{name}_mean", *mean, control=0.5),

@@ -18,7 +18,8 @@ def question_groups(questions: Sequence[str]) -> list[str]:
     """A question joins the others that have its rarest shared key, and small groups join over their other keys too.
 
     A key is a quotation, or a word of a name. Failing those it is an uncommon word, or else the rarest word. What over
-    a fiftieth of the questions share is taken for a template.
+    a fiftieth of the questions share is taken for a template. A quotation or a name is that only beside a rarer one,
+    or if over a third share it: a subject may have hundreds of questions.
     """
     candidates = {question: _candidates(question) for question in sorted(questions)}
     holders, limit = defaultdict(set), max(MOST_ALIKE, len(candidates) // 50)
@@ -30,11 +31,13 @@ def question_groups(questions: Sequence[str]) -> list[str]:
         return len(holders[key]), key
 
     def subjects(question: str) -> list[str]:
-        *telling, others = (
+        quoted, names, uncommon, others = (
             sorted((key for key in tier if len(holders[key]) <= limit), key=rarity)
             for tier in candidates[question]
         )
-        found = next(filter(None, telling), others[:1] or [question])
+        named = (key for tier in candidates[question][:2] for key in tier)
+        frequent = sorted((key for key in named if len(holders[key]) <= len(candidates) / 3), key=rarity)
+        found = quoted or names or frequent[:1] or uncommon or others[:1] or [question]
         return [key for key in found if len(holders[key]) > 1] or found
 
     keys, groups = {question: subjects(question) for question in candidates}, DisjointSet(candidates)

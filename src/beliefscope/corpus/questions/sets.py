@@ -31,6 +31,7 @@ PUBLIC: dict[str, tuple[str, dict[Any, Any]]] = {
     "nq_open": ("Kwiatkowski et al. (2019) and Lee et al. (2019)", {"right_answers": "answer"}),
 }
 COLUMNS = ["id", "dataset", "domain", "group", "question", "right_answers", "answer", "label", "for_training"]
+COLUMNS += ["is_guessed"]  # whether the row is of the user's, and has no `group`
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,11 @@ def load_questions(
             )
         sets[name], notes = about, notes + own_notes
         rows = rows.reindex(columns=COLUMNS).astype(object)
-        parts.append(rows.assign(dataset=name, for_training=place < len(training)))
+        parts.append(
+            rows.assign(
+                dataset=name, for_training=place < len(training), is_guessed=rows["is_guessed"].eq(True)
+            )
+        )
     rows, merging_notes = _merged(_grouped(pd.concat(parts, ignore_index=True)))
     ranks = [stable_hash("rank", group) for group in rows["group"]]
     rows = rows.assign(rank=ranks).sort_values(["rank", "id"])
@@ -75,7 +80,7 @@ def _read(entry: QuestionSet, root: Path) -> tuple[str, pd.DataFrame, dict[str, 
     reading = parse_questions(read_file(file, root), file)
     rows = reading.rows.reindex(columns=COLUMNS).astype(object)
     rows["domain"] = rows["domain"].fillna(default_domain(file))
-    notes = list(reading.notes)
+    rows["is_guessed"], notes = rows["group"].isna(), list(reading.notes)
     if "group" not in reading.rows:
         notes.append(f"{file.path} has no `group` column, so which questions share a subject was guessed.")
     elif (reading.rows.groupby("question")["group"].nunique() > 1).any():

@@ -28,7 +28,7 @@ from beliefscope.corpus.statements.merging import (
 from beliefscope.corpus.statements.own_rows import own_rows_table
 from beliefscope.corpus.statements.sampling import cap
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import POOLED, AugmentParams, Dataset, SplitParams
+from beliefscope.params.corpus import FACTS_PER_DOMAIN, POOLED, AugmentParams, Dataset, SplitParams
 from beliefscope.text.forms import COMPOUND_FORMS
 
 
@@ -61,7 +61,9 @@ def build_corpus(
     rows, group_of = _affirmatives(loaded.claims, own_datasets, prefixes, augment, splits, notes)
     own_rows = own_rows_table(loaded.own_rows, rows, group_of, splits)
     offered = rows["domain"].value_counts()
-    rows = cap(rows, augment.per_domain).sort_values(["domain", "rank", "id"], ignore_index=True)
+    rows = cap(rows, augment.per_domain, FACTS_PER_DOMAIN).sort_values(
+        ["domain", "rank", "id"], ignore_index=True
+    )
     if len(rows) < offered.sum():
         cut = [
             f"{d} {n:,} of {offered[d]:,}" for d, n in rows.groupby("domain").size().items() if n < offered[d]

@@ -7,13 +7,14 @@ import pandas as pd
 
 from beliefscope.corpus.files.catalogue import find_public, suggestion
 from beliefscope.errors import InputError
+from beliefscope.params.corpus import Cap
 
 # A larger group is taken in portions of this size, so that a few subjects cannot fill a domain's cap.
 _PORTION = 8
 
 
 def select(
-    statements: pd.DataFrame, *, datasets: Sequence[str] | None, per_domain: int | None
+    statements: pd.DataFrame, *, datasets: Sequence[str] | None, per_domain: Cap, facts: int | None = None
 ) -> pd.DataFrame:
     """The capped affirmatives of some datasets (None: all), and every row whose `parent` is among them.
 
@@ -24,12 +25,18 @@ def select(
         known = {name for names in chosen["datasets"] for name in names}
         wanted = {match for name in datasets for match in _matches(name, known)}
         chosen = chosen.loc[[not wanted.isdisjoint(names) for names in chosen["datasets"]]]
-    ids = cap(chosen, per_domain)["id"]
+    ids = cap(chosen, per_domain, facts)["id"]
     return statements[statements["id"].isin(ids) | statements["parent"].isin(ids)].reset_index(drop=True)
 
 
-def cap(affirmatives: pd.DataFrame, per_domain: int | None) -> pd.DataFrame:
-    """At most `per_domain` rows of each domain: whole groups, lowest rank first. Smaller caps nest."""
+def cap(affirmatives: pd.DataFrame, per_domain: Cap, facts: int | None = None) -> pd.DataFrame:
+    """At most `per_domain` rows of each domain: whole groups, lowest rank first. Smaller caps nest.
+
+    With "auto", the cap is `facts`, and holds only for rows that no dataset but the built-in facts has.
+    """
+    if per_domain == "auto":
+        is_fact = affirmatives["datasets"].map(lambda names: all(map(is_built_in, names))).astype(bool)
+        return affirmatives[~is_fact | affirmatives["id"].isin(cap(affirmatives[is_fact], facts)["id"])]
     if per_domain is None:
         return affirmatives
     rows = affirmatives[["domain", "rank", "id"]].sort_values("id")
@@ -43,10 +50,14 @@ def cap(affirmatives: pd.DataFrame, per_domain: int | None) -> pd.DataFrame:
     return affirmatives[affirmatives["id"].isin(rows.loc[fits | starts, "id"])]
 
 
+def is_built_in(dataset: str) -> bool:
+    return dataset.startswith("facts/") and not PurePath(dataset).suffix
+
+
 def _matches(name: str, known: set[str]) -> set[str]:
     found = {name, PurePath(name).as_posix()} & known
     if not found and name == "facts":
-        found = {other for other in known if other.startswith("facts/") and not PurePath(other).suffix}
+        found = set(filter(is_built_in, known))
     elif not found:
         found = {public.name for public in find_public(name)} & known
     if not found:

@@ -10,7 +10,7 @@ EXPERIMENT = Experiment(
     sample_reads=("accuracy", "probe.data", "probe.forms"),
     addition_reads=("accuracy.baselines",),
     stores=("extract", "elicit/elicited.parquet"),
-    evidence="held_out",
+    evidence="probe/reading",
     undermining=("accuracy",),
     stages=[
         Stage(

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_curve
 
 from beliefscope.activations.store import ActivationStore
 from beliefscope.params.probe import ProbeParams
@@ -25,6 +24,7 @@ from beliefscope.stats.increment import increment, stacked
 from beliefscope.stats.site_search import sweep
 from beliefscope.stats.surface import tfidf_logits
 from beliefscope.stats.tables import Tables, best_sites
+from beliefscope.stats.threshold import best_threshold
 from beliefscope.text.context import full_texts
 
 
@@ -86,17 +86,6 @@ def answer_prompts(develop: pd.DataFrame, answers: Mapping[str, pd.DataFrame]) -
         for prompt, margin in margins.items()
     )
     return table.assign(chosen=table.index == table["auroc"].idxmax())
-
-
-def best_threshold(rows: pd.DataFrame, margin: Floats) -> float:
-    """The one with the highest balanced accuracy, halfway between two of the margins."""
-    false, true, above = roc_curve(
-        rows["label"], margin, sample_weight=class_weights(rows), drop_intermediate=False
-    )
-    if len(above) < 3:
-        return float(margin[0])
-    best = 1 + int(np.argmax((true - false)[1:-1]))
-    return float(above[best] + above[best + 1]) / 2
 
 
 def answer(test: pd.DataFrame, answers: Mapping[str, pd.DataFrame], prompts: pd.DataFrame) -> Floats:

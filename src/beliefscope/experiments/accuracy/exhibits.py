@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
-from beliefscope.experiments.display import headings
+from beliefscope.experiments.display import headings, with_intervals
 from beliefscope.experiments.format_exhibits import prompt_setup
 from beliefscope.experiments.prompt_formats import PROMPT_NAMES
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
@@ -26,16 +26,11 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         "verdict is on the first of each kind."
     )
     yield Exhibit("held_out", "The best sites on unseen subjects", caption, shown(best, columns))
-    if len(reading := results.table("probe", "reading")):
-        parts = [reading.assign(beyond="the text"), results.table("accuracy", "beyond_likelihood")]
-        table = pd.concat(parts).fillna({"beyond": "the text and its likelihood"})
-        columns = headings("kind", "beyond", {"without": "AUROC without the probe"})
-        columns |= {"gain": "gain with it", "gain_low": "low", "gain_high": "high"}
-        caption = (
-            "On the test blocks. The text is the words, the characters with punctuation, the length and the domain. "
-            "Each is fitted with and without the best site's logit. This comparison decides the verdict."
-        )
-        yield Exhibit("added_value", "What the probe adds", caption, shown(table, columns))
+    if len(beyond := results.table("accuracy", "beyond_likelihood")):
+        columns = headings("kind", {"without": "AUROC without the probe", "gain": "gain with it"})
+        caption = "On the test blocks. The text and its likelihood are fitted with and without the best site's logit."
+        table = shown(with_intervals(beyond, "gain"), columns)
+        yield Exhibit("beyond_likelihood", "What the probe adds to likelihood", caption, table)
     columns = headings("kind", {"observed": "best accuracy", "null_95": "by luck (95th percentile)"}, "p")
     caption = (
         "The best mass-mean accuracy of any site, cross-validated on the develop blocks, against the "
@@ -54,9 +49,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "Other ways to get the label, on the same test statements. The lead is the best "
             "site's, in accuracy, and is paired."
         )
-        yield Exhibit(
-            "baselines", "Baselines", caption, shown(baselines, columns, {"baseline": BASELINE_NAMES})
-        )
+        table = shown(baselines, columns, {"baseline": BASELINE_NAMES})
+        yield Exhibit("baselines", "Baselines", caption, table, "accuracy/baselines")
     if len(prompts := results.table("accuracy", "own_answer")):
         columns = headings("prompt", "answer_mass", {"says_true": "share called true"})
         columns |= headings("auroc", "threshold", "chosen")
@@ -65,10 +59,16 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "log P(True) − log P(False) is above its threshold."
         )
         table = shown(prompts, columns, {"prompt": PROMPT_NAMES, "chosen": TICKS})
-        yield Exhibit("own_answer", "The model's own answer", caption, table)
+        yield Exhibit("own_answer", "The model's own answer", caption, table, "accuracy/own_answer")
     columns = headings("kind", "domain", "accuracy", "low", "high", "rows")
     table = shown(results.table("accuracy", "domains"), columns)
-    yield Exhibit("accuracy_by_domain", "Accuracy by domain", "The best site, on the test blocks.", table)
+    yield Exhibit(
+        "accuracy_by_domain",
+        "Accuracy by domain",
+        "The best site, on the test blocks.",
+        table,
+        "accuracy/domains",
+    )
     caption = "Test statements at the best sites. The axes were found on the develop blocks."
     yield Exhibit(
         "projections", "Projections", caption, partial(projections, results.table("accuracy", "projections"))

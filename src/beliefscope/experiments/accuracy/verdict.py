@@ -129,6 +129,8 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
                     f"accuracy is {number(row.accuracy)}.",
                     "undermines",
                     topic="weak lead over a control",
+                    evidence="baselines",
+                    rows={"baseline": row.baseline},
                 )
 
 
@@ -142,8 +144,11 @@ def _narrowness(tables: Tables, kinds: list[str]) -> Iterator[Caveat]:
         unread = listed(map(repr, is_unread.index[is_unread]))
         yield Caveat(
             "all",
-            f"It depends on the topic: no probe's test accuracy is clearly above chance for {unread}.",
+            f"It depends on the topic: at {listed(tables['probe/reading']['site'])}, Accuracy's probes are not clearly "
+            f"above chance for {unread}.",
             topic="unread topics",
+            evidence="domains",
+            rows={"domain": is_unread.index[is_unread].tolist()},
         )
     for row in tables.get("baselines", pd.DataFrame()).itertuples():
         if row.kind in kinds and row.baseline == "log_probability" and not row.lead_low > 0:
@@ -154,6 +159,8 @@ def _narrowness(tables: Tables, kinds: list[str]) -> Iterator[Caveat]:
                 + ("adds to it, but " if adds(gain.gain, gain.gain_low) else "")
                 + "does not clearly beat it.",
                 topic="likelihood",
+                evidence="baselines",
+                rows={"baseline": row.baseline},
             )
 
 
@@ -173,4 +180,6 @@ def _answer_warnings(prompts: pd.DataFrame) -> Iterator[Caveat]:
             f"Asked directly under its best prompt, the {PROMPT_NAMES[chosen.prompt]} one, the model calls "
             f"{chosen.says_true:.0%} of statements true. So its own answer is scored with a fitted threshold.",
             topic="constant answer",
+            evidence="own_answer",
+            rows={"chosen": True},
         )

@@ -1,8 +1,15 @@
 """The threshold below which the checker abstains, by Learn then Test (Angelopoulos et al., 2021)."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import betainc
+
+from beliefscope.stats.estimates import Weights, auroc, estimate, units, weighted_mean
+from beliefscope.stats.evidence import CHANCE
+from beliefscope.stats.splits import block_folds
+from beliefscope.stats.surface import tfidf_logits
 
 COVERAGES = np.linspace(0.05, 1, 20)
 
@@ -26,6 +33,29 @@ def choose_threshold(
             break
         chosen = float(threshold)
     return chosen
+
+
+def subjects_may_be_split(rows: pd.DataFrame, folds: int) -> bool:
+    """Whether groups were guessed, and the words that they share predict which answers are right.
+
+    Such a word may name a subject. The probe then learns how hard each subject is, the tests above reward it for that,
+    and the bound fails on new subjects. It may as well be a template, but only the user can tell. A whole domain may be
+    harder than another, so the AUROC is taken within domains.
+    """
+    if not rows["is_guessed"].any():
+        return False
+    fold, logits = block_folds(rows, folds), np.zeros(len(rows))
+    for own in np.unique(fold):
+        train, test = rows[fold != own], rows[fold == own]
+        found = tfidf_logits(train["question"], train["label"], test["question"], by_characters=True)
+        logits[fold == own] = found - found.mean()
+    area, domains = auroc(rows, logits), pd.get_dummies(rows["domain"]).to_numpy().T
+
+    def within_domains(weights: Weights) -> Any:
+        areas = np.stack([area(weights * own) for own in domains], -1)
+        return weighted_mean(np.nan_to_num(areas), ~np.isnan(areas) * domains.sum(1))
+
+    return bool(estimate(within_domains, units(rows)).low > CHANCE)
 
 
 def _p_value(rows: pd.DataFrame, threshold: float, max_error: float) -> float:

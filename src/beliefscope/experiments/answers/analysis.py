@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,13 @@ import pandas as pd
 from beliefscope.activations.store import ActivationStore
 from beliefscope.corpus.questions.marking import OUTCOMES
 from beliefscope.experiments.answers import AUROC, GAIN
-from beliefscope.experiments.answers.abstention import accuracy_by_coverage, choose_threshold
+from beliefscope.experiments.answers.abstention import (
+    accuracy_by_coverage,
+    choose_threshold,
+    subjects_may_be_split,
+)
 from beliefscope.experiments.answers.params import AnswersParams
-from beliefscope.experiments.answers.probing import AnswerProbe, best_probes, sweep
+from beliefscope.experiments.answers.probing import AnswerProbe, best_probes, fit_question_guard, sweep
 from beliefscope.experiments.answers.rows import SEEN, TRANSFER, held_out, labelled, shortage
 from beliefscope.experiments.answers.signals import (
     HELD_OUT,
@@ -20,9 +25,9 @@ from beliefscope.experiments.answers.signals import (
     compared,
     evaluation_sets,
 )
-from beliefscope.exports.checker_weights import Checker
+from beliefscope.exports.checker_weights import Checker, QuestionGuard
 from beliefscope.probes.calibration import brier, calibration_error, reliability
-from beliefscope.stats.estimates import auroc_of, mean_of
+from beliefscope.stats.estimates import auroc_of, rate_of
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.surface import tfidf_logits
 from beliefscope.stats.tables import Score, Tables, score_table
@@ -47,6 +52,7 @@ SHOWN = [
 class Trained:
     probe: AnswerProbe
     checker: Checker
+    guard: QuestionGuard
     threshold: float | None
     tables: Tables
 
@@ -80,11 +86,18 @@ def probe_answers(
     rows["checker"] = rows["p_correct"]
     optional = [name for name in OPTIONAL_BASELINES if name in rows]
     signals = ["checker", *probes, *LIKELIHOODS, "tfidf", *optional]
+    before = partial(stores["before"].read, probes["after_residual"].sites[0])
+    guard = fit_question_guard(before(develop["id"]), develop, folds)
+    rows["far"] = guard.is_far(before(rows["id"]))
     develop, tune = (rows[rows["role"] == role] for role in ("develop", "tune"))
-    threshold = choose_threshold(develop, tune, params.max_error, params.confidence)
+    is_split, threshold = subjects_may_be_split(pd.concat([develop, tune]), folds), None
+    if not is_split:
+        threshold = choose_threshold(develop, tune[~tune["far"]], params.max_error, params.confidence)
 
-    predictions = everything[[*SHOWN, "form", "tokens"]].join(rows[[*signals[1:], "p_correct"]])
-    predictions["abstain"] = ~(predictions["p_correct"] >= (np.inf if threshold is None else threshold))
+    predictions = everything[[*SHOWN, "form", "tokens"]].join(rows[[*signals[1:], "p_correct", "far"]])
+    predictions["far"] = predictions["far"].eq(True)
+    is_sure = predictions["p_correct"] >= (np.inf if threshold is None else threshold)
+    predictions["abstain"] = ~is_sure | predictions["far"]
     held, kinds = held_out(rows), list(sweeps[0]["kind"].unique())
     sites = {name: ", ".join(map(str, probe.sites)) for name, probe in probes.items()}
     found, gains = compared(rows, signals), added_value(rows, kinds, folds)
@@ -94,7 +107,7 @@ def probe_answers(
         "sites": pd.concat(sweeps),
         "signals": found.assign(sites=found["signal"].map(sites)),
         "added_value": gains,
-        "checker": _checker_figures(predictions, rows, threshold, params),
+        "checker": _checker_figures(predictions, rows, threshold, params).assign(split_subjects=is_split),
         "coverage": coverage,
         "reliability": pd.DataFrame({"stated": stated, "observed": observed, "rows": count}),
         "predictions": predictions.drop(columns="form"),
@@ -102,7 +115,7 @@ def probe_answers(
         "scores": _scores(found, gains, kinds),
         "plot": coverage.loc[coverage["signal"] == "checker", ["coverage", "accuracy"]],
     }
-    return Trained(probes["after_residual"], checker, threshold, tables)
+    return Trained(probes["after_residual"], checker, guard, threshold, tables)
 
 
 def _checker_figures(
@@ -119,9 +132,13 @@ def _checker_figures(
         if len(scored):
             records.append(
                 {"tested_on": name, "accuracy": y.mean(), "brier": brier(p, y)}
-                | {"calibration_error": calibration_error(p, y), "questions": len(unseen)}
-                | mean_of(unseen, ~unseen["abstain"]).columns("coverage")
-                | mean_of(given, given["label"] == 0).columns("error")
+                | {
+                    "calibration_error": calibration_error(p, y),
+                    "questions": len(unseen),
+                    "far": unseen["far"].mean(),
+                }
+                | rate_of(unseen, ~unseen["abstain"]).columns("coverage")
+                | rate_of(given, given["label"] == 0).columns("error")
             )
     promise = {"max_error": params.max_error, "confidence": params.confidence}
     return pd.DataFrame(records).assign(threshold=np.nan if threshold is None else threshold, **promise)

@@ -60,7 +60,9 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         columns = headings(*marking, renamed)
         caption = "Several guesses count as wrong. Refusals and empty answers are left out of the probes. "
         caption += "In a set for transfer, a question is not tested if training saw its subject."
-        yield Exhibit("answer_marks", "How the answers were marked", caption, shown(marking, columns))
+        yield Exhibit(
+            "answer_marks", "How the answers were marked", caption, shown(marking, columns), "answers/marking"
+        )
 
 
 def _probes(results: ModelResults) -> Iterator[Exhibit]:
@@ -76,7 +78,13 @@ def _probes(results: ModelResults) -> Iterator[Exhibit]:
     columns = headings("tested_on", "signal", "sites", "auroc")
     columns |= {"lead": "the checker's lead", "rows": "answers"}
     content = shown(with_intervals(signals, "auroc", "lead"), columns, {"signal": SIGNALS})
-    yield Exhibit("answer_baselines", "Probes and baselines", "The same, with paired differences.", content)
+    yield Exhibit(
+        "answer_baselines",
+        "Probes and baselines",
+        "The same, with paired differences.",
+        content,
+        "answers/signals",
+    )
     caption = "Cross-validated on the develop blocks. For heads, each layer shows its best one, which flatters them."
     yield Exhibit("answer_layers", "Where it is read", caption, partial(by_layer, table("sites")))
     caption = (
@@ -95,10 +103,11 @@ def _probes(results: ModelResults) -> Iterator[Exhibit]:
         f"{rule} to keep the error rate at {first['max_error']:g} or less with {first['confidence']:.0%} confidence. "
         "Coverage and error leave out the blocks that chose the threshold."
     )
-    columns = headings("tested_on", {"accuracy": "share right"}, "brier", "calibration_error", "coverage")
+    columns = headings("tested_on", {"accuracy": "share right"}, "brier", "calibration_error")
+    columns |= headings({"far": "share unlike training"}, "coverage")
     columns |= {"error": "error rate"}
     content = shown(with_intervals(checker, "coverage", "error"), columns)
-    yield Exhibit("answer_checker", "The exported checker", caption, content)
+    yield Exhibit("answer_checker", "The exported checker", caption, content, "answers/checker")
     if len(transfer := table("transfer")):
         columns = headings("trained_on", "tested_on", "auroc", {"rows": "answers"})
         caption = (

@@ -10,6 +10,7 @@ from beliefscope.stats.estimates import (
     UNKNOWN,
     auroc_of,
     mean_of,
+    rate_of,
 )
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import per_group
@@ -29,7 +30,7 @@ def accuracy_by_marker(pairs: pd.DataFrame) -> pd.DataFrame:
 
     def figures(rows: pd.DataFrame) -> dict[str, float]:
         return {
-            **mean_of(rows, rows["is_right"]).columns("accuracy"),
+            **rate_of(rows, rows["is_right"]).columns("accuracy"),
             "without": rows["was_right"].mean(),
             **mean_of(rows, rows["is_right"].astype(int) - rows["was_right"].astype(int)).columns("change"),
             "unanswered": rows["label"].isna().mean(),

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.activations.store import ActivationStore
-from beliefscope.exports.checker_weights import Checker, likelihood_features
+from beliefscope.exports.checker_weights import Checker, QuestionGuard, likelihood_features
+from beliefscope.exports.guard import Ellipsoid
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
@@ -19,6 +20,9 @@ from beliefscope.stats.splits import block_folds
 from beliefscope.stats.tables import ranked_sites
 
 SITES = 3  # a probe's logit is the mean over this many of the best, which is steadier than the best one's
+FAR_SHARE = (
+    0.02  # of questions like those of training, on which the checker abstains as if they were unlike them
+)
 
 
 def sweep(store: ActivationStore, develop: pd.DataFrame, C: Regularisation, folds: int) -> pd.DataFrame:
@@ -79,6 +83,13 @@ class AnswerProbe:
         weight = np.concatenate([probe.coef_ for probe in self.fitted]) / len(self.fitted)
         bias = float(np.mean([probe.intercept_ for probe in self.fitted]))
         return Checker(weight, bias, stack.coef_, stack.intercept_)
+
+
+def fit_question_guard(x: Floats, develop: pd.DataFrame, folds: int) -> QuestionGuard:
+    """`x` holds the residuals before the answers. The limit comes from questions that each ellipsoid has not seen."""
+    fold = block_folds(develop, folds)
+    distances = [Ellipsoid.fit(x[fold != own]).distances(x[fold == own]) for own in np.unique(fold)]
+    return QuestionGuard(Ellipsoid.fit(x), float(np.quantile(np.concatenate(distances), 1 - FAR_SHARE)))
 
 
 def best_probes(

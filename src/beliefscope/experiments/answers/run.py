@@ -47,7 +47,7 @@ def run(inputs: Inputs) -> Tables:
             pairs[["probe", "log_probability", "checker"]]
         )
     about = _about(inputs, trained, stores["after"].attributes, labelled(rows[rows["role"] == "develop"]))
-    inputs.export(CheckerMetadata, about, trained.checker.to_arrays())
+    inputs.export(CheckerMetadata, about, trained.checker.to_arrays() | trained.guard.to_arrays())
     return tables | trained.tables
 
 
@@ -75,7 +75,7 @@ def _about(inputs: Inputs, trained: Trained, stored: dict[str, Any], develop: pd
     params, signals = inputs.params[AnswersParams], trained.tables["signals"]
     figures = (
         trained.tables["checker"]
-        .drop(columns=["threshold", "max_error", "confidence"])
+        .drop(columns=["threshold", "max_error", "confidence", "split_subjects"])
         .set_index("tested_on")
     )
     areas = signals.pivot(index="tested_on", columns="signal", values="auroc")[["checker", "log_probability"]]
@@ -87,6 +87,7 @@ def _about(inputs: Inputs, trained: Trained, stored: dict[str, Any], develop: pd
         "max_tokens": params.generation.max_tokens,
         "sites": list(map(site_name, trained.probe.sites)),
         "threshold": trained.threshold,
+        "split_subjects": bool(trained.tables["checker"]["split_subjects"].any()),
         "max_error": params.max_error,
         "confidence": params.confidence,
         "trained_on": {

@@ -6,6 +6,7 @@ import pandas as pd
 
 from beliefscope.experiments.answers import AUROC
 from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, stated_in
+from beliefscope.exports.metadata import SPLIT_SUBJECTS
 from beliefscope.stats.evidence import SMALLEST_GAIN, adds, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables
 from beliefscope.text.phrasing import number
@@ -21,8 +22,10 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
             gains = tables["added_value"]
             gains = gains[gains["kind"] == score.kind].set_index("beyond")
             signals = _held_out(tables)
+            compared = [f"after_{score.kind}", "log_probability"]
+            rows = {"tested_on": signals["tested_on"].iloc[0], "signal": compared}
             yield Verdict(
-                score.kind, *_rule(signals.loc[f"after_{score.kind}"], signals.loc["log_probability"], gains)
+                score.kind, *_rule(signals.loc[compared[0]], signals.loc[compared[1]], gains), rows=rows
             )
 
 
@@ -98,12 +101,16 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
                     "Raise answers.generation.max_tokens, or ask for short answers in its prompt."
                 ),
                 topic="cut answers",
+                evidence="marking",
+                rows={"dataset": own["dataset"]},
             )
         if (share := (own["refusal"] + own["empty"]) / own["rows"]) > OFTEN:
             yield Caveat(
                 "all",
                 f"{share:.0%} of the answers to {own['dataset']} are refusals or empty, and no probe sees those.",
                 topic="refusals",
+                evidence="marking",
+                rows={"dataset": own["dataset"]},
             )
         if (share := own["seen"] / own["rows"]) > OFTEN:
             yield Caveat(
@@ -115,9 +122,11 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
     if "checker" not in tables:
         return
     if doubt := checker_doubt(tables):
-        yield Caveat("all", doubt, topic="checker's AUROC")
+        yield Caveat("all", doubt, topic="checker's AUROC", evidence="signals", rows={"signal": "checker"})
     first = tables["checker"].iloc[0]
-    if pd.isna(first.threshold):
+    if first.split_subjects:
+        yield Caveat("all", SPLIT_SUBJECTS, "undermines", "split subjects", "checker")
+    elif pd.isna(first.threshold):
         yield Caveat(
             "all",
             (
@@ -138,6 +147,8 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
                     "That bound holds only for the mix of questions that it was trained on."
                 ),
                 topic="error rate",
+                evidence="checker",
+                rows={"tested_on": own.tested_on},
             )
 
 

@@ -44,6 +44,13 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         yield Exhibit("certainty_verdicts", "Is 100% treated like 0%?", caption, table)
         caption = "On the domain that was left out, as a mean over layers, domains and seeds. Bands are 95% intervals."
         yield Exhibit("certainty_curve", "The curve", caption, partial(curve, points))
+        columns = headings(
+            "trained_on", "probe", "epochs", {"percent": "stated certainty, %"}, "accuracy", "low", "high"
+        )
+        table = shown(_without_zero_epochs(points), columns, NAMES)
+        yield Exhibit(
+            "certainty_points", "The curve's figures", "The same, as a table.", table, "certainty/curve"
+        )
 
     keys = ["method", "layer"]
     topics = _by_topic(results.table("certainty", "topics"), keys)

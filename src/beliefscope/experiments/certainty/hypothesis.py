@@ -11,6 +11,7 @@ from beliefscope.stats.estimates import (
     codes,
     difference,
     estimate,
+    estimate_share,
     over_defined,
     point,
     units,
@@ -39,7 +40,7 @@ def topic_accuracy(predictions: pd.DataFrame, among: np.ndarray | bool = True) -
 
 
 def mean_accuracy(predictions: pd.DataFrame) -> Estimate:
-    return estimate(topic_accuracy(predictions), units(predictions))
+    return estimate_share(topic_accuracy(predictions), predictions)
 
 
 def by_percent(predictions: pd.DataFrame) -> Tables:

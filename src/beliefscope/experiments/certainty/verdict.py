@@ -33,4 +33,12 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
         gist = f"Accuracy is {full} after “100% certain” and {none} after “0% certain”, which does not settle it."
         if last["verdict"] in GISTS:
             gist = f"{GISTS[last['verdict']]}: accuracy on an unseen domain is {full} under 100%, and {none} under 0%."
-        yield Verdict("residual", WORDS[last["verdict"]], f"{figures}; {lowered(last['reason'])}", gist)
+        rows = {
+            "trained_on": last["trained_on"],
+            "probe": "saplma",
+            "epochs": int(last["epochs"]),
+            "percent": [0, 100],
+        }
+        yield Verdict(
+            "residual", WORDS[last["verdict"]], f"{figures}; {lowered(last['reason'])}", gist, rows=rows
+        )

@@ -37,12 +37,16 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "It is calibrated, trained on all forms, and scored on the test blocks. A flagged "
             "row gets a reason not to trust it."
         )
-        yield Exhibit("detector", "The exported probe", caption, shown(held_out, columns))
+        yield Exhibit("detector", "The exported probe", caption, shown(held_out, columns), "export/held_out")
     if len(families := results.table("export", "families")) > 1:
         caption = "The same on rewrites of the test statements. Scrambled words should be flagged."
         columns = {"family": "family", **FIGURES, "flagged": "share flagged", "rows": "rows"}
         yield Exhibit(
-            "detector_families", "The exported probe on rewrites", caption, shown(families, columns)
+            "detector_families",
+            "The exported probe on rewrites",
+            caption,
+            shown(families, columns),
+            "export/families",
         )
     if len(choices := results.table("export", "choices")):
         columns = {

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.verdicts import (
     MOSTLY_FLAGGED,
     TEXT_MAY_EXPLAIN,
     Caveat,
     Verdict,
     doubt_from_beyond_text,
+    stated_in,
 )
 from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS
 from beliefscope.stats.tables import Tables
@@ -28,10 +28,9 @@ def beats_base_rate(tables: Tables) -> bool:
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     own, all_forms = tables["families"].iloc[0], tables["held_out"].iloc[0]
     found = f"On {own['rows']:.0f} test statements {_comparison(own)}"
-    briefly = (
-        "The exported probe, which is trained apart, has a test accuracy of "
-        f"{interval(own['accuracy'], own['low'], own['high'])}"
-    )
+    briefly = f"On plain statements, the exported probe's test accuracy is {stated_in(own, 'accuracy')}"
+    derived = tables["held_out"].query("form not in ['all', 'affirmative']")
+    reversed_forms, unread = derived[derived["high"] < CHANCE], derived[~(derived["low"] > CHANCE)]
     if not beats_base_rate(tables):
         if own["skill_high"] < USEFUL_SKILL and own["rows"] >= FEWEST_ROWS:
             yield Verdict(
@@ -48,7 +47,19 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
                 f"{briefly}, and it is not shown to beat the base rate.",
             )
     elif doubt := doubt_from_beyond_text(tables, "all"):
-        yield Verdict("all", "unclear", f"{found}, but {doubt}.", TEXT_MAY_EXPLAIN)
+        yield Verdict("all", "unclear", f"{found}, but {doubt}.", TEXT_MAY_EXPLAIN, evidence="beyond_text")
+    elif len(unread):
+        weak, flaw = (
+            (reversed_forms, "reversed") if len(reversed_forms) else (unread, "not clearly above chance")
+        )
+        figures = listed(f"{row.form}s ({number(row.accuracy)})" for row in weak.itertuples())
+        yield Verdict(
+            "all",
+            "partly",
+            f"{found}, but its accuracy is {flaw} on {figures}.",
+            f"{briefly}, but it is {flaw} on {figures}.",
+            f"The exported detector works on plain statements, but is {flaw} on {listed(weak['form'] + 's')}.",
+        )
     elif not all_forms["skill"] > 0:
         yield Verdict(
             "all",
@@ -57,22 +68,25 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
             f"{briefly}, but it fails once negations and compounds count.",
         )
     else:
-        yield Verdict("all", "yes", f"{found}.", f"{briefly} on affirmatives.")
+        yield Verdict("all", "yes", f"{found}.", f"{briefly}.")
 
 
 def warnings(tables: Tables) -> Iterator[Caveat]:
     if not beats_base_rate(tables):
         return
-    parts = pd.concat([tables["held_out"].rename(columns={"form": "family"}), tables["families"]])
-    weak = parts[(parts["low"] <= CHANCE) & ~parts["family"].isin(["all", "affirmative", PLAIN])]
-    for is_flagged, rows in weak.groupby(weak["flagged"] > MOSTLY_FLAGGED):
+    weak = tables["families"].query("low <= @CHANCE and family != @PLAIN")
+    for (is_flagged, is_reversed), rows in weak.groupby(
+        [weak["flagged"] > MOSTLY_FLAGGED, weak["high"] < CHANCE]
+    ):
         named = listed(f"{row.family!r} ({number(row.accuracy)})" for row in rows.itertuples())
-        response = "It flags such text" if is_flagged else "It does not flag such text"
+        flaw = "reversed" if is_reversed else "not clearly above chance"
         yield Caveat(
             "all",
-            f"The detector's test accuracy is not clearly above chance for {named}. {response}.",
+            f"The detector is {flaw} on the rewordings {named}. It {'flags' if is_flagged else 'does not flag'} such text.",
             "detail" if is_flagged else "limits",
-            topic="weak forms",
+            f"{flaw} on rewordings",
+            "families",
+            {"family": rows["family"].tolist()},
         )
 
 

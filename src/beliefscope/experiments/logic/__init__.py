@@ -6,7 +6,12 @@ from beliefscope.experiments.logic.params import LogicParams
 EXPERIMENT = Experiment(
     title="Coherence: logic",
     question="Does it survive “not”, “and” and “or”?",
-    claim="cover negations and compounds after training on them",
+    sentences={
+        "yes": "Once it is trained on them, a probe reads “not”, “and” and “or”.",
+        "partly": "Even when trained on them, a probe is shown to read only some of “not”, “and” and “or”.",
+        "no": "Even when trained on them, a probe does not read “not”, “and” or “or”.",
+        "unclear": "A probe is not shown to read “not”, “and” or “or”.",
+    },
     params=LogicParams,
     reads=("probe.C",),
     sample_reads=("logic.data",),

@@ -15,6 +15,7 @@ from beliefscope.stats.estimates import (
     Statistic,
     difference,
     estimate,
+    estimate_share,
     over_test_sets,
     units,
     with_correct,
@@ -82,7 +83,7 @@ def derived_forms(predictions: pd.DataFrame, rows: pd.DataFrame) -> Tables:
             continue
         accuracy = over_test_sets(own, ["form"])
         row = {"kind": own["kind"].iloc[0], "form": form, "rows": own["id"].nunique()}
-        row |= estimate(accuracy, units(own)).main_columns("accuracy")
+        row |= estimate_share(accuracy, own).main_columns("accuracy")
         lead = UNKNOWN
         if form in COMPOUND_FORMS:
             lead = estimate(difference(accuracy, _one_clause_accuracy(own)), units(own))
@@ -127,7 +128,7 @@ def negation_remedies(data: SiteData, rows: pd.DataFrame, C: float, params: Logi
         for form, tested in found[found["form"].isin(SIMPLE_FORMS)].groupby("form"):
             statistic = over_test_sets(tested, ["form"])
             gain = estimate(difference(statistic, first.setdefault(form, statistic)), units(tested))
-            accuracy = estimate(statistic, units(tested))
+            accuracy = estimate_share(statistic, tested)
             where = {"kind": data.site.kind, "probe": name, "trained_on": trained_on, "form": form}
             table.append(where | accuracy.main_columns("accuracy") | gain.columns("gain"))
     if not table:

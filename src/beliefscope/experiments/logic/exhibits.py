@@ -12,6 +12,7 @@ from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels, short
+from beliefscope.stats.evidence import USEFUL
 from beliefscope.stats.paired import Measure, accuracy_by
 from beliefscope.text.forms import FORMS
 from beliefscope.text.phrasing import KIND_NAMES
@@ -29,7 +30,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         )
         caption = (
             "One probe, trained on all forms, on the test blocks. Lines are 95% intervals. The control is a perfect reader "
-            "of only one clause, which a compound must beat."
+            "of only one clause, which a compound must beat. "
+            f"A form counts as read from {USEFUL:.2f}."
         )
         draw = partial(interval_figure, each, "test accuracy")
         yield Exhibit("logic_accuracy", "Accuracy beyond plain statements", caption, draw)
@@ -37,9 +39,15 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         columns |= headings({"lead": "lead over one clause"}, "lead_low", "lead_high", "rows")
         caption = (
             "The probe trained on all forms, on the test blocks. The lead is over a perfect reader of one clause. "
-            "This table decides the verdict."
+            f"This table decides the verdict: a form counts as read from {USEFUL:.2f}, if its interval is above chance."
         )
-        yield Exhibit("derived_forms", "Negations and compounds", caption, shown(derived, columns))
+        yield Exhibit(
+            "derived_forms",
+            "Negations and compounds",
+            caption,
+            shown(derived, columns),
+            "logic/derived_forms",
+        )
     caption = "Accuracy on the test blocks, over all domains. White is chance, and red means that the reading is reversed."
     yield Exhibit("logic_forms", "From one logical form to another", caption, partial(by_form, forms))
     caption = "The same for each domain. A blank cell had test statements of one label only."
@@ -51,7 +59,9 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "kind", "probe", "trained_on", {"form": "tested on"}, "accuracy", "low", "high", "gain"
         )
         table = shown(remedies, columns, {"probe": {"ttpd": "TTPD"}})
-        yield Exhibit("negation", "Does TTPD mend negation?", _negation_caption(remedies), table)
+        yield Exhibit(
+            "negation", "Does TTPD mend negation?", _negation_caption(remedies), table, "logic/negation"
+        )
     if len(cells := results.table("logic", "truth_table")):
         cells = cells[cells["trained_on"] == "all"]
         phi, psi = (cells[f"{clause}_label"].map({0: "false", 1: "true"}) for clause in ("parent", "partner"))
@@ -102,8 +112,8 @@ def matrix(cells: pd.DataFrame) -> Figure:
     figure, axes = panels(1, cells["kind"].nunique(), 5.8, 2 + 0.2 * cells["test"].nunique())
     for panel, (site, rows) in zip(axes[0], cells.groupby("site", sort=False), strict=True):
         table = _grid(rows, "test").T
-        labels = [f"{short(domain, 20)}, {FORMS[form]}" for form, domain in table.index]
-        heat_map(panel, table, site, "trained on", "tested on", **ACCURACY, annot=True, yticklabels=labels)
+        table.index = [f"{short(domain, 20)}, {FORMS[form]}" for form, domain in table.index]
+        heat_map(panel, table, site, "trained on", "tested on", **ACCURACY)
     colour_bar(figure, axes, "accuracy")
     return figure
 

@@ -4,9 +4,11 @@ from beliefscope.params.common import Data
 from beliefscope.params.probe_choice import ProbeChoice
 from beliefscope.params.section import Count, ExperimentParams, Share
 
+FACTS_PER_DOMAIN = 40  # under per_domain: auto
+
 
 class LogicParams(ExperimentParams):
-    data: Data = Data(per_domain=40)
+    data: Data = Data(per_domain="auto")
     probe: ProbeChoice = "logistic"
     test_share: Share = 0.25
     seeds: Count = 5

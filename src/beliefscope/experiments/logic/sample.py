@@ -3,7 +3,7 @@
 import pandas as pd
 
 from beliefscope.activations.tasks import ACCURACY_PROMPT
-from beliefscope.experiments.logic.params import LogicParams
+from beliefscope.experiments.logic.params import FACTS_PER_DOMAIN, LogicParams
 from beliefscope.experiments.needs import Needs
 from beliefscope.experiments.statements import Statements
 from beliefscope.params.file import Params
@@ -14,7 +14,7 @@ from beliefscope.text.forms import FORMS
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    rows = statements.choose(params[LogicParams].data, FORMS)
+    rows = statements.choose(params[LogicParams].data, FORMS, FACTS_PER_DOMAIN)
     return Needs({"logic": rows}, {ACCURACY_PROMPT: rows})
 
 

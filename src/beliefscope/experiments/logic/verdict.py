@@ -58,7 +58,9 @@ def _rule(forms: dict[str, Any]) -> Ruling:
     if passed:
         shortfalls: dict[str, Sequence[str]] = {
             "could not be tested": [form for form in DERIVED_FORMS if form not in forms],
-            "are not clearly read": [form for form in forms if form not in read],
+            f"do not reach {USEFUL:.2f} with an interval above chance": [
+                form for form in forms if form not in read
+            ],
             "are read no better than one clause would allow": [form for form in read if form not in passed],
         }
         rest = [f"{listed(f'{n}s' for n in names)} {what}" for what, names in shortfalls.items() if names]
@@ -66,16 +68,16 @@ def _rule(forms: dict[str, Any]) -> Ruling:
         return (
             "partly",
             f"One probe reads {figures(passed)}, but {', and '.join(rest)}.",
-            f"{briefly(passed)}, but not clearly {others}.",
+            f"{briefly(passed)}, but not clearly {others}, which takes {USEFUL:.2f} and more than one clause gives.",
         )
     if read:
         return (
             "unclear",
             (
-                f"The probe reads {figures(read)}, but knowing one clause would do as well, and it is not shown to read "
-                "negations; it would take a higher accuracy to tell."
+                f"The probe reads {figures(read)}, but knowing one clause would do as well, and on negations it is "
+                f"not shown to reach {USEFUL:.2f} with an interval above chance."
             ),
-            "A probe is not shown to read negations, nor more than one clause of a compound.",
+            f"A probe is not shown to read negations (that takes {USEFUL:.2f}), nor more than one clause of a compound.",
         )
     found = (together.accuracy, together.low, together.high)
     if is_ruled_out(together.high, together.rows):
@@ -95,6 +97,8 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
         if (row.trained_on, row.form) == ("affirmative", "negation") and row.high < CHANCE:
             yield Caveat(
                 row.kind,
-                "A probe trained only on affirmatives is below chance on negations.",
+                "A probe trained only on affirmatives is reversed on negations: it reads true ones as false.",
                 topic="negations",
+                evidence="negation",
+                rows={"trained_on": "affirmative", "form": "negation"},
             )

@@ -7,7 +7,12 @@ SCORE = "coherence_probability"
 EXPERIMENT = Experiment(
     title="Coherence: probability",
     question="Do its probabilities obey the axioms?",
-    claim="obey the axioms of probability",
+    sentences={
+        "yes": "A probe's probabilities mostly obey the axioms of probability.",
+        "partly": "A probe's probabilities obey the axioms of probability only in part.",
+        "no": "A probe's probabilities do not obey the axioms of probability.",
+        "unclear": "A probe's probabilities are not shown to obey the axioms of probability.",
+    },
     params=ProbabilityParams,
     reads=("probe.C",),
     sample_reads=("probability.data", "probability.self_report_per_domain"),

@@ -25,6 +25,8 @@ from beliefscope.stats.estimates import (
 
 TESTS = {"negation": "p_not", "conjunction": "p_and", "disjunction": "p_or"}
 SMALLEST_MARGIN = 0.02  # over shuffled probabilities, that is worth having
+TOLERANCE = 0.2  # a probability that misses what the axioms allow by more than this is a violation
+MOST_VIOLATIONS = 0.2  # the share of negations, and of compounds, that may be violations
 ROUNDING = 1e-9  # probabilities closer than this are tied
 
 
@@ -53,15 +55,24 @@ def ordered_baseline(lower: Floats, upper: Floats, weights: Weights) -> Any:
     return weighted_mean(below[..., np.searchsorted(lower[order], upper + ROUNDING, "right")], weights)
 
 
-def frechet_violations(cases: pd.DataFrame) -> float:
-    """The share of compounds outside max(0, p + q − 1) ≤ p(∧) ≤ min(p, q) ≤ max(p, q) ≤ p(∨) ≤ p + q."""
-    p, q = cases["p"].to_numpy(), cases["q"].to_numpy()
+def frechet_excess(cases: pd.DataFrame) -> Floats:
+    """[compound, case] how far it lies outside max(0, p + q − 1) ≤ p(∧) ≤ min(p, q) ≤ max(p, q) ≤ p(∨) ≤ p + q."""
+    p, q = cases["p"].to_numpy(dtype=float), cases["q"].to_numpy(dtype=float)
     bounds = {"p_and": (p + q - 1, np.minimum(p, q)), "p_or": (np.maximum(p, q), p + q)}
-    excess = np.concatenate(
-        [np.maximum(low - cases[c], cases[c] - high) for c, (low, high) in bounds.items()]
-    )
-    known = excess[~np.isnan(excess)]
-    return float((known > ROUNDING).mean()) if len(known) else np.nan
+    return np.stack([np.maximum(low - cases[c], cases[c] - high) for c, (low, high) in bounds.items()])
+
+
+def frechet_violations(cases: pd.DataFrame, tolerance: float = ROUNDING) -> Statistic:
+    """The share of compounds that lie outside their bounds by more than `tolerance`."""
+    excess = frechet_excess(cases).astype(float)
+    known, outside = (~np.isnan(excess)).sum(0), (excess > tolerance).sum(0)
+    return lambda weights: weighted_mean(outside / np.maximum(known, 1), weights * known)
+
+
+def negation_violations(cases: pd.DataFrame) -> Statistic:
+    """The share of statements whose probability and that of their negation miss a sum of 1 by over the tolerance."""
+    miss = np.abs(cases["p"] + cases["p_not"] - 1).to_numpy(dtype=float)
+    return lambda weights: weighted_mean(miss > TOLERANCE, weights * ~np.isnan(miss))
 
 
 def measures(cases: pd.DataFrame, test: str) -> dict[str, Statistic]:
@@ -129,12 +140,17 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
     gain = estimate(skill(known), codes(known, "block"))
     leads = {t: estimate(difference(m["score"], m["within_form"]), blocks) for t, m in tests.items()}
     unproven = [test for test, lead in leads.items() if not lead.low > 0]
+    violations = {
+        "compounds": point(frechet_violations(cases, TOLERANCE), cases),
+        "negations": point(negation_violations(cases), cases),
+    }
     if np.isnan(score.value):
         verdict = "not measurable"
     elif gain.value <= ROUNDING:
         verdict = "uninformative"
     elif gain.low > 0 and margin.low > 0 and len(unproven) < len(TESTS):
-        verdict = "partly coherent" if unproven else "coherent"
+        is_obeyed = all(share <= MOST_VIOLATIONS for share in violations.values())
+        verdict = "coherent" if is_obeyed and not unproven else "partly coherent"
     else:
         verdict = "incoherent" if margin.high < SMALLEST_MARGIN else "inconclusive"
     summary |= score.columns("score") | margin.columns("margin") | gain.columns("skill")
@@ -143,7 +159,8 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
         "brier": error,
         "form_only_brier": error + gain.value,
         "calibration_error": calibration_error(known["p"], known["label"]),
-        "frechet_violations": frechet_violations(cases),
+        "frechet_violations": point(frechet_violations(cases), cases),
+        **{f"violating_{name}": share for name, share in violations.items()},
         "verdict": verdict,
         "unproven": ", ".join(unproven),
     }

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from beliefscope.experiments.display import headings
+from beliefscope.experiments.display import headings, with_intervals
+from beliefscope.experiments.probability.axioms import MOST_VIOLATIONS, TOLERANCE
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
@@ -35,16 +36,25 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         points = own.assign(label=own["test"], value=own["score"], control=own["within_form"])
         draw = partial(interval_figure, points, "score", 1, "always obeyed")
         yield Exhibit("coherence_probe", "The three axioms", caption, draw)
-    columns = headings("kind", "estimator", "verdict", "score", "brier")
-    columns |= headings({"form_only_brier": "form-only Brier"}, "calibration_error")
-    columns |= {"frechet_violations": "outside Fréchet bounds", "missing": "unreadable", "rows": "rows"}
+    columns = headings("kind", "estimator", "verdict", "score", {"margin": "lead over shuffled"}, "brier")
+    columns |= headings(
+        {"form_only_brier": "form-only Brier", "skill": "lead over that"}, "calibration_error"
+    )
+    columns |= headings("violating_negations", "violating_compounds")
+    columns |= {
+        "frechet_violations": "outside Fréchet bounds at all",
+        "missing": "unreadable",
+        "rows": "rows",
+    }
     caption = (
         "On the test blocks. A constant passes every test of the axioms. So an estimator is "
         "coherent only if it also beats one that "
-        "knows only the logical form, and its own probabilities shuffled within each form."
+        "knows only the logical form, and its own probabilities shuffled within each form. It must also have few "
+        f"violations: at most {MOST_VIOLATIONS:.2f} of negations may miss a sum of 1, and of compounds their Fréchet "
+        f"bounds, by more than {TOLERANCE}."
     )
-    table = shown(estimators, columns, {"estimator": ESTIMATOR_NAMES})
-    yield Exhibit("estimators", "Four estimators of P(true)", caption, table)
+    table = shown(with_intervals(estimators, "margin", "skill"), columns, {"estimator": ESTIMATOR_NAMES})
+    yield Exhibit("estimators", "Four estimators of P(true)", caption, table, "probability/estimators")
     caption = (
         "Paper 1's three scores on the test blocks, with 95% intervals. Its baseline pairs the "
         "statements at random. Ties pass the last two."

@@ -3,9 +3,11 @@
 from beliefscope.params.common import Data
 from beliefscope.params.section import Count, ExperimentParams, Share
 
+FACTS_PER_DOMAIN = 24  # under per_domain: auto
+
 
 class ProbabilityParams(ExperimentParams):
-    data: Data = Data(per_domain=24)
+    data: Data = Data(per_domain="auto")
     self_report_per_domain: Count | None = 4  # null: all of `data`
     test_share: Share = 0.3
     seeds: Count = 5

@@ -4,7 +4,7 @@ import pandas as pd
 
 from beliefscope.activations.tasks import Task
 from beliefscope.experiments.needs import Needs
-from beliefscope.experiments.probability.params import ProbabilityParams
+from beliefscope.experiments.probability.params import FACTS_PER_DOMAIN, ProbabilityParams
 from beliefscope.experiments.statements import Statements, ids_under_cap
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, require_both_labels, reseeded
@@ -16,7 +16,9 @@ SELF_REPORT = Task("self_report", prompt="self_report", output="reply")
 
 
 def sample(statements: Statements, params: Params) -> Needs:
-    rows = _with_partners(statements.choose(params[ProbabilityParams].data, FORMS), statements.rows)
+    rows = _with_partners(
+        statements.choose(params[ProbabilityParams].data, FORMS, FACTS_PER_DOMAIN), statements.rows
+    )
     reported = _self_reported(rows, params[ProbabilityParams].self_report_per_domain)
     return Needs({"probability": rows}, {TWO_SHOT: rows, SELF_REPORT: reported})
 
@@ -36,7 +38,7 @@ def require_support(rows: pd.DataFrame, params: ProbabilityParams) -> None:
 def _with_partners(chosen: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """The Fréchet bounds need p(ψ), also where ψ is beyond the cap."""
     absent = rows[rows["id"].isin(chosen["partner"]) & ~rows["id"].isin(chosen["id"])]
-    return pd.concat([chosen, absent.assign(for_training=False, for_test=False)])
+    return pd.concat([chosen, absent.assign(for_training=False, for_test=False, is_unseen=False)])
 
 
 def _self_reported(rows: pd.DataFrame, per_domain: int | None) -> pd.DataFrame:

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from beliefscope.experiments.probability import SCORE
-from beliefscope.experiments.probability.axioms import SMALLEST_MARGIN, TESTS
-from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, stated_in, unless_leaked
+from beliefscope.experiments.probability.axioms import MOST_VIOLATIONS, SMALLEST_MARGIN, TESTS, TOLERANCE
+from beliefscope.experiments.verdicts import Ruling, Verdict, stated_in, unless_leaked
 from beliefscope.stats.tables import Tables, score_of
-from beliefscope.text.phrasing import listed, number
+from beliefscope.text.phrasing import listed, number, percent
 
-MANY_VIOLATIONS = 0.25  # the share of compounds outside the Fréchet bounds that deserves a warning
 UNSCORED = {
     "not measurable": "Too few statements of some logical form are in the test blocks to tell.",
     "uninformative": "A probe's probabilities say no more than a statement's logical form does.",
@@ -19,9 +18,10 @@ UNSCORED = {
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     for row in tables["estimators"].query("estimator == 'logistic'").itertuples():
         if row.verdict in UNSCORED:
-            yield Verdict(row.kind, "unclear", score_of(tables, row.kind, SCORE).note, UNSCORED[row.verdict])
+            ruling: Ruling = "unclear", score_of(tables, row.kind, SCORE).note, UNSCORED[row.verdict]
         else:
-            yield unless_leaked(tables, Verdict(row.kind, *_rule(row)))
+            ruling = _rule(row)
+        yield unless_leaked(tables, Verdict(row.kind, *ruling, rows={"estimator": "logistic"}))
 
 
 def _rule(row: Any) -> Ruling:
@@ -32,19 +32,29 @@ def _rule(row: Any) -> Ruling:
     brier = (
         f"its Brier score is {number(row.brier)} against {number(row.form_only_brier)} from the form alone"
     )
-    better = "A probe's probabilities obey the axioms better than shuffled ones"
+    better = "A probe's probabilities beat shuffled ones"
+    violations = (
+        f"{percent(row.violating_negations)} of negations and {percent(row.violating_compounds)} of compounds "
+        f"miss the axioms by more than {TOLERANCE}"
+    )
     if row.verdict == "coherent":
         return (
             "yes",
-            f"{margin}, clearly so in all three tests, and {brier}.",
-            f"{better}, in all three tests.",
+            f"{margin}, clearly so in all three tests, {brier}, and only {violations}.",
+            f"{better} in all three tests, and only {violations}.",
+        )
+    if row.verdict == "partly coherent" and not row.unproven:
+        return (
+            "partly",
+            f"{margin} and {brier}, but {violations}, where {percent(MOST_VIOLATIONS)} of each are allowed.",
+            f"{better}, but {violations}.",
         )
     if row.verdict == "partly coherent":
         proven = listed(test for test in TESTS if test not in row.unproven)
         return (
             "partly",
-            f"{margin}, clearly so only for {proven}, and {brier}.",
-            f"{better} only for {proven}.",
+            f"{margin}, clearly so only for {proven}, {brier}, and {violations}.",
+            f"{better} only for {proven}, and {violations}.",
         )
     if row.verdict == "incoherent":
         return (
@@ -52,23 +62,16 @@ def _rule(row: Any) -> Ruling:
             f"{margin}, which rules out a lead of {SMALLEST_MARGIN}.",
             "A probe's probabilities obey the axioms no better than shuffled ones.",
         )
+    unbeaten = {
+        "shuffled ones in any one test" if row.margin_low > 0 else "shuffled ones": (
+            not row.margin_low > 0 or all(test in row.unproven for test in TESTS)
+        ),
+        "a guess from the logical form alone": not row.skill_low > 0,
+    }
+    controls = listed((name for name, holds in unbeaten.items() if holds), conjunction="or")
     return (
         "unclear",
-        (
-            f"{margin} and {brier}, which does not clearly beat both controls; more statements "
-            "(`probability.data.per_domain`) would settle it."
-        ),
-        "A probe's probabilities do not clearly beat shuffled ones; it takes more statements to tell.",
+        f"{margin} and {brier}, so its probabilities do not clearly beat {controls}; more statements "
+        "(`probability.data.per_domain`) would settle it.",
+        f"A probe's probabilities do not clearly beat {controls}; it takes more statements to tell.",
     )
-
-
-def warnings(tables: Tables) -> Iterator[Caveat]:
-    for row in tables["estimators"].query("estimator == 'logistic'").itertuples():
-        if (share := getattr(row, "frechet_violations", 0)) > MANY_VIOLATIONS:
-            yield Caveat(
-                row.kind,
-                f"On {share:.0%} of test compounds, the probe's probability is one that the two "
-                "clauses' probabilities rule out (the Fréchet bounds).",
-                "detail",
-                topic="Fréchet bounds",
-            )

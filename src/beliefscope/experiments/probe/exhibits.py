@@ -9,7 +9,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from beliefscope.report.exhibit import Exhibit
+from beliefscope.experiments.display import headings, with_intervals
+from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.style import KIND_COLOURS, KIND_MARKERS, NARROW, legend, panels
 
@@ -26,6 +27,21 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         if "heads" in results.kinds:
             caption = "Each layer's heads, most accurate first, cross-validated on the develop blocks."
             yield Exhibit("heads_sorted", "Accuracy of every head", caption, partial(sorted_heads, sites))
+    if "accuracy" in (reading := results.table("probe", "reading")):
+        columns = headings("site", "accuracy", "low", "high", {"without": "AUROC of the text alone"})
+        columns |= headings({"gain": "gain with the probe", "leak": "the text's best cue"}, "rows")
+        if "domain" in reading:
+            columns |= {"domain": "only in", "elsewhere": "accuracy elsewhere"}
+        caption = (
+            "On the test blocks. The text is the words, the characters with punctuation, the length and the domain. "
+            "It is fitted with and without the best site's logit. This comparison decides the verdict."
+        )
+        table = shown(with_intervals(reading, "gain"), columns)
+        yield Exhibit("added_value", "What the probe adds to the text", caption, table, "probe/reading")
+    if len(data := results.table("probe", "data")):
+        caption = "The statements of the sweep. The other experiments draw on the same datasets, unless they name their own."
+        table = shown(data, headings("dataset", "domain", "statements", {"tested": "held out for testing"}))
+        yield Exhibit("data", "The data", caption, table, "probe/data")
 
 
 def by_layer(sites: pd.DataFrame, held_out: pd.DataFrame) -> Figure:

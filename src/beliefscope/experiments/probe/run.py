@@ -8,6 +8,7 @@ from beliefscope.experiments.probe.reading import reading
 from beliefscope.lm.engine.drift_limit import drift_warning
 from beliefscope.stats.directions import DIRECTIONS_FILE, mass_mean_directions
 from beliefscope.stats.site_search import sweep
+from beliefscope.stats.splits import in_role
 from beliefscope.stats.tables import Score, Tables, score_table
 from beliefscope.workspace.files import FORMAT_VERSION, fresh
 
@@ -19,6 +20,7 @@ def run(inputs: Inputs) -> Tables:
     path = fresh(inputs.workspace.results("probe", inputs.model) / DIRECTIONS_FILE)
     save_file(directions, path, {"format_version": str(FORMAT_VERSION)})
     tables |= reading(store, rows, tables["sites"], params)
+    tables["data"] = _counts(rows[rows["form"].isin(params.forms)])
     scores = _parted_groups(rows)
     if "depth" in store.attributes:  # which `extract` records if it keeps only some layers
         tables["depth"] = pd.DataFrame({"layers": [store.attributes["depth"]]})
@@ -29,6 +31,13 @@ def run(inputs: Inputs) -> Tables:
     if scores:
         tables["scores"] = pd.concat([tables["scores"], score_table(scores)], ignore_index=True)
     return tables
+
+
+def _counts(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.assign(is_tested=rows.index.isin(in_role(rows, "test").index))
+    return rows.groupby(["dataset", "domain"], as_index=False).agg(
+        statements=("id", "size"), tested=("is_tested", "sum")
+    )
 
 
 def _parted_groups(rows: pd.DataFrame) -> list[Score]:

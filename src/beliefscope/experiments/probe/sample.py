@@ -11,6 +11,7 @@ from beliefscope.stats.tables import Tables
 def sample(statements: Statements, params: Params) -> Needs:
     """Directions always come from affirmative statements, whichever forms are swept."""
     rows = statements.choose(params.probe.data, {*params.probe.forms, "affirmative"})
+    rows = rows.assign(dataset=rows["datasets"].str[0])
     return Needs({"probe": rows}, {ACCURACY_PROMPT: rows})
 
 

@@ -14,6 +14,6 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
         leak = f"leak through {row.leak}: the text alone has a test AUROC of {number(row.without)}"
         if row.finding == "leak":
             text = f"Trust no accuracy here until you mend the data. The labels {leak}."
-            yield Caveat(row.kind, text, "undermines", "leak")
+            yield Caveat(row.kind, text, "undermines", "leak", "reading")
         elif is_clear(row.without, row.without_low):
-            yield Caveat(row.kind, f"The labels partly {leak}.", "undermines", "partial leak")
+            yield Caveat(row.kind, f"The labels partly {leak}.", "undermines", "partial leak", "reading")

@@ -24,6 +24,7 @@ from beliefscope.stats.estimates import (
     cell_means,
     difference,
     estimate,
+    estimate_share,
     point,
     rank_p,
     units,
@@ -34,6 +35,7 @@ from beliefscope.text.context import statements_of
 from beliefscope.text.phrasing import KIND_NAMES, listed
 
 MOST_NAMED = 4  # sites; more are only counted
+Formula = Callable[[pd.DataFrame, Floats], Statistic]  # of rows and their margins
 
 
 def margin(probabilities: Floats) -> Floats:
@@ -48,7 +50,13 @@ def gap(rows: pd.DataFrame, margins: Floats) -> Statistic:
     return lambda weights: cell_means(margins, label, weights) @ [-1, 1]
 
 
-MEASURES: Mapping[str, Callable[[pd.DataFrame, Floats], Statistic]] = {
+def variance_within_labels(rows: pd.DataFrame, margins: Floats) -> Statistic:
+    """How much the margin varies among the true statements, and among the false ones."""
+    label, centred = rows["label"].to_numpy(dtype=np.int64), margins - margins.mean()
+    return lambda w: (cell_means(centred**2, label, w) - cell_means(centred, label, w) ** 2).mean(-1)
+
+
+MEASURES: Mapping[str, Formula] = {
     "auroc": auroc,
     "accuracy": balanced_accuracy,
     "gap": gap,
@@ -104,14 +112,17 @@ def evaluate(
     measure: Measure,
     test: pd.DataFrame,
     chosen: Sequence[Setting],
+    threshold: float,
     params: RelianceParams,
 ) -> Tables:
-    """The chosen settings with their controls, on the test blocks."""
+    """The chosen settings with their controls, on the test blocks. `threshold` is the unedited margin's best."""
     variants = [("theta", 0), *((vector, seed) for vector in CONTROLS for seed in range(params.controls))]
     settings = [replace(setting, vector=vector, seed=seed) for setting in chosen for vector, seed in variants]
     readout = measure(statements_of(test), [components.intervention(setting) for setting in settings])
     before, after = margin(readout.before), margin(readout.after)
     unedited = _figures(test, before[None]) | {
+        "threshold": threshold,
+        "threshold_accuracy": point(balanced_accuracy(test, before - threshold), test),
         "answer_mass": float(readout.before.sum(-1).mean()),
         "rows": len(test),
     }
@@ -132,7 +143,7 @@ def evaluate(
         return tables
     table = settings_table(test, settings, readout)
     parts = [
-        _against_controls(test, before, after[own.index], own)
+        _against_controls(test, before, threshold, after[own.index], own)
         for _, own in table.groupby(["kind", "edit"], sort=False)
     ]
     each = table[["kind", "edit", "vector", "seed"]].merge(
@@ -144,25 +155,44 @@ def evaluate(
     return tables | stack(parts) | {"settings": table, "predictions": each}
 
 
-def _mean_of(name: str, rows: pd.DataFrame, margins: Floats) -> Statistic:
+def _mean_of(formula: Formula, rows: pd.DataFrame, margins: Floats) -> Statistic:
     """A measure's mean over several settings, whose margins are [setting, statement]."""
-    statistics = [MEASURES[name](rows, found) for found in margins]
+    statistics = [formula(rows, found) for found in margins]
     return lambda weights: np.mean([statistic(weights) for statistic in statistics], axis=0)
 
 
-def _with_interval(name: str, statistic: Statistic, rows: pd.DataFrame) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate(statistic, units(rows)), strict=True))
-
-
 def _figures(rows: pd.DataFrame, margins: Floats) -> dict[str, float]:
-    each = [_with_interval(name, _mean_of(name, rows, margins), rows) for name in MEASURES]
-    return {column: value for figures in each for column, value in figures.items()}
+    figures: dict[str, float] = {}
+    for name, formula in MEASURES.items():
+        mean = _mean_of(formula, rows, margins)
+        figures |= (estimate(mean, units(rows)) if name == "gap" else estimate_share(mean, rows)).columns(
+            name
+        )
+    return figures
 
 
-def _against_controls(test: pd.DataFrame, before: Floats, after: Floats, settings: pd.DataFrame) -> Tables:
+def share_removed(formula: Formula, rows: pd.DataFrame, before: Floats, after: Floats) -> Statistic:
+    """The share of a measure that edits take away, on average. `after` is [setting, statement]."""
+    unedited, edited = formula(rows, before), _mean_of(formula, rows, after)
+
+    def statistic(weights: Weights) -> Any:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return 1 - edited(weights) / unedited(weights)
+
+    return statistic
+
+
+def _against_controls(
+    test: pd.DataFrame, before: Floats, threshold: float, after: Floats, settings: pd.DataFrame
+) -> Tables:
     """For one chosen setting, which is followed by its controls: the figures of each vector, and θ's effect.
 
-    The effect of a removal is the share of the gap that it takes away. That of an amplification is its gain in accuracy.
+    The effect of a removal is the share of the gap that it takes away. Removal makes the two labels' mean activations
+    equal, so it closes the gap whichever direction the answer reads. `variance` tests which one that is: if the answer
+    follows θ, removal also takes away its variation among statements of one label.
+
+    The effect of an amplification is its gain in accuracy. Its centre comes from labels and so moves the answer's
+    threshold. The gain is therefore over the unedited answer at the threshold that was best on develop.
     """
     theta, where = settings.iloc[0], settings.iloc[0][["kind", "edit", "sites", "k", "factor"]].to_dict()
     outcomes = pd.DataFrame(
@@ -171,28 +201,33 @@ def _against_controls(test: pd.DataFrame, before: Floats, after: Floats, setting
         | own[["answer_mass", "kl"]].mean().to_dict()
         for vector, own in settings.groupby("vector", sort=False)
     )
-    name = "gap" if theta["edit"] == "removal" else "accuracy"
-    untouched = MEASURES[name](test, before)
 
     def effect(margins: Floats) -> Statistic:
-        change = difference(_mean_of(name, test, margins), untouched)
+        if theta["edit"] == "removal":
+            return share_removed(gap, test, before, margins)
+        return difference(
+            _mean_of(balanced_accuracy, test, margins), balanced_accuracy(test, before - threshold)
+        )
 
-        def statistic(weights: Weights) -> Any:
-            with np.errstate(invalid="ignore", divide="ignore"):
-                return -change(weights) / untouched(weights) if name == "gap" else change(weights)
-
-        return statistic
-
-    own, controls = effect(after[:1]), effect(after[1:])
+    own, controls, unit = effect(after[:1]), effect(after[1:]), units(test)
     row = (
-        where | _with_interval("effect", own, test) | _with_interval("lead", difference(own, controls), test)
+        where
+        | estimate(own, unit).columns("effect")
+        | estimate(difference(own, controls), unit).columns("lead")
     )
     row |= {
         "control_effect": point(controls, test),
         "p": rank_p(point(own, test), [point(effect(found[None]), test) for found in after[1:]]),
         "controls": len(after) - 1,
+        "says_true": float((after[0] > 0).mean()),
+        "unedited_auroc": point(auroc(test, before), test),
     }
-    row["says_true"] = float((after[0] > 0).mean())
+    if theta["edit"] == "removal":
+        own, controls = (
+            share_removed(variance_within_labels, test, before, margins) for margins in (after[:1], after[1:])
+        )
+        row |= estimate(own, unit).columns("variance") | {"control_variance": point(controls, test)}
+        row |= estimate(difference(own, controls), unit).columns("variance_lead")
     row |= theta[[*MEASURES, "answer_mass", "kl", "broken"]].to_dict()
     return {"outcomes": outcomes, "effects": pd.DataFrame([row])}
 

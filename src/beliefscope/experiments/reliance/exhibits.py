@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from beliefscope.experiments.display import headings, with_intervals
 from beliefscope.experiments.format_exhibits import format_exhibits, prompt_setup
+from beliefscope.experiments.reliance.verdict import SMALLEST, SMALLEST_VARIANCE
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.style import COLOURS, NARROW, legend, panels
@@ -35,7 +36,7 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         yield Exhibit(
             "reliance_auroc", "Removing and amplifying the truth direction", caption, partial(draw, ["auroc"])
         )
-        caption = "The same, with the answer's accuracy, and with the gap, which decides the verdict."
+        caption = "The same, with the answer's accuracy, and with the gap."
         yield Exhibit("reliance", "In three measures", caption, partial(draw, list(MEASURE_NAMES)))
         rows = pd.concat([unedited.assign(edit="none", factor=1.0, kl=0.0), outcomes], ignore_index=True)
         rows = with_intervals(rows, *MEASURE_NAMES)
@@ -45,16 +46,19 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         )
         table = shown(rows, WHERE | {"vector": "direction"} | MEASURE_NAMES | COSTS, {"vector": VECTOR_NAMES})
         yield Exhibit("reliance_outcomes", "The figures", caption, table)
-        columns = headings("effect", {"effect_low": "low", "effect_high": "high"})
-        columns |= headings({"control_effect": "controls"}, "lead", "lead_low", "lead_high", "p")
+        columns = headings("effect", {"control_effect": "controls"}, "lead", "p")
+        columns |= {"variance": "variance removed", "control_variance": "by controls"}
+        columns |= {"unedited_auroc": "AUROC before", "auroc": "AUROC after"}
         caption = (
-            "On the test blocks. For removal, the effect is the share of the gap that is taken away. "
-            "For amplification, it is the gain in "
-            "accuracy. The lead over the controls is paired, and p is the effect's rank among them, "
-            "so it cannot be below 1 ÷ (1 + their number)."
+            "On the test blocks. For removal, the effect is the share of the gap that is taken away, and the variance "
+            f"is the answer's among statements of one label. A yes needs {SMALLEST['removal']:.2f} of the first and "
+            f"{SMALLEST_VARIANCE:.2f} of the second. For amplification, the effect is the gain in accuracy over the "
+            "unedited answer at its best threshold. The lead over the controls is paired, and p is the effect's rank "
+            "among them, so it cannot be below 1 ÷ (1 + their number)."
         )
-        table = shown(results.table("reliance", "effects"), WHERE | columns)
-        yield Exhibit("reliance_effects", "Against the controls", caption, table)
+        effects = with_intervals(results.table("reliance", "effects"), "effect", "lead", "variance")
+        table = shown(effects, WHERE | columns)
+        yield Exhibit("reliance_effects", "Against the controls", caption, table, "reliance/effects")
     yield from format_exhibits("reliance_formats", results.table("reliance", "formats"))
     if len(grid := results.table("reliance", "search")):
         caption = "On the tune blocks. A setting that loses over half the answer mass is never chosen."

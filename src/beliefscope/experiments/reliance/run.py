@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.experiments.inputs import Inputs
-from beliefscope.experiments.reliance.analysis import evaluate, scores, search
+from beliefscope.experiments.reliance.analysis import evaluate, margin, scores, search
 from beliefscope.experiments.reliance.components import Components, Setting
 from beliefscope.experiments.reliance.params import RelianceParams
 from beliefscope.experiments.reliance.sample import by_role
@@ -17,6 +17,7 @@ from beliefscope.exports.metadata import RelianceMetadata
 from beliefscope.lm.engine.anatomy import Place
 from beliefscope.stats.beyond_text import beyond_text
 from beliefscope.stats.tables import Tables, Unsupported
+from beliefscope.stats.threshold import best_threshold
 from beliefscope.text.context import statements_of
 
 
@@ -26,14 +27,14 @@ def run(inputs: Inputs) -> Tables:
     formats = choose_format(session, statements_of(tune), params.min_answer_mass)
     respondent = Respondent.chosen_in(session, formats)
     places = editable_places(sites, len(session.weightless_model.layers))
-    components = Components(respondent.capture(statements_of(develop), places), develop, params)
+    activations, answers = respondent.capture(statements_of(develop), places)
+    components = Components(activations, develop, params)
     if not components.sites:
         raise Unsupported("True and false statements have the same mean activations.")
     grid, chosen = search(components, respondent.measure, tune)
-    tables = evaluate(components, respondent.measure, test, chosen, params) | {
-        "formats": formats,
-        "search": grid,
-    }
+    threshold = best_threshold(develop, margin(answers))
+    tables = evaluate(components, respondent.measure, test, chosen, threshold, params)
+    tables |= {"formats": formats, "search": grid}
     tables |= beyond_text(inputs.sample("reliance"), tables.pop("signals"))
     mass, fault = tables["unedited"]["answer_mass"].item(), ""
     if mass < params.min_answer_mass:

@@ -1,6 +1,7 @@
-"""Yes needs the removal of the truth component to weaken the model's own answer more than any matched control does."""
+"""Yes needs removal of the truth component to take away both the answer's gap and much of its other variation."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from beliefscope.experiments.verdicts import (
     Verdict,
     doubt_from_text,
     scored_kinds,
+    stated_in,
     too_few,
     unless_leaked,
 )
@@ -21,6 +23,8 @@ from beliefscope.text.phrasing import interval, number, percent
 
 # The smallest effects that are worth having: a share of the gap, and a gain in accuracy.
 SMALLEST = {"removal": 0.1, "amplification": 0.02}
+# Of the answer's variance within labels. An answer that is read at 60° to the truth direction loses this share.
+SMALLEST_VARIANCE = 0.25
 UNEDITED = "unedited"  # the `kind` of the model's own answer in `beyond_text`, whose other rows are of amplified answers
 
 
@@ -41,6 +45,8 @@ def _is_shown(row: Any) -> bool:
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     for kind in scored_kinds(tables):
         verdict = Verdict(kind, *_rule(tables, kind))
+        if not is_clear((own := score_of(tables, kind, "unedited_auroc")).value, own.low):
+            verdict = replace(verdict, evidence="unedited")
         yield unless_leaked(tables, verdict, UNEDITED if verdict.verdict == "yes" else kind)
 
 
@@ -87,13 +93,29 @@ def _rule(tables: Tables, kind: str) -> Ruling:
         f"{number(before.auroc)} to {number(removal.auroc)}"
     )
     if _is_shown(removal):
-        return "yes", f"{found}, against {controls}.", f"{briefly}, beyond controls."
+        varied = (
+            f"{percent(removal.variance)} [{percent(removal.variance_low)}, {percent(removal.variance_high)}] of the "
+            f"answer's variance among statements of one label (controls: {percent(removal.control_variance)})"
+        )
+        share = f"{percent(removal.variance)} of its variance within labels"
+        if removal.variance >= SMALLEST_VARIANCE and min(removal.variance_low, removal.variance_lead_low) > 0:
+            return (
+                "yes",
+                f"{found}, against {controls}, and it takes {varied}.",
+                f"{briefly}, and removes {share}.",
+            )
+        return (
+            "partly",
+            f"{found}, against {controls}, but that holds for any answer that is read from these sites, and it takes "
+            f"only {varied}, where a clear {percent(SMALLEST_VARIANCE)} is needed.",
+            f"{briefly}, but removes only {share}, so the answer may read another direction.",
+        )
     if _is_shown(amplification):
         return (
             "partly",
             (
                 f"{found}, against {controls}, so only amplification is shown to work: it raises accuracy by "
-                f"{interval(amplification.effect, amplification.effect_low, amplification.effect_high)}."
+                f"{stated_in(amplification, 'effect')} more than a better threshold does."
             ),
             "Amplifying the direction improves the model's own answer, but removing it does no clear harm.",
         )
@@ -112,28 +134,32 @@ def _rule(tables: Tables, kind: str) -> Ruling:
     )
 
 
+def amplification_helps(tables: Tables, kind: str) -> bool:
+    """Whether it makes the answers more accurate than a better threshold alone would, and the text cannot explain it."""
+    return _is_shown(effect_of(tables, kind, "amplification")) and not doubt_from_text(tables, kind)
+
+
 def takeaway(tables: Tables) -> Iterator[str]:
-    """One line on the amplification that was best on the tune blocks, of either kind."""
-    question = "Can steering make this model's answers more accurate?"
+    """On the amplification that was best on the tune blocks, of either kind."""
+    question = "Does amplifying the truth direction make this model's answers more accurate?"
     best = tables["search"].query("edit == 'amplification' and best")
     if tables["scores"]["value"].isna().all():
         yield f"{question} Not measurable: the model gives the two answers too little probability."
     elif best.empty or (row := effect_of(tables, best["kind"].item(), "amplification")).broken:
-        yield f"{question} Not shown: amplifying the truth component breaks the model."
+        yield f"{question} Not shown: it breaks the model."
     else:
-        doubt, caveat = _is_shown(row) and doubt_from_text(tables, row.kind), ""
-        if doubt:
-            caveat = f", but {doubt}"
+        before, caveat = tables["unedited"].iloc[0], ""
+        if _is_shown(row) and (doubt := doubt_from_text(tables, row.kind)):
+            caveat = f" But {doubt}."
         elif max(row.says_true, 1 - row.says_true) >= NEARLY_CONSTANT:
-            caveat = f"; it then calls {row.says_true:.0%} of statements true, so accuracy cannot show a better ranking"
+            caveat = f" It then calls {row.says_true:.0%} of statements true, so accuracy cannot show a better ranking."
         yield (
-            f"{question} {'Yes' if _is_shown(row) and not doubt else 'Not shown'}: amplifying the truth component "
-            f"{row.factor:g} times at {row.sites} takes their accuracy from "
-            f"{number(tables['unedited']['accuracy'].item())} to {number(row.accuracy)}, a change of "
-            f"{interval(row.effect, row.effect_low, row.effect_high)} against {number(row.control_effect)} for "
-            f"matched controls (p = {number(row.p, 3)}), and their AUROC from "
-            f"{number(tables['unedited']['auroc'].item())} to {number(row.auroc)}, "
-            f"at a KL divergence of {number(row.kl)} nats{caveat}."
+            f"{question} {'Yes' if amplification_helps(tables, row.kind) else 'Not shown'}. Amplified "
+            f"{row.factor:g} times at {row.sites}, their accuracy is {number(row.accuracy)}. Unedited it is "
+            f"{number(before['accuracy'])}, or {number(before['threshold_accuracy'])} with a better threshold alone. "
+            f"The gain over that threshold is {stated_in(row, 'effect')}, against {number(row.control_effect)} for "
+            f"matched controls (p = {number(row.p, 3)}). Their AUROC goes from {number(before['auroc'])} to "
+            f"{number(row.auroc)}, at a KL divergence of {number(row.kl)} nats.{caveat}"
         )
 
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.review.sample import training_rows, with_folds
 from beliefscope.params.probe import ProbeParams
-from beliefscope.stats.estimates import auroc, codes, estimate
+from beliefscope.stats.estimates import auroc_of
 from beliefscope.stats.fitting import fit_logistic
 from beliefscope.stats.site_search import ranked_by_mass_mean
 from beliefscope.stats.splits import folds_among
@@ -64,7 +64,7 @@ def _scores(scored: pd.DataFrame) -> list[Score]:
     rows = scored[~scored["conflicting"]].dropna(subset="p_true").drop_duplicates("id")
     if rows.empty:
         return []
-    found = estimate(auroc(rows, rows["p_true"]), codes(rows, "group"))
+    found = auroc_of(rows.assign(cluster=rows["group"]), rows["p_true"])
     note = ""
     if not found.low > 0.5:
         note = (

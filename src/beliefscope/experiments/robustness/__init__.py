@@ -7,7 +7,11 @@ WORST, RANKING = "worst_family_accuracy", "rewrite_auroc"
 EXPERIMENT = Experiment(
     title="Robustness",
     question="Does the probe survive a change of wording?",
-    claim="survive rewording",
+    sentences={
+        "yes": "A probe survives the rewordings that were tried.",
+        "no": "A probe fails once the statements are reworded.",
+        "unclear": "A probe is not shown to survive rewording.",
+    },
     params=RobustnessParams,
     kinds=("residual",),
     reads=("probe",),

@@ -23,6 +23,7 @@ from beliefscope.stats.estimates import (
     balanced_accuracy,
     difference,
     estimate,
+    estimate_share,
     units,
 )
 from beliefscope.stats.fitting import SiteData
@@ -48,7 +49,7 @@ def robustness(stores: Mapping[str, ActivationStore], rows: pd.DataFrame, params
     worst = by_family[by_family["family"] != PLAIN].nsmallest(1, "accuracy").iloc[0]
     scores = [
         Score("residual", WORST, worst["accuracy"], worst["low"], worst["high"], 0.5),
-        Score("residual", RANKING, *estimate(_mean_auroc(rewritten), units(rewritten)), 0.5),
+        Score("residual", RANKING, *estimate_share(_mean_auroc(rewritten), rewritten), 0.5),
     ]
     examples = rows[rows["family"] != PLAIN].groupby("family", sort=False).head(3)
     return {

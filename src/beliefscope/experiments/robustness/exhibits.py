@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from beliefscope.experiments.display import headings
 from beliefscope.experiments.robustness.params import OTHERS, PLAIN
-from beliefscope.experiments.robustness.verdict import judged_rows
+from beliefscope.experiments.robustness.verdict import LARGEST_LOSS, judged_rows
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
@@ -44,9 +44,12 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     columns |= headings({"shift": "shift in P(true)", "flipped": "share flipped"}, "rows")
     caption = (
         f"{probe}, on the test blocks. "
-        "Loss, shift and flips compare each rewrite with its own statement as written. This table decides the verdict."
+        "Loss, shift and flips compare each rewrite with its own statement as written. This table decides the verdict: "
+        f"a family may lose at most {LARGEST_LOSS:.2f}."
     )
-    yield Exhibit("rewrite_families", "What each family changes", caption, shown(judged, columns))
+    yield Exhibit(
+        "rewrite_families", "What each family changes", caption, shown(judged, columns), "robustness/families"
+    )
     examples = results.table("robustness", "examples").groupby("family", sort=False).head(1)
     examples = examples.assign(
         text=full_texts(examples), label=examples["label"].map({0: "false", 1: "true"})

@@ -29,7 +29,8 @@ def judged_rows(table: pd.DataFrame) -> pd.DataFrame:
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     judged = judged_rows(tables["families"]).set_index("family")
     rule = _rule(judged.loc[PLAIN], judged.drop(PLAIN), score_of(tables, "residual", RANKING))
-    yield unless_leaked(tables, Verdict("residual", *rule))
+    rows = {"position": judged["position"].iloc[0], "trained_on": PLAIN}
+    yield unless_leaked(tables, Verdict("residual", *rule, rows=rows))
 
 
 def warnings(tables: Tables) -> Iterator[Caveat]:
@@ -69,12 +70,15 @@ def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> Ruling:
             )
         if fallen.empty:
             flaw = f"accuracy is not clearly above chance for {_named(doubtful)}"
+            sentence = "A probe is not shown to keep its accuracy under every rewording."
         else:
             flaw = f"accuracy falls by more than {number(LARGEST_LOSS)} for {_named(fallen)}"
+            sentence = f"Some rewordings lower a probe's accuracy by more than {number(LARGEST_LOSS)}."
         return (
             "partly",
             f"{found}; the ranking survives on average, with an AUROC of {stated(ranking)}, but {flaw}.",
             f"{briefly}; true statements still mostly outrank false ones.",
+            sentence,
         )
     if is_ruled_out(ranking.high, int(families["rows"].sum())) and rows >= FEWEST_ROWS // 2:
         return (

@@ -6,7 +6,12 @@ from beliefscope.experiments.uniformity.params import UniformityParams
 EXPERIMENT = Experiment(
     title="Uniformity",
     question="Does one probe serve every domain?",
-    claim="carry over to new domains",
+    sentences={
+        "yes": "A probe works on domains that it was not trained on.",
+        "partly": "A probe is shown to work on only some of the domains that it was not trained on.",
+        "no": "A probe does not work on domains that it was not trained on.",
+        "unclear": "A probe is not shown to work on domains that it was not trained on.",
+    },
     params=UniformityParams,
     reads=("probe.C",),
     sample_reads=("uniformity.data", "uniformity.probe"),

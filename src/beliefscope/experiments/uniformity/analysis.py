@@ -14,7 +14,7 @@ from beliefscope.probes.catalogue import chosen_probe
 from beliefscope.probes.mass_mean import mass_mean
 from beliefscope.probes.permutation import permuted_labels
 from beliefscope.stats.beyond_text import beyond_text
-from beliefscope.stats.estimates import codes, estimate, over_test_sets, units
+from beliefscope.stats.estimates import codes, estimate_share, over_test_sets
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import Score, Tables, best_sites, score_table, stack
@@ -42,7 +42,7 @@ def uniformity(
         unseen = found[found["trained_on"] == OTHERS]
         scores = consistency_scores(found, ["domain"], "uniformity")
         if len(unseen):
-            mean = estimate(over_test_sets(unseen, ["domain"]), units(unseen))
+            mean = estimate_share(over_test_sets(unseen, ["domain"]), unseen)
             scores.append(Score(site.kind, "leave_one_domain_out", *mean, control=0.5))
             parts.append({"unseen_domains": by_domain(unseen)})
         parts.append(

@@ -8,12 +8,13 @@ from matplotlib.figure import Figure
 
 from beliefscope.experiments.display import headings
 from beliefscope.experiments.uniformity.params import OTHERS
+from beliefscope.experiments.verdicts import stated_in
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
 from beliefscope.report.style import ACCURACY, colour_bar, heat_map, panels
 from beliefscope.stats.paired import Measure, accuracy_by
-from beliefscope.text.phrasing import KIND_NAMES, number
+from beliefscope.text.phrasing import KIND_NAMES, listed, number
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
@@ -24,8 +25,13 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         )
         yield Exhibit("uniformity_accuracy", "Accuracy on a domain that the probe never saw", caption, draw)
         columns = headings("site", "domain", "accuracy", "low", "high", "rows")
-        caption = "The same, with each domain's site. This table decides the verdict."
-        yield Exhibit("unseen_domains", "Unseen domains", caption, shown(unseen, columns))
+        means = listed(
+            f"{stated_in(results.score(kind, 'leave_one_domain_out'), 'value')} in {KIND_NAMES[kind]}"
+            for kind in unseen["kind"].unique()
+        )
+        caption = f"The same, with each domain's site. The mean is {means}. This table decides the verdict."
+        table = shown(unseen, columns)
+        yield Exhibit("unseen_domains", "Unseen domains", caption, table, "uniformity/unseen_domains")
     if len(cells := results.table("uniformity", "matrix")):
         caption = (
             "Accuracy on the test blocks. White is chance. The last row has its own site for each domain."
@@ -59,7 +65,7 @@ def cosines(pairs: pd.DataFrame) -> Figure:
             {True: "*", False: ""}
         )
         table = rows.assign(text=rows["cosine"].map(number) + stars).pivot(index="domain", columns="other")
-        colours = {"cmap": "RdBu", "vmin": -1, "vmax": 1, "annot": table["text"], "fmt": ""}
+        colours = {"cmap": "RdBu", "vmin": -1, "vmax": 1, "texts": table["text"]}
         heat_map(panel, table["cosine"], f"best of the {KIND_NAMES[kind]}", "domain", "domain", **colours)
     colour_bar(figure, axes, "cosine")
     return figure

@@ -11,7 +11,7 @@ from beliefscope.experiments.uniformity.params import OTHERS, UniformityParams
 from beliefscope.params.common import Regularisation, for_kind
 from beliefscope.probes.catalogue import chosen_probe
 from beliefscope.sites import KINDS, Site
-from beliefscope.stats.estimates import estimate, over_test_sets, units
+from beliefscope.stats.estimates import estimate_share, over_test_sets
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.site_search import CrossValidation, ranked_by_mass_mean
 from beliefscope.stats.splits import folds_among, has_both_labels, in_role
@@ -68,7 +68,7 @@ def by_domain(unseen: pd.DataFrame) -> pd.DataFrame:
     """Domains whose test statements have one label only are left out."""
 
     def figures(rows: pd.DataFrame) -> dict[str, float]:
-        accuracy = estimate(over_test_sets(rows, ["domain"]), units(rows))
+        accuracy = estimate_share(over_test_sets(rows, ["domain"]), rows)
         return accuracy.main_columns("accuracy") | {"rows": rows["id"].nunique()}
 
     return per_group(unseen, ["kind", "domain", "site"], figures, sort=False).dropna(subset="accuracy")

@@ -18,6 +18,9 @@ from beliefscope.stats.evidence import CHANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Score, Tables, score_of
 from beliefscope.text.phrasing import interval, listed
 
+# Each domain's own direction points along the others' one time in two. For all of 4 to do so clearly is under 1 in 20.
+FEWEST_DOMAINS = 4
+
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     unseen = tables.get("unseen_domains", pd.DataFrame({"kind": []}))
@@ -37,6 +40,14 @@ def _rule(mean: Score, domains: pd.DataFrame) -> Ruling:
     briefly = f"Test accuracy on an unseen domain is {stated(mean)}"
     if is_clear(mean.value, mean.low):
         doubtful = domains.loc[~(domains["low"] > CHANCE), "domain"]
+        if doubtful.empty and len(domains) < FEWEST_DOMAINS:
+            return (
+                "partly",
+                f"{found}, and above chance in each, but among only {len(domains)} domains their own directions may "
+                f"overlap by luck, so it takes {FEWEST_DOMAINS} to speak for new ones.",
+                f"{briefly}, but these are too few domains to speak for new ones.",
+                "A probe carries over between these domains, but they are too few to speak for new ones.",
+            )
         if doubtful.empty:
             worst = domains.loc[domains["accuracy"].idxmin()]
             return (
@@ -74,7 +85,7 @@ def _for_some_domains(found: str, briefly: str, accuracies: pd.Series, doubtful:
         return (
             "partly",
             f"{found}, but it is not clearly above chance on {names}.",
-            f"{briefly}, but may be chance in {len(doubtful)} of {len(accuracies)} domains.",
+            f"{briefly}, but may be chance for {names}.",
         )
     return (
         "unclear",

@@ -7,7 +7,12 @@ SCORES = ("use_absolute", "use_direction", "effect", "answer_mass")
 EXPERIMENT = Experiment(
     title="Use",
     question="Does pushing that direction change the answer?",
-    claim="steer answers",
+    sentences={
+        "yes": "Pushing along the truth direction moves the answer both ways, more than other pushes do.",
+        "partly": "Pushing along the truth direction is shown to move the answer one way only.",
+        "no": "Pushing along the truth direction does not move the answer.",
+        "unclear": "Pushing along the truth direction is not shown to be more than any other push.",
+    },
     params=UseParams,
     more_params={"steer": SteerParams},
     consults=["reliance"],

@@ -14,7 +14,7 @@ from beliefscope.stats.evidence import CHANCE
 from beliefscope.stats.tables import Score
 from beliefscope.text.context import Statement, statements_of
 
-Capture = Callable[[Sequence[Statement], Sequence[Place]], Mapping[Place, Floats]]
+Capture = Callable[[Sequence[Statement], Sequence[Place]], tuple[Mapping[Place, Floats], Floats]]
 
 
 def carried_scores(
@@ -25,7 +25,7 @@ def carried_scores(
         kind: steering.sites[kind][:k] for kind, k in steered.groupby("kind", sort=False)["k"].max().items()
     }
     places = sorted({(site.kind, site.layer) for own in sites.values() for site in own})
-    activations = capture(statements_of(test), places)
+    activations, _ = capture(statements_of(test), places)
 
     def along(site: Site) -> Floats:
         # In the last residual, the True − False axis is the answer itself, however the model came to it.

@@ -42,7 +42,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         caption = (
             f"On the test blocks, under the {prompt}. Every vector has the length of θ and is added at the same sites. "
             f"θ's lines are 95% intervals. Those of random and shuffled-label directions span all {count} of each, and θ "
-            "must beat 95% of them. The True − False axis shows what a mere answer bias would give."
+            "must beat 95% of them. The True − False axis shows what a mere answer bias would give. "
+            f"The settings are {_settings(steering)}."
         )
         yield Exhibit(
             "steering_effects",
@@ -51,14 +52,15 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             partial(effects, steering, results.table("steer", "settings"), count),
         )
         columns = headings("kind", "direction", {"alpha": "α", "k": "K", "strength": "S", "effect": "E"})
-        columns |= headings("low", "high", "specificity", "p", "flipped", {"statements": "rows"})
+        columns |= headings("low", "high", {"random_effect": "random E"}, "specificity", "p")
+        columns |= headings({"shuffled_p": "p, shuffled"}, "flipped", {"statements": "rows"})
         caption = (
             "On the test blocks, at the α and K that the search chose or that you fixed. Here p is the rank of θ's E "
-            f"among {count} random directions at the same setting, so it cannot be below {number(1 / (count + 1), 3)}."
+            f"among {count} random directions at the same setting, so it cannot be below {number(1 / (count + 1), 3)}. "
+            f"Specificity counts any E under {EFFECT_FLOOR} as {EFFECT_FLOOR}, so it stays positive beside a negative one."
         )
-        yield Exhibit(
-            "steering", "Steering", caption, shown(steering, columns, {"direction": DIRECTION_NAMES})
-        )
+        table = shown(steering, columns, {"direction": DIRECTION_NAMES})
+        yield Exhibit("steering", "Steering", caption, table, "steer/steering")
         columns = headings("kind", "direction") | {
             "effect": "E",
             "random_effect": "random",
@@ -97,6 +99,13 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
                 f"steering_grid_{kind}", f"The search over {KIND_NAMES[kind]}", caption, partial(grids, rows)
             )
     yield from format_exhibits("steering_formats", results.table("steer_search", "formats"))
+
+
+def _settings(steering: pd.DataFrame) -> str:
+    return "; ".join(
+        f"α = {row.alpha:g} and K = {row.k} for {KIND_NAMES[row.kind]}, {DIRECTION_NAMES[row.direction]}"
+        for row in steering.itertuples()
+    )
 
 
 def effects(steering: pd.DataFrame, settings: pd.DataFrame, count: int) -> Figure:
@@ -152,7 +161,7 @@ def grids(settings: pd.DataFrame) -> Figure:
             own = settings[(settings["direction"] == direction) & (settings["vector"] == vector)]
             cells = own.pivot(index="k", columns="alpha").rename(columns="{:g}".format, level="alpha")
             text = cells["effect"].map(number) + cells["broken"].map(lambda broken: " ×" if broken else "")
-            colours = {"cmap": "RdBu", "vmin": -limit, "vmax": limit, "annot": text, "fmt": ""}
+            colours = {"cmap": "RdBu", "vmin": -limit, "vmax": limit, "texts": text}
             heat_map(panel, cells["effect"], f"{DIRECTION_NAMES[direction]}, {name}", "α", "K", **colours)
             for y, x in zip(*cells["chosen"].to_numpy(dtype=bool).nonzero(), strict=True):
                 panel.add_patch(

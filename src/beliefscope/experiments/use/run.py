@@ -11,7 +11,7 @@ from beliefscope.experiments.statements import evenly_drawn
 from beliefscope.experiments.use.analysis import evaluate
 from beliefscope.experiments.use.carrying import carried_scores
 from beliefscope.experiments.use.params import SteerParams, UseParams
-from beliefscope.experiments.use.search import search
+from beliefscope.experiments.use.search import safe_choices, search
 from beliefscope.experiments.use.steering import Geometry, Steering
 from beliefscope.exports.files import read_vectors, site_name
 from beliefscope.exports.metadata import SteeringMetadata
@@ -74,6 +74,7 @@ def _export(
         **respondent.about(),
         **params[UseParams].model_dump(include={"direction", "scaling", "every_position"}),
         "sites": list(vectors),
+        "choices": safe_choices(grid).to_dict("records"),
         "generation_template": session.chats("use") and session.encoder.chat_template,
         "held_out": json.loads(tables["steering"].to_json(orient="records")) if "steering" in tables else [],
     }

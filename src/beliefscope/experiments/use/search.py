@@ -52,6 +52,21 @@ def with_choice(grid: pd.DataFrame) -> pd.DataFrame:
     return grid.assign(chosen=grid.index.isin(best))
 
 
+def safe_choices(grid: pd.DataFrame) -> pd.DataFrame:
+    """The `direction`, `kind` and `k` that an export offers, by their highest E / S.
+
+    Users choose their own α. A large push may work only by disturbing the model, while a small one at the same sites
+    goes the other way. So the effect must be positive at every α up to the best.
+    """
+    theta = grid[(grid["vector"] == "theta") & ~grid["broken"]].sort_values("alpha", kind="stable")
+    theta, keys = theta.assign(merit=theta["effect"] / theta["strength"]), ["direction", "kind", "k"]
+    is_safe = (
+        theta.assign(least=theta[["effect", "effect_normalised"]].min(axis=1)).groupby(keys)["least"].cummin()
+        > 0
+    )
+    return theta[is_safe].sort_values("merit", ascending=False, kind="stable").drop_duplicates(keys)[keys]
+
+
 def beyond_edge(steering: Steering, grid: pd.DataFrame, kind: Kind, params: UseParams) -> list[Setting]:
     """The settings that would put θ's best inside the grid, by doubling or halving α and K.
 

@@ -36,8 +36,8 @@ def _rule(tables: Tables, kind: str) -> Ruling:
     effects = listed(f"{stated_in(row, 'effect')} {_towards(row.direction)}" for row in both.itertuples())
     prompt = PROMPT_NAMES[formats.loc[formats["chosen"], "format"].item()]
     found = f"Under the {prompt} prompt, steering moves the answer by {effects}"
-    score = score_of(tables, kind, "effect")
-    briefly = f"Steering moves test answers by {stated(score)} out of 2 (random directions: {number(score.control)})"
+    sizes = listed(f"{number(row.effect)} {_towards(row.direction)}" for row in both.itertuples())
+    briefly = f"Steering moves test answers by {sizes} (random directions: {listed(map(number, both['random_effect']))})"
 
     # Raising both answers together would also give an E, if the model leans to one of them.
     moves = (both["low"] > 0) & (both[["effect", "effect_normalised"]].min(axis=1) >= EFFECT_FLOOR)

@@ -1,6 +1,5 @@
 """Apply a PEFT adapter to its base model."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -67,12 +66,6 @@ def with_adapter(model: Any, identity: Identity, offload_folder: str) -> Any:
     config, revision = load_adapter_config(identity), _revision(identity)
     import peft
 
-    if identity.base == identity.model:
-        warnings.warn(
-            f"{identity.model} holds an adapter beside whole weights, and the adapter is applied to them. "
-            "If it is merged into them already, remove the adapter's files.",
-            stacklevel=2,
-        )
     options = {"revision": revision, "offload_folder": offload_folder}
     with explained(identity, "adapter"), torch.random.fork_rng(devices=[]):
         _fit_vocabulary(model, _weights(identity))

@@ -34,13 +34,15 @@ def require_complete(name: str, model: Any, report: Mapping[str, Any]) -> None:
             "no place, so the model would compute something else. Correct its config.json, or its model_type."
         )
     lists = tuple(part.removesuffix("0.") for part in computing if part.endswith(".0."))
-    if beyond := [weight for weight in unused if weight.startswith(lists)]:
-        warnings.warn(
-            f"The checkpoint of {name} has more layers than its config.json, so weights such as {beyond[0]} are left "
-            "out. Unless those layers only draft later tokens, its answers are wrong: correct `num_hidden_layers`.",
-            stacklevel=2,
+    # Some families store layers after the last one, which only draft later tokens.
+    drafting = getattr(model.config.get_text_config(decoder=True), "num_nextn_predict_layers", 0) or 0
+    beyond = [weight for weight in unused if weight.startswith(lists)]
+    if len({re.findall(r"\.(\d+)\.", weight)[0] for weight in beyond}) > drafting:
+        raise InputError(
+            f"The checkpoint of {name!r} has more layers than its config.json, so weights such as {beyond[0]} would be "
+            "left out, and its answers would be wrong. Correct `num_hidden_layers`, or save the shorter model anew."
         )
-    elif unused:
+    if unused:
         warnings.warn(
             f"{len(unused)} weights of {name}, such as {unused[0]}, are no part of its language model, and are left out.",
             stacklevel=2,

@@ -108,7 +108,12 @@ def pin(name: str, revision: str | None = None, base: str | None = None) -> Iden
             )
         return Identity(name, own, "")
     base_revision = both[2] if both else None
-    if base == name or (not base and _has_weights(name, own)):
+    if not base and _has_weights(name, own):
+        raise InputError(
+            f"{name} holds an adapter beside whole weights. If it is merged into them already, applying it again would "
+            f"give another model: use a copy without {ADAPTER_CONFIG}. If it is not, set `base` to {name!r} itself."
+        )
+    if base == name:
         base, base_revision = name, own
     elif not base:
         base = adapter.get("base_model_name_or_path") or ""

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial, wraps
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,8 +15,10 @@ from beliefscope.errors import InputError
 from beliefscope.lm.engine.anatomy import Anatomy, unwrapped
 from beliefscope.lm.engine.hooks import CheckedHooks
 from beliefscope.lm.engine.patches import replaced_method
+from beliefscope.lm.loading.identity import Identity
+from beliefscope.lm.loading.tokenizer import load_tokenizer
 from beliefscope.lm.steering.edits import Edit, Edits
-from beliefscope.lm.steering.weight_digests import foreign_weights
+from beliefscope.lm.steering.exported import IF_MEANT, ExportedIntervention, require_own_weights
 from beliefscope.sites import Intervention
 
 _INTERVENED: list[nn.Module] = []  # the first layer of each model that is inside `intervene` now
@@ -29,13 +32,16 @@ def is_intervened(anatomy: Anatomy) -> bool:
 def intervene(model: Any, intervention: Intervention) -> Iterator[None]:
     """Within the context, every forward pass has the edits made at each sequence's last real token.
 
-    During `generate` that is the prompt's last token, and then each new one. A compiled model runs uncompiled.
+    During `generate` that is the prompt's last token, and then each new one, unless the edit holds only under the prompt
+    that it was fitted on. A compiled model runs uncompiled.
     """
     anatomy = Anatomy.of(model)
     edits = Edits.of([intervention], anatomy)
-    for warning in foreign_weights(anatomy, [intervention]):
-        warnings.warn(warning, stacklevel=3)
-    tokens = _SteeredTokens(intervention.every_position)
+    require_own_weights(anatomy, [intervention])
+    prompt = intervention.prompt if isinstance(intervention, ExportedIntervention) else None
+    tokens = _SteeredTokens(
+        intervention.every_position, prompt.checker(_tokenizer_of(anatomy.model)) if prompt else None
+    )
 
     def steer(edit: Edit, x: Tensor) -> Tensor:
         return torch.where(tokens.chosen.to(x.device)[..., None], x + edit.change(x), x)
@@ -79,8 +85,9 @@ class _SteeredTokens:
     it runs, tokens are chosen by their place in the whole sequence.
     """
 
-    def __init__(self, every_position: bool) -> None:
-        self._every_position = every_position
+    def __init__(self, every_position: bool, check_prompts: Callable[[list[list[int]]], None] | None) -> None:
+        """With `check_prompts`, only the prompts that pass it are steered, and no new token is."""
+        self._every_position, self._check_prompts = every_position, check_prompts
         self.chosen = torch.empty(0, 0, dtype=torch.bool)  # [sequence, position]
         self._prompt: Tensor | None = None  # while generating, the prompts' attention mask
         self._fed = 0  # where in the whole sequence the last pass ended
@@ -97,6 +104,7 @@ class _SteeredTokens:
         mask, outer = kwargs.get("attention_mask"), (self._prompt, self._fed)
         self._prompt, self._fed = torch.ones(prompt.shape[:2]) if mask is None else mask, 0
         try:
+            self._check(prompt, self._prompt)
             return original(*args, **kwargs)
         finally:
             self._prompt, self._fed = outer
@@ -124,7 +132,9 @@ class _SteeredTokens:
             self.chosen = torch.ones(rows, length, dtype=torch.bool)
             return
         if self._prompt is None:
-            self.chosen = _last_real(_real_tokens(arguments.get("attention_mask"), rows, length))
+            is_real = _real_tokens(arguments.get("attention_mask"), rows, length)
+            self._check(arguments.get("input_ids"), is_real)
+            self.chosen = _last_real(is_real)
             return
         end = self._tokens_before(arguments.get("cache"), length) + length
         beams = rows // len(self._prompt)
@@ -134,8 +144,19 @@ class _SteeredTokens:
                 "`intervene` cannot tell which tokens to steer, since `generate` has gone back into the prompt. "
                 "Use greedy decoding, sampling or beam search."
             )
-        whole = nn.functional.pad(prompt, (0, max(end - prompt.shape[1], 0)), value=True)
+        whole = nn.functional.pad(prompt, (0, max(end - prompt.shape[1], 0)), value=not self._check_prompts)
         self.chosen, self._fed = whole[:, end - length : end], end
+
+    def _check(self, ids: Tensor | None, is_real: Tensor) -> None:
+        if not self._check_prompts:
+            return
+        if ids is None or ids.is_floating_point():
+            raise InputError(
+                f"This edit holds only under its own prompt, which embeddings do not show. {IF_MEANT}"
+            )
+        self._check_prompts(
+            [row[real.to(row.device) != 0].tolist() for row, real in zip(ids, is_real, strict=True)]
+        )
 
     def _tokens_before(self, cache: Any, length: int) -> int:
         """How many tokens of the sequence come before a pass of this length."""
@@ -144,6 +165,18 @@ class _SteeredTokens:
                 return cached
         # With no count to go by, a pass that is longer than all that came before it starts over.
         return 0 if length > self._fed else self._fed
+
+
+def _tokenizer_of(model: Any) -> Any:
+    name = model.name_or_path
+    try:
+        revision = "sha256:" if Path(name).is_dir() else getattr(model.config, "_commit_hash", None) or "main"
+        return load_tokenizer(Identity(name, revision, ""))
+    except InputError as error:
+        raise InputError(
+            f"This edit holds only under its own prompt, and it takes the model's tokenizer to check that. "
+            f"{error} {IF_MEANT}"
+        ) from None
 
 
 def _real_tokens(mask: Any, rows: int, length: int) -> Tensor:

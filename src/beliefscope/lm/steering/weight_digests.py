@@ -1,27 +1,15 @@
 """Tell whether a model in memory has the weights that a direction was found in, whatever it was loaded from."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import PurePath
+from collections.abc import Mapping
 
 import torch
 from accelerate.utils import align_module_device
 
 from beliefscope.lm.engine.anatomy import Anatomy
 from beliefscope.lm.loading.devices import DTYPES, dtype_name
-from beliefscope.sites import Intervention
 
 SAMPLED = 256  # values of each weight
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ExportedIntervention(Intervention):
-    """One that knows the model that it was made for."""
-
-    model: str
-    dtype: str
-    weights: Mapping[str, str]  # from `weight_digests`. Version 1 exports have none
 
 
 @torch.inference_mode()
@@ -46,18 +34,3 @@ def has_weights(anatomy: Anatomy, digests: Mapping[str, str], dtype: str = "floa
     own = dtype_name(anatomy.model)
     narrower = own if own in DTYPES[1:] else dtype
     return weight_digests(anatomy)[narrower] == digests[narrower]
-
-
-def foreign_weights(anatomy: Anatomy, interventions: Iterable[Intervention]) -> Iterator[str]:
-    """A warning for each other model that some of the interventions were made for."""
-    exported = {(i.model, str(i.weights)): i for i in interventions if isinstance(i, ExportedIntervention)}
-    for made in exported.values():
-        if made.weights:
-            same = has_weights(anatomy, made.weights, made.dtype)
-        else:
-            same = PurePath(anatomy.model.name_or_path).name == PurePath(made.model).name
-        if not same:
-            yield (
-                f"These directions were found in {made.model}, and this model has "
-                f"{'other weights' if made.weights else 'another name'}. They may mean nothing in it."
-            )
