@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -13,6 +14,8 @@ os.environ.update(
     OMP_NUM_THREADS="1",  # two test workers share the cores
 )
 os.environ.pop("RAY_ADDRESS", None)
+
+gc.set_threshold(100_000)  # collecting the libraries' objects again and again takes a tenth of the time
 
 pytest_plugins = ["workspaces"]
 

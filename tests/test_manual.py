@@ -4,11 +4,12 @@ import re
 import shlex
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import tiny
 from pages import leave_out_figures
-from workspaces import MODEL, ROOT, written_answers
+from workspaces import MODEL, ROOT, offline_hub, written_answers
 
 from beliefscope.cli.main import _COMMANDS, main
 
@@ -68,12 +69,14 @@ def follow(page, place, shown, stand_ins=None):
 @pytest.fixture
 def desk(audited, tmp_path):
     """A folder with a user's files, on a machine whose hub cache has tiny models under the real names."""
+    hub = Path(offline_hub()["HF_HUB_CACHE"])
     for seed, name in enumerate((INSTRUCT, BASE)):
-        tiny.put_in_hub_cache(tiny.save(tmp_path / name, seed=seed), name, tmp_path / "hub", str(seed) * 40)
+        if not (hub / f"models--{name.replace('/', '--')}").exists():
+            tiny.put_in_hub_cache(tiny.save(tmp_path / name, seed=seed), name, hub, str(seed) * 40)
     (folder := tmp_path / "desk").mkdir()
     shutil.copy(ROOT / "docs/examples/claims.csv", folder)
     written_answers().to_csv(folder / "questions.csv", index=False)
-    return replace(audited, root=folder, env={"HF_HUB_CACHE": str(tmp_path / "hub")})
+    return replace(audited, root=folder)
 
 
 def test_how_to_audit_a_spreadsheet(desk):

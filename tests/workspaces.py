@@ -1,5 +1,6 @@
 """Workspaces made by an installed beliefscope, in which the real DVC runs on a tiny model."""
 
+import atexit
 import csv
 import json
 import os
@@ -7,7 +8,9 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -48,11 +51,33 @@ SMALL = {
 GIT = {f"GIT_{who}_{what}": "test@localhost" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
+@cache
+def scratch_folder():
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    return Path(folder.name)
+
+
+def offline_hub():
+    return {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(scratch_folder() / "hub")}
+
+
+@cache
+def warm_server():
+    address, pipes = str(scratch_folder() / "warm"), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    command = [sys.executable, ROOT / "tests/tracing/warm.py", address]
+    server = subprocess.Popen(command, env=os.environ | offline_hub(), **pipes)
+    atexit.register(server.communicate)
+    server.stdout.readline()
+    return address
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path
     site: Path  # where beliefscope is installed
     env: dict = field(default_factory=dict)
+    is_cold: bool = False  # whether each stage starts a Python of its own, as it does for users
 
     def run(self, *command, check=True):
         tools = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -62,7 +87,9 @@ class Workspace:
             | GIT
             | {"PATH": tools, "PYTHONPATH": search, "TRACES": str(self.root.parent / "traces")}
         )
-        env |= {"DVC_SITE_CACHE_DIR": str(self.root.parent / "dvc-site"), "HF_HUB_OFFLINE": "1", **self.env}
+        env |= {"DVC_SITE_CACHE_DIR": str(self.root.parent / "dvc-site"), **offline_hub(), **self.env}
+        if not self.is_cold:
+            env["WARM_SERVER"] = warm_server()
         done = subprocess.run(command, cwd=self.root, env=env, capture_output=True, text=True, timeout=900)
         assert not check or done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
         return done
@@ -166,7 +193,7 @@ def audited(tmp_path_factory, worker_id):
         if not folder.exists():
             pip("wheel", "--wheel-dir", folder, source_tree(folder / "source"))
             workspace = start(folder, next(folder.glob("*.whl")))
-            output = replace(workspace, env={"TRACE_READS": "1"}).run("dvc", "repro").stdout
+            output = replace(workspace, env={"TRACE_READS": "1"}, is_cold=True).run("dvc", "repro").stdout
             workspace.commit()
             (folder / "output.txt").write_text(output)
     assert (folder / "output.txt").exists(), "the other worker could not make it"

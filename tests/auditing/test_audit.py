@@ -37,7 +37,7 @@ def test_all_rows_are_kept_unless_capped_and_activations_are_reused(tiny_model, 
     rows = whole.table("review", "statements")
     assert rows[["statement", "label"]].to_numpy().tolist() == SHEET.to_numpy().tolist()
     assert rows["p_true"].notna().all() and computed(capsys) == len(SHEET) > 120
-    assert YAML().load(tmp_path / "params.yaml")["logic"]["data"]["per_domain"] is None
+    assert len(pd.read_parquet(tmp_path / "activations/samples/probe.parquet")) == len(SHEET)
 
     capped = audit(tiny_model, tmp_path, params={"augment": {"per_domain": 100}}).table(
         "review", "statements"
@@ -98,7 +98,7 @@ def test_several_models_and_their_display(tiny_model, tmp_path, monkeypatch):
     assert (difference["reference"], difference["model"]) == (tiny_model, str(other))
     assert difference["difference"] == pytest.approx(accuracies[1] - accuracies[0], abs=1e-6)
     page = results._repr_html_()
-    assert "&lt;b&gt;$other$" in page and "<b>" not in page and "Test accuracy at" in page
+    assert "&lt;b&gt;$other$" in page and "<b>$" not in page and "Test accuracy at" in page
     assert "Switched off for this run: reliance, use, logic" in repr(results)
     assert str(results.report) in repr(results)
 
@@ -239,7 +239,9 @@ def test_the_command_takes_settings(tiny_model, tmp_path, capsys):
     command = ["audit", tiny_model, "--data", "facts/cities", "--only", "probe", "--out", str(tmp_path)]
     assert main([*command, "--set", "probe.C.heads=0.5", "--set", "+extract.layers=[1]"]) == 0
     params = YAML().load(tmp_path / "params.yaml")
-    assert params["probe"]["C"] == {"residual": 0.01, "heads": 0.5} and params["augment"]["per_domain"] == 120
+    assert (
+        params["probe"]["C"] == {"residual": 0.01, "heads": 0.5} and params["augment"]["per_domain"] == "auto"
+    )
     assert set(bs.Results.load(tmp_path).table("probe", "sites")["layer"]) == {1}
     assert main([*command, "--set", "probe.C"]) == 2 and "KEY=VALUE" in capsys.readouterr().err
 

@@ -1,6 +1,7 @@
 """Audits of adapters, hybrids, 16-bit models, and models that do not answer."""
 
 import json
+import shutil
 
 import architectures
 import numpy as np
@@ -64,6 +65,7 @@ def test_a_16_bit_run_reports_its_drift_and_keeps_the_activations_of_version_1(
     assert 0 < drift < 0.3 and "runs on cpu, in bfloat16" in capsys.readouterr().err
     monkeypatch.setattr("beliefscope.lm.engine.drift_limit.DRIFT_LIMIT", drift / 2)
     (left_over := next(tmp_path.glob(".scratch/shards/*")) / "killed.partial").touch()
+    shutil.rmtree(tmp_path / "reports/records")  # as an upgrade changes every stage's code
     with pytest.warns(UserWarning, match="In bfloat16, rounding"):
         page = audit().report.read_text()
     assert f"at most {drift:.3f} of the spread" in page and "In bfloat16, rounding" in page

@@ -91,7 +91,7 @@ def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_mode
     plugin.write_text("raise SystemExit('Reading results must run none of the code of their workspace')")
     with pytest.warns(UserWarning, match="may come from different runs: reports/tables/"):
         edited = bs.Results.load(results.folder)
-    assert "Capitals, " in repr(edited) or "Capitals: " in repr(edited)
+    assert "\nCapitals  " in repr(edited)
     assert edited.verdicts.query("criterion == 'capitals'")["reason"].str.startswith("It goes").all()
     assert not edited.table("uniformity", "predictions").equals(results.table("uniformity", "predictions"))
 
@@ -166,7 +166,7 @@ def test_an_experiment_inside_the_package_takes_one_folder_and_one_line(tiny_mod
     workspace = Workspace(tmp_path / "here", source / "src")
     workspace.root.mkdir()
     done = workspace.run("beliefscope", "audit", tiny_model, "--data", "facts/cities", "--only", "capitals")
-    assert "Capitals, layers: " in done.stdout or "Capitals: " in done.stdout
+    assert "\nCapitals  " in done.stdout
     assert "In capital letters" in (workspace.root / "audit/reports/index.html").read_text()
     assert "stages/experiment.py capitals" in (workspace.root / "audit/dvc.yaml").read_text()
 

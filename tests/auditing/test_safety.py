@@ -91,7 +91,9 @@ def test_a_second_audit_that_fails_leaves_every_file(audit, folder, tiny_model, 
         os.truncate(shutil.copytree(tiny_model, tmp_path / "damaged") / "model.safetensors", 5000)
     else:  # these are found without the weights
         monkeypatch.delattr("beliefscope.lm.runners.cluster.load_weights")
-    monkeypatch.setattr("beliefscope.pipeline.reporting.report", lambda _: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(
+        "beliefscope.pipeline.reporting.report", lambda _: signal.default_int_handler(2, None)
+    )
     with pytest.raises(error, match=message):
         audit(**arguments)
     assert contents(folder) == before and len(before) > 100

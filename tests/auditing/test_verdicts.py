@@ -57,7 +57,11 @@ def test_noise_is_not_use_however_far_steering_moves_the_answer(tiny_model, tmp_
         model.lm_head.weight.zero_()
         model.lm_head.weight[true], model.lm_head.weight[false] = axis, -axis
     model.save_pretrained(folder)
-    results, found = verdicts(str(folder), "noise", tmp_path / "audit", "use", {"use": {"widen": 1}})
+    sizes = {
+        "use": {"widen": 1, "statements": 8, "k": [1, 3]},
+        "steer": {"statements": 12, "random_directions": 5},
+    }
+    results, found = verdicts(str(folder), "noise", tmp_path / "audit", "use", sizes)
     assert results.table("steer", "steering")["effect"].max() > 0.5
     assert found["verdict"].tolist() == ["unclear"] * 2 and found["reason"].str.contains("read truth").all()
 

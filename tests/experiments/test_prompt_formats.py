@@ -42,7 +42,12 @@ def test_the_format_with_the_most_answer_mass_is_chosen(tmp_path):
     answers = [encoder.answer_tokens(word) for word in ("True", "False")]
     runner = LocalRunner(start_engine(model, None))
     session = SimpleNamespace(
-        params=synthetic.params(), name="m", encoder=encoder, answers=answers, runner=runner
+        params=synthetic.params(),
+        name="m",
+        encoder=encoder,
+        answers=answers,
+        runner=runner,
+        require_room=lambda *_: None,
     )
     statements = ["Lyon is in France.", "Lyon is in Peru."]
     found = choose_format(session, statements).set_index("format")

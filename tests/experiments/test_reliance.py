@@ -39,7 +39,7 @@ def test_amplifying_brings_the_answer_up_to_what_the_model_knows(tables):
     ].iloc[0]
     line = tables["takeaway"]["sentence"].item()
     assert "more accurate? Yes" in line and f"KL divergence of {best['kl']:.2f}" in line
-    assert f"from {before['accuracy']:.2f} to {best['accuracy']:.2f}" in line
+    assert f"accuracy is {best['accuracy']:.2f}. Unedited it is {before['accuracy']:.2f}" in line
 
 
 def test_a_gain_in_ranking_that_accuracy_cannot_show_is_explained():
@@ -53,10 +53,24 @@ def test_the_figures_equal_scikit_learn(tables):
     for row in tables["effects"].itertuples():
         own = tables["predictions"].query("kind == @row.kind and edit == @row.edit and vector == 'theta'")
         assert row.auroc == pytest.approx(roc_auc_score(own["label"], own["margin"]))
-        accuracy = [balanced_accuracy_score(own["label"], own[c] > 0) for c in ("unedited_margin", "margin")]
+        cuts = {"unedited_margin": tables["unedited"]["threshold"].item(), "margin": 0}
+        accuracy = [balanced_accuracy_score(own["label"], own[name] > cut) for name, cut in cuts.items()]
+        if row.edit == "removal":
+            before, after = own.groupby("label")[list(cuts)].var(ddof=0).mean()
+            assert row.variance == pytest.approx(1 - after / before)
         gaps = own.groupby("label")[["unedited_margin", "margin"]].mean().diff().iloc[1]
         removed = 1 - gaps["margin"] / gaps["unedited_margin"]
         assert row.effect == pytest.approx(removed if row.edit == "removal" else accuracy[1] - accuracy[0])
+
+
+def test_moving_the_threshold_is_no_gain():
+    found = audit(WORLDS["biased_threshold"], 0)["reliance"].tables
+    before, best = (
+        found["unedited"].iloc[0],
+        found["effects"].query("edit == 'amplification'")["accuracy"].max(),
+    )
+    assert before["accuracy"] < 0.65 and best > 0.75 and before["threshold_accuracy"] > 0.75
+    assert "more accurate? Not shown" in found["takeaway"]["sentence"].item()
 
 
 @pytest.mark.parametrize(("role", "same_choice"), [("test", True), ("tune", False), ("develop", False)])

@@ -65,12 +65,12 @@ def test_its_results_and_activations_open(released):
     assert len(tables) > 30
     for path in tables:
         pd.testing.assert_frame_equal(results.table(path.parts[2], path.stem), pd.read_parquet(path))
-    assert "Accuracy: " in repr(results) and "Accuracy" in results._repr_html_()
+    assert "\nAccuracy  " in repr(results) and "Accuracy" in results._repr_html_()
     rows, x = bs.read_activations(MODEL, bs.Site(1, 2))
     assert x.shape == (len(rows), 12) and len(rows) > 100
     if Path("reports/verdicts.json").exists():
         assert results.verdicts.to_dict("records") == released.json("reports/verdicts.json")
-        assert re.search("Capitals[:,] ", repr(results))
+        assert "\nCapitals  " in repr(results)
     else:
         found = results.verdicts.query("criterion not in ('certainty', 'reliance')")
         assert len(found) == 11 and set(found["verdict"]) == {"unclear"}

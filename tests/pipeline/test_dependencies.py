@@ -93,7 +93,7 @@ def test_a_stage_imports_no_large_library_that_it_does_not_use(audited, stages, 
 
 @pytest.mark.parametrize("stage", ["accuracy", "certainty", "steer"])
 def test_a_stage_that_is_switched_off_imports_only_pandas(audited, tmp_path, stage):
-    workspace = replace(audited.copy(tmp_path), env={"DVC_STAGE": f"{stage}@{MODEL}"})
+    workspace = replace(audited.copy(tmp_path), env={"DVC_STAGE": f"{stage}@{MODEL}"}, is_cold=True)
     workspace.set({name: {"enabled": False} for name in ("accuracy", "certainty", "use")})
     workspace.run("python", "stages/experiment.py", stage)
     assert workspace.trace(stage)["libraries"] == ["pandas"]
@@ -119,9 +119,10 @@ def scratch(audited, tmp_path_factory):
         ({"certainty": {"training": {"plain_epochs": 1}}}, "certainty probe_report"),
         ({"logic": {"enabled": False}}, "sample logic probe_report"),
         ({"splits": {"seed": 1}}, "augment sample answers probe_report"),
-        (
+        pytest.param(
             {"extract": {"layers": [1]}},
-            "sample extract elicit ask robustness export answers reliance steer probe_report",
+            " ".join(STAGES.keys() - {"fingerprint", "augment", "questions", "identify", "report"}),
+            id="extract",
         ),
         (
             {"probe": {"C": 0.5}},
@@ -179,8 +180,8 @@ def test_an_edit_to_an_experiment_touches_no_other_and_no_extraction(touched_by,
     touched = set().union(*map(touched_by, files))
     if name == "robustness":  # the export trains on its rewrites
         own.add("export")
-    if name == "answers":  # the model's answers depend on its params
-        own.add("ask")
+    if name == "answers":  # it prepares its questions, and tabulates the model's answers
+        own |= {"questions", "ask"}
     assert own <= touched <= own | {"augment", "sample", "probe_report", "report"}
 
 

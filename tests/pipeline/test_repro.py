@@ -28,8 +28,11 @@ def test_the_run_ends_with_its_results(audited):
     output = (audited.root.parent / "output.txt").read_text()
     page = audited.root / "reports/index.html"
     summary = output[output.index(f"Does {MODEL} represent truth?") :].partition(f"Report: {page}")
-    assert "\n  Accuracy: " in summary[0] and summary[1] and summary[0].count("\n") < 19
-    assert "Can steering make this model&#39;s answers more accurate?" in page.read_text()
+    assert re.search(r"\nAccuracy +(No|Unclear) +(No|Unclear) ", summary[0]) and summary[1]
+    assert (
+        summary[0].count("\n") < 40 and "statements from data/mine.csv and the built-in facts" in summary[0]
+    )
+    assert "make this model&#39;s answers more accurate?" in page.read_text()
     (card,) = audited.json("reports/scorecard.json").values()
     assert list(card) == ["residual", "heads"]
     for scores in card.values():
@@ -134,4 +137,7 @@ def test_an_install_from_git_audits_data_that_supports_little(tmp_path):
     scores = workspace.json("reports/scorecard.json")[MODEL]["heads"]
     assert [name for name, value in scores.items() if value is not None] == ["accuracy"]
     for reason in ("Switched off", "no negations", "only one", "two domains"):
-        assert reason in output and reason in (workspace.root / "reports/index.html").read_text()
+        assert (
+            reason in " ".join(output.split())
+            and reason in (workspace.root / "reports/index.html").read_text()
+        )

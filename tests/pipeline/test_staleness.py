@@ -3,6 +3,7 @@
 import re
 import shutil
 import warnings
+from functools import partial
 
 import pytest
 import tiny
@@ -11,9 +12,12 @@ from workspaces import MODEL
 
 import beliefscope as bs
 from beliefscope.cli.main import main
+from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.params.file import load_params
 
-PROBE, STEERING, RELIANCE = (f"reports/exports/{MODEL}/{name}" for name in ("probe", "steering", "reliance"))
+PROBE, STEERING, RELIANCE, CHECKER = (
+    f"reports/exports/{MODEL}/{name}" for name in ("probe", "steering", "reliance", "checker")
+)
 
 
 @pytest.fixture
@@ -37,10 +41,10 @@ def flip_labels(workspace):
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
-        ({"model_options": {MODEL: {"source": "gpt2"}}}, r"source \(now gpt2\)"),
+        ({"model_options": {MODEL: {"source": "gpt2"}}}, r"`model_options\.source`"),
         ({"export": {"enabled": False}}, r"`export\.enabled`"),
-        ({"splits": {"seed": 1}}, "`splits`"),
-        ({"probe": {"C": 0.5}}, "`probe`"),
+        ({"splits": {"seed": 1}}, r"`splits\.seed`"),
+        ({"probe": {"C": 0.5}}, r"`probe\.C`"),
         ({"prompts": {"accuracy": "Well? {statement}"}}, r"`prompts\.accuracy`"),
         ({"models": ["gpt2"]}, "`models`"),
     ],
@@ -56,7 +60,7 @@ def test_an_export_says_which_params_have_changed(workspace, changes, named):
 )
 def test_every_export_notices_the_params_of_the_stages_before_it(workspace, changes):
     workspace.set(changes)
-    with pytest.warns(UserWarning, match=f"out of date.*`{next(iter(changes))}`") as caught:
+    with pytest.warns(UserWarning, match=f"out of date.*`{next(iter(changes))}\\.") as caught:
         load_all()
     assert len(caught) == 3
 
@@ -69,7 +73,7 @@ def test_changed_labels_are_noticed_at_every_point_of_an_unfinished_run(workspac
     for done, named in (
         (None, "data/mine.csv"),
         ("augment", "statements.parquet"),
-        ("sample", "export.parquet"),
+        ("sample", "export.json"),
     ):
         if done:
             workspace.run("dvc", "repro", done)
@@ -92,41 +96,76 @@ def test_zeroed_bytes_fail_the_checksum(workspace, export):
         load_all()
 
 
-def test_another_dtype_draws_a_warning(workspace):
-    lm = bs.LanguageModel.load(MODEL, dtype="bfloat16", device="cpu")
-    with pytest.warns(UserWarning, match="in float32, and is used with it in bfloat16"):
-        bs.Detector.load(PROBE, lm)
-
-
-@pytest.mark.parametrize("change", ["adapter", "weights"])
-def test_a_detector_notices_a_model_that_was_changed_in_memory(workspace, tmp_path, change):
+@pytest.mark.filterwarnings("ignore:Do not rely")  # a random model's detector has no skill
+@pytest.mark.parametrize("change", ["adapter", "weights", "dtype"])
+def test_an_export_refuses_a_model_that_was_changed_in_memory(workspace, tmp_path, change):
     lm = bs.LanguageModel.load(MODEL, device="cpu")
-    detector = bs.Detector.load(PROBE, lm)
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        warnings.filterwarnings("ignore", "Do not rely")  # a random model's detector has no skill
+    detector, checker = bs.Detector.load(PROBE, lm), bs.AnswerChecker.load(CHECKER, lm)
+    with bs.intervene(lm.model, bs.load_steering(STEERING, 5, k=1)):
         detector.score(["Tin is a metal."])
-        with bs.intervene(lm.model, bs.load_steering(STEERING, 5)):
-            detector.score(["Tin is a metal."])
     if change == "adapter":
         tiny.with_lora(lm.model, target_modules=["q_proj", "v_proj"])
-    else:
+    elif change == "weights":
         lm.model.load_state_dict(tiny.plain_model(tiny.save(tmp_path / "other", seed=1)).state_dict())
-    with pytest.warns(UserWarning, match="changed since it was loaded"):
-        detector.score(["Tin is a metal."])
+    else:
+        lm.model.to(torch.bfloat16)
+    for use in (
+        lambda: detector.score(["Tin is."]),
+        lambda: checker.ask(["Why?"]),
+        lambda: bs.Detector.load(PROBE, lm),
+    ):
+        with pytest.raises(
+            bs.InputError, match=r"(changed since it was loaded|with it in bfloat16).*force=True"
+        ):
+            use()
+    assert bs.Detector.load(PROBE, lm, force=True).score(["Tin is a metal."])["logit"].notna().all()
 
 
 def test_directions_know_their_weights(workspace, tmp_path):
     own = shutil.copytree(MODEL, tmp_path / "renamed")
     other = bs.LanguageModel.load(tiny.save(tmp_path / "other", seed=1), device="cpu")
-    for edit in (bs.load_steering(STEERING, 1), bs.load_scaling(RELIANCE)):
+    for load in (partial(bs.load_steering, STEERING, 1, k=1), partial(bs.load_scaling, RELIANCE)):
         for dtype in (torch.float32, torch.bfloat16, torch.float16):
-            with warnings.catch_warnings(action="error"), bs.intervene(tiny.plain_model(own).to(dtype), edit):
+            with (
+                warnings.catch_warnings(action="error"),
+                bs.intervene(tiny.plain_model(own).to(dtype), load()),
+            ):
                 pass
         for model in (other.model, tiny.with_lora(tiny.plain_model(own))):
-            with pytest.warns(UserWarning, match="other weights"), bs.intervene(model, edit):
+            with pytest.raises(bs.InputError, match="other weights"), bs.intervene(model, load()):
                 pass
-        with pytest.warns(UserWarning, match="other weights"):
-            other.next_token_probabilities(["A"], [1], [edit])
+        with pytest.raises(bs.InputError, match="other weights"):
+            other.next_token_probabilities(["A"], [1], [load()])
+        before, after = other.next_token_probabilities(["A"], [1], [bs.Intervention({}), load(force=True)])
+        assert before != after
+
+
+def test_an_amplification_edits_only_where_it_was_fitted(workspace):
+    about, lm = workspace.json(f"{RELIANCE}/reliance.json"), bs.LanguageModel.load(MODEL, device="cpu")
+    encoder, edit = Encoder(lm.tokenizer, about["chat_template"]), bs.load_scaling(RELIANCE, 50)
+    fitted = torch.tensor(encoder.encode(about["prompt"], ["Tin is a metal."], chat=True))
+    options = {
+        "max_new_tokens": 2,
+        "do_sample": False,
+        "output_logits": True,
+        "return_dict_in_generate": True,
+    }
+    with bs.intervene(lm.model, edit):
+        edited = lm.model.generate(fitted, use_cache=False, **options)
+        for ids in (
+            lm.tokenizer("Write a sentence about autumn", return_tensors="pt").input_ids,
+            fitted[:, :-1],
+        ):
+            for call in (lm.model, partial(lm.model.generate, max_new_tokens=1)):
+                with pytest.raises(bs.InputError, match="was fitted at the last token of the prompt"):
+                    call(ids)
+    with pytest.raises(bs.InputError, match="was fitted at the last token"):
+        lm.next_token_probabilities(["Write a sentence about autumn"], [1], [edit])
+    with bs.intervene(lm.model, bs.load_scaling(RELIANCE, 50, force=True)):
+        everywhere = lm.model.generate(fitted, use_cache=False, **options)
+    torch.testing.assert_close(edited.logits[0], everywhere.logits[0])
+    assert not torch.allclose(edited.logits[0], lm.model(fitted).logits[:, -1], atol=1e-3)
+    assert not torch.allclose(edited.logits[1], everywhere.logits[1], atol=1e-3), "a new token is left alone"
 
 
 def test_replaced_weights_stop_a_plain_run_and_absent_ones_do_not(workspace):

@@ -1,77 +1,16 @@
-"""Loaded by every Python that the pipeline tests start. In a stage, it records what is imported and read."""
+"""Loaded by every Python that the tests start in a workspace."""
 
-import atexit
-import importlib
-import json
 import os
 import sys
-from pathlib import Path
 
-LARGE_LIBRARIES = {"torch", "transformers", "sklearn", "matplotlib", "pandas"}
+script = "".join(sys.orig_argv[1:2])
+if "WARM_SERVER" in os.environ and (
+    script == "-" or script.startswith("stages/") or script.endswith("/beliefscope")
+):
+    from warm import hand_over
 
+    hand_over(os.environ["WARM_SERVER"])
+elif script.startswith("stages/"):
+    from stage_trace import start
 
-def trace(stage):
-    from beliefscope.params import file
-    from beliefscope.params.section import Section
-
-    read, keys, names, load = set(), set(), {}, file.load_params
-    validating = {
-        f"beliefscope.{name}"
-        for name in ("experiments.registry", "experiments.declaration", "forms", "prompts", "sites")
-    }
-
-    def audit(event, args):
-        if event == "open" and isinstance(args[0], str | Path) and not args[2] & (os.O_WRONLY | os.O_RDWR):
-            read.add(str(Path(args[0]).absolute()))
-
-    def name_sections(section, prefix):
-        names[id(section)] = prefix
-        for key, value in section:
-            if isinstance(value, Section):
-                name_sections(value, f"{prefix}{key}.")
-
-    def attribute(self, key):
-        value = object.__getattribute__(self, key)
-        if id(self) in names and key in type(self).model_fields and not isinstance(value, Section):
-            keys.add(names[id(self)] + key)
-        return value
-
-    def load_params(*args):
-        # Validation imports and reads every experiment's declaration, and no result depends on that.
-        before, were_read = set(sys.modules), set(read)
-        params = load(*args)
-        store_files = importlib.import_module("beliefscope.activations.shards")
-        validating.update(set(sys.modules) - before)
-        read.intersection_update(were_read)
-        name_sections(params, "")
-        Section.__getattribute__ = attribute
-        # These two open files in compiled code, where the audit hook does not see it.
-        spy(store_files, "opened")
-        if "TRACE_READS" in os.environ:
-            spy(importlib.import_module("safetensors.numpy"), "load_file")
-        return params
-
-    def spy(module, function):
-        original = getattr(module, function)
-        setattr(module, function, lambda path: read.add(str(Path(path).absolute())) or original(path))
-
-    def save():
-        modules = [name for name in sys.modules if name.startswith("beliefscope.")]
-        found = {
-            "read": sorted(read),
-            "params": sorted(keys),
-            "modules": modules,
-            "libraries": sorted(LARGE_LIBRARIES & set(sys.modules)),
-            "validating": sorted(validating),
-        }
-        Path(os.environ["TRACES"]).mkdir(exist_ok=True)
-        Path(os.environ["TRACES"], f"{stage}.json").write_text(json.dumps(found))
-
-    file.load_params = load_params
-    if "TRACE_READS" in os.environ:  # it slows Python down
-        sys.addaudithook(audit)
-    atexit.register(save)
-
-
-if "DVC_STAGE" in os.environ and any(argument.startswith("stages/") for argument in sys.orig_argv):
-    trace(os.environ["DVC_STAGE"].split("@")[0])
+    start(sys.orig_argv[1:])

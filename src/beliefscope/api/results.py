@@ -60,7 +60,13 @@ class Results:
         experiments = _experiments_on_disk(workspace, names[0])
         stale = {name: _stale(workspace, name, experiments) for name in names}
         models = [_current_results(workspace, name, experiments, stale[name]) for name in names]
-        has_whole_report = workspace.scorecard.is_file() and not any(stale.values())
+        # An experiment that has no results at all came with a later release, and the report is whole without it.
+        is_outdated = any(
+            workspace.results(experiments[own].stages[-1].name, name).is_dir()
+            for name in names
+            for own in stale[name]
+        )
+        has_whole_report = workspace.scorecard.is_file() and not is_outdated
         changed_since_whole = _changed_since(workspace, "report") if has_whole_report else []
         if changed := _changed_since(workspace, "probe_report") + changed_since_whole:
             warn(

@@ -1,6 +1,8 @@
 """Reading and editing a workspace's YAML files."""
 
+import copy
 import io
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +23,8 @@ _Representer.add_representer(
 def read_yaml(path: Path, *, keep_comments: bool = False) -> Any:
     """As YAML 1.2, which is how DVC reads it."""
     try:
-        return YAML(typ="rt" if keep_comments else "safe", pure=True).load(
-            path.read_text(encoding="utf-8-sig")
-        )
+        text = path.read_text(encoding="utf-8-sig")
+        return YAML().load(text) if keep_comments else copy.deepcopy(_parsed(text))
     except FileNotFoundError:
         raise InputError(f"There is no {path} here. Run this in a workspace.") from None
     except (YAMLError, UnicodeDecodeError) as error:
@@ -41,4 +42,10 @@ def yaml_text(content: Any) -> str:
 
 def plain_data(content: Any) -> Any:
     """What a stage would read from a file with this content."""
-    return YAML(typ="safe", pure=True).load(yaml_text(content))
+    return copy.deepcopy(_parsed(yaml_text(content)))
+
+
+@lru_cache(maxsize=8)
+def _parsed(text: str) -> Any:
+    """An audit reads params.yaml for every stage, and the parser is slow."""
+    return YAML(typ="safe", pure=True).load(text)

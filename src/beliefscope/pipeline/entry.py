@@ -24,6 +24,7 @@ WAIT_SECONDS = 2  # for the lock, which another stage holds for only a moment
 
 def run(name: str, then: Callable[[StageCall], None] = lambda call: None) -> None:
     """DVC starts a stage in the workspace's root, and names the real one in DVC_ROOT."""
+    gc.set_threshold(100_000)  # importing torch and transformers is a fifth faster without collections
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     workspace = Workspace(Path(), Path(os.environ.get("DVC_ROOT", ".")))
     sys.path.insert(0, str(workspace.plugins.resolve()))

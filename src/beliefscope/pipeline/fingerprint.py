@@ -33,16 +33,25 @@ def fingerprint(call: StageCall) -> None:
 def fingerprints(workspace: Workspace, params: Params) -> dict[str, str]:
     """By stage. The entry `plugins` lists the user's files that hold no experiment, such as their probes."""
     plugins, found = {own.file for own in params.experiments.values() if own.is_plugin}, {}
+    used_by, line_of = cache(lambda path: list(_used_by(path))), cache(_line)  # most files serve many stages
+
+    def listing(roots: Iterable[Path]) -> str:
+        todo, seen = [path for path in roots if path.is_file()], set[Path]()
+        while todo:
+            if (path := todo.pop()) not in seen:
+                seen.add(path)
+                todo += used_by(path)
+        return "".join(f"{digest}  {name}\n" for name, digest in sorted(map(line_of, seen)))
+
     for stage in stages_of(params.experiments):
         if stage.has_record:
             roots = [_file(f"{__package__}.{stage.function.partition(':')[0]}"), *stage.code]
-            if stage.per_model and plugins.intersection(
-                stage.code
-            ):  # they reach the probes through `make_probe`
+            # A plugin reaches the probes through `make_probe`.
+            if stage.per_model and plugins.intersection(stage.code):
                 roots.append(_file("beliefscope.probes.catalogue"))
-            found[stage.name] = _listing(_with_imports([*roots, *_section_files(type(params), stage.params)]))
+            found[stage.name] = listing([*roots, *_section_files(type(params), stage.params)])
     helpers = [path for path in workspace.plugins.rglob("*") if path.resolve() not in plugins]
-    found["plugins"] = _listing(_with_imports(path for path in helpers if "__pycache__" not in path.parts))
+    found["plugins"] = listing(path for path in helpers if "__pycache__" not in path.parts)
     return found
 
 
@@ -56,21 +65,15 @@ def _section_files(schema: type[BaseModel], keys: Iterable[str]) -> Iterator[Pat
         yield from (_file(section.__module__) for section in sections)
 
 
-def _with_imports(roots: Iterable[Path]) -> set[Path]:
-    todo, seen = list(roots), set[Path]()
-    while todo:
-        if (path := todo.pop()) not in seen and path.is_file():
-            seen.add(path)
-            if path.suffix == ".py" and path != VALIDATOR:
-                todo += _used_by(path)
-    return seen
-
-
 def _used_by(path: Path) -> Iterator[Path]:
     """The modules that a file imports or names in a string, and the data files beside it that it names."""
+    if path.suffix != ".py" or path == VALIDATOR:
+        return
     source = path.read_text(encoding="utf-8")
     modules = _modules_named_in(source)
-    yield from (_file(module) for module in modules if module.startswith("beliefscope."))
+    yield from filter(
+        Path.is_file, (_file(module) for module in modules if module.startswith("beliefscope."))
+    )
     if path.is_relative_to(PACKAGE):
         yield from (
             other for other in path.parent.iterdir() if other.suffix in DATA_SUFFIXES and other.name in source
@@ -107,13 +110,7 @@ def _file(module: str) -> Path:
     return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
 
 
-def _listing(paths: Iterable[Path]) -> str:
-    lines = []
-    for path in paths:
-        name = (
-            path.relative_to(PACKAGE).as_posix()
-            if path.is_relative_to(PACKAGE)
-            else f"{path.parent.name}/{path.name}"
-        )
-        lines.append((name, hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]))
-    return "".join(f"{digest}  {name}\n" for name, digest in sorted(lines))
+def _line(path: Path) -> tuple[str, str]:
+    """Its name and its digest."""
+    name = path.relative_to(PACKAGE if path.is_relative_to(PACKAGE) else path.parents[1]).as_posix()
+    return name, hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
