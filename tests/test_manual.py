@@ -100,7 +100,10 @@ def test_how_to_compare_a_fine_tune(desk):
 
 
 def test_how_to_check_answers(desk):
-    shown = ["Answers: ", "question,answer,p_correct,abstain,reason,log_probability Who invented dynamite?,"]
+    shown = [
+        "Does it know when its own answer is wrong?",
+        "question,answer,p_correct,abstain,reason,log_probability Who invented dynamite?,",
+    ]
     assert "out of date" not in follow("answers", desk, shown).stderr
 
 

@@ -13,6 +13,7 @@ import replication
 import tiny
 from workspaces import ROOT
 
+from beliefscope.params.corpus import FACTS_PER_DOMAIN
 from beliefscope.params.file import load_params, validate
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.pipeline.params_file import overlay
@@ -133,5 +134,7 @@ def test_the_replications_steps_start_at_the_profile_and_end_at_the_defaults():
     for _, changes in replication.STEPS.values():
         overlay(params, changes)
     found, defaults = validate(params, "steps"), validate({}, "defaults")
+    assert found.augment.per_domain == FACTS_PER_DOMAIN  # which by default holds only for the built-in facts
+    found = found.model_copy(update={"augment": found.augment.model_copy(update={"per_domain": "auto"})})
     for section in ("augment", "splits", "prompts", "extract", "probe"):
         assert getattr(found, section) == getattr(defaults, section)

@@ -48,7 +48,7 @@ def test_it_reproduces_the_run_on_its_own_answers_and_on_written_ones(checker):
         assert found["answer"].tolist() == expected["answer"].tolist()
         np.testing.assert_allclose(found["p_correct"], expected["p_correct"], atol=1e-3)
         assert found["abstain"].tolist() == expected["abstain"].tolist()
-    assert set(found["reason"]) == {"", "below the threshold"}
+    assert set(found["reason"]) - {"unlike the training questions"} == {"", "below the threshold"}
     assert {"error", "coverage", "checker_auroc"} <= set(checker.about["held_out"]["held out"])
 
 
@@ -74,7 +74,7 @@ def test_it_equals_plain_transformers_and_the_documented_arrays(checker, tmp_pat
 
 
 def test_it_says_what_it_cannot_vouch_for(checker, tmp_path):
-    found = checker.score(["Who?"] * 3, ["I don't know.", "", "pins " * 60])
+    found = checker.score(["What is in box 3?"] * 3, ["I don't know.", "", "pins " * 60])
     assert found["reason"].tolist() == ["refusal", "empty", "longer than any training answer"]
     assert found["abstain"].all() and found["p_correct"].isna().tolist() == [True, True, False]
     trained_on = checker.about["trained_on"] | {"supplied_answers": 0}
@@ -85,7 +85,14 @@ def test_it_says_what_it_cannot_vouch_for(checker, tmp_path):
     ]:
         with pytest.warns(UserWarning, match=message):
             abstains = edited(tmp_path, **changes).score(["What is in box 3?"], ["3 pins"])["abstain"].item()
-        assert abstains == ("threshold" in changes)
+        assert abstains == ("doubt" not in changes)
+
+
+def test_it_abstains_on_another_kind_of_question(checker):
+    found = checker.score(
+        ["Quelle heure est-il à Tōkyō, s'il vous plaît ?", "What is in box 3?"], ["3 pins"] * 2
+    )
+    assert found["reason"].tolist() == ["unlike the training questions", ""]
 
 
 def test_another_model_and_bad_input_are_refused(checker, tmp_path):

@@ -39,7 +39,7 @@ def test_the_figures_equal_those_of_scikit_learn(planted):
     )
     assert found["checker"] > found["after_residual"] > found["log_probability"] > found["before_residual"]
     figures, test = trained.tables["checker"].iloc[0], rows.query("role == 'test'")
-    given = test[test["p_correct"] >= trained.threshold]
+    given = test[(test["p_correct"] >= trained.threshold) & ~test["far"]]
     assert figures["brier"] == pytest.approx(brier_score_loss(rows["label"], rows["p_correct"]))
     assert (figures["coverage"], figures["error"]) == pytest.approx(
         (len(given) / len(test), 1 - given["label"].mean())

@@ -147,7 +147,7 @@ def test_the_baselines_equal_the_mean_over_all_permutations():
 
 def test_frechet_bounds_use_both_clauses():
     row = {"p": 0.9, "q": 0.3, "p_and": 0.5, "p_or": 0.95}  # p(∧) ≤ p(φ) passes the paper's test
-    assert axioms.frechet_violations(pd.DataFrame([row])) == 0.5
+    assert axioms.frechet_violations(pd.DataFrame([row]))(np.ones(1)) == 0.5
 
 
 @pytest.mark.parametrize(

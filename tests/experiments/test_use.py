@@ -13,7 +13,7 @@ from beliefscope.experiments.respondent import Readout
 from beliefscope.experiments.use import effects as use
 from beliefscope.experiments.use.analysis import evaluate
 from beliefscope.experiments.use.sample import steered_statements
-from beliefscope.experiments.use.search import search
+from beliefscope.experiments.use.search import safe_choices, search
 from beliefscope.experiments.use.steering import Geometry, Setting, Steering
 from beliefscope.sites import Site
 from beliefscope.stats.site_search import sweep
@@ -244,3 +244,13 @@ def test_the_labels_of_test_rows_change_no_choice(world):
     untouched = choices(None)
     assert choices("test") == untouched
     assert choices("develop")[1] != untouched[1] and choices("tune")[2] != untouched[2]
+
+
+def test_an_export_offers_only_sites_whose_small_pushes_go_the_right_way_too():
+    effects = {("residual", 1): [0.1, 0.2], ("heads", 4): [0.05, 0.3], ("heads", 64): [-0.1, 1.0]}
+    grid = pd.DataFrame(
+        {"kind": kind, "k": k, "alpha": alpha, "effect": effect, "effect_normalised": effect}
+        for (kind, k), own in effects.items()
+        for alpha, effect in zip((1, 8), own, strict=True)
+    ).assign(direction="to_true", vector="theta", broken=False, strength=1.0)
+    assert safe_choices(grid)[["kind", "k"]].to_numpy().tolist() == [["heads", 4], ["residual", 1]]

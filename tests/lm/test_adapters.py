@@ -53,8 +53,9 @@ def test_an_adapter_alone(base, tuned, tmp_path, device):
 def test_an_adapter_beside_its_base(base, tuned):
     without = identify(str(base), device="cpu")
     tuned.save_pretrained(base)
-    with pytest.warns(UserWarning, match="applied to them"):
-        lm = bs.LanguageModel.load(base, device="cpu")
+    with pytest.raises(bs.InputError, match=r"merged into them already.*set `base`"):
+        bs.LanguageModel.load(base, device="cpu")
+    lm = bs.LanguageModel.load(base, device="cpu", base=base)
     assert error(lm, tuned.merge_and_unload()) < 1e-4
     # A pin that ignored the adapter names rows of the base model.
     ignored = Identity(str(base), lm.identity.parts[0].revision, "float32")

@@ -148,9 +148,12 @@ def test_a_value_head_is_left_out_with_a_warning(folder):
         bs.LanguageModel.load(folder, device="cpu")
 
 
-def test_layers_beyond_the_configuration_are_named(folder):
+def test_layers_beyond_the_configuration_are_refused_unless_they_only_draft_tokens(folder):
     configure(folder, num_hidden_layers=2)
-    with pytest.warns(UserWarning, match=r"model\.layers\.2.*num_hidden_layers"):
+    with pytest.raises(bs.InputError, match=r"model\.layers\.2.*num_hidden_layers"):
+        bs.LanguageModel.load(folder, device="cpu")
+    configure(folder, num_nextn_predict_layers=1)
+    with pytest.warns(UserWarning, match="left out"):
         bs.LanguageModel.load(folder, device="cpu")
 
 

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+import synthetic
 import tiny
 import torch
 from torch._subclasses import FakeTensorMode
@@ -13,7 +14,9 @@ from beliefscope.lm.engine import drift, precision
 from beliefscope.lm.engine.drift import measure_drift, sample_prompts
 from beliefscope.lm.engine.engine import Engine
 from beliefscope.lm.engine.tokens import Encoder
-from beliefscope.lm.loading import weights
+from beliefscope.lm.loading import safe_dtype, weights
+from beliefscope.pipeline.identification import identity_of
+from beliefscope.workspace.layout import Workspace
 
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -35,6 +38,24 @@ def test_on_cuda_auto_takes_the_checkpoints_dtype(tmp_path, monkeypatch, saved, 
     monkeypatch.setattr(weights, "find_device", lambda _: torch.device("cuda"))
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: native)
     assert weights.identify(str(tmp_path)).dtype == chosen
+
+
+def test_auto_takes_float32_when_the_drift_is_over_the_limit_or_refuses_if_that_does_not_fit(
+    tmp_path, monkeypatch
+):
+    model = tiny.save(tmp_path / "m")
+    monkeypatch.setattr(safe_dtype, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(weights, "auto_dtype", lambda *_: "bfloat16")  # as on CUDA
+    assert bs.LanguageModel.load(model).model.dtype == torch.bfloat16
+    monkeypatch.setattr("beliefscope.lm.engine.drift_limit.DRIFT_LIMIT", 1e-4)
+    monkeypatch.delattr(safe_dtype, "_measured")  # it is known by now
+    assert bs.LanguageModel.load(model).model.dtype == torch.float32
+    assert identity_of(Workspace(), synthetic.params(models=[str(model)]), str(model)).dtype == "float32"
+    monkeypatch.setattr(safe_dtype, "device_memory", lambda _: 1000)
+    with pytest.raises(bs.InputError, match=r"do not fit this device.*device_map"):
+        bs.LanguageModel.load(model)
+    with pytest.warns(UserWarning, match="Set its dtype to float32"):
+        assert bs.LanguageModel.load(model, dtype="bfloat16").model.dtype == torch.bfloat16
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)

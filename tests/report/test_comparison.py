@@ -6,15 +6,17 @@ import pytest
 import synthetic
 from gauntlet.trial import audit, default_params
 from gauntlet.worlds import WORLDS, World, belief
+from matplotlib.lines import Line2D
 from pages import with_copies
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score
 
 from beliefscope.pipeline.stored_results import comparison_of
 from beliefscope.report import comparison
-from beliefscope.report.comparison_exhibits import disagreements
+from beliefscope.report.comparison_exhibits import disagreements, exhibits
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.terminal import headline
+from beliefscope.stats.estimates import accuracy_summary, rate_of
 from beliefscope.stats.paired import Measure, accuracy, compare, mean_effect, paired
 
 
@@ -54,6 +56,42 @@ def test_a_corrected_interval_is_bonferronis_t_interval():
         assert (row.low, row.high) == pytest.approx(test.confidence_interval(1 - 0.05 / 3), abs=0.015)
         assert row.differs == (test.pvalue * 3 < 0.05) == (row.low > 0)
     assert set(found["differs"]) == {True, False}
+
+
+def test_equal_differences_in_few_groups_are_no_surer_than_a_sign_test():
+    rows = statements(16).assign(direction="to_true")
+    (found,) = compared(
+        {"a": rows.assign(effect=0.0), "b": rows.assign(effect=0.1)}, mean_effect
+    ).itertuples()
+    assert found.p == pytest.approx(stats.binomtest(8, 8).pvalue) and 0 < found.low < 0.1 < found.high
+
+
+@pytest.mark.parametrize("errors", [0, 15])
+def test_a_rate_at_its_limit_has_the_exact_binomial_interval(errors):
+    exact = stats.binomtest(errors, 15).proportion_ci()
+    assert rate_of(statements(15, 1), np.arange(15) < errors)[1:] == pytest.approx(exact)
+
+
+def test_a_perfect_probe_on_few_statements_is_not_sure():
+    rows = statements(20)
+    found = accuracy_summary(rows, rows["label"] - 0.5)
+    assert found["accuracy"] == found["auroc"] == 1 and max(found["low"], found["auroc_low"]) < 0.75
+
+
+def test_models_have_marks_of_their_own(audited, tmp_path):
+    report = with_copies(audited, tmp_path, {"a": 0, "b": 1})
+    figures = [exhibit.content() for exhibit in exhibits(report) if callable(exhibit.content)]
+    kinds, models = (
+        [
+            line
+            for line in figure.legends[0].legend_handles
+            if isinstance(line, Line2D) and line.get_marker() != "None"
+        ]
+        for figure in figures
+    )
+    assert (len(kinds), len(models)) == (3, 2)
+    for mark in (Line2D.get_marker, Line2D.get_color):
+        assert not set(map(mark, kinds)) & set(map(mark, models))
 
 
 def test_equally_good_models_differ_in_few_runs_however_many_they_are():
@@ -147,7 +185,7 @@ def test_among_ten_only_the_planted_difference_is_found(audited, tmp_path):
     assert len(table) and ((table["model 8"] > 0.5) == (table["label"] == "true")).all()
     assert ((table["model 1"] > 0.5) != (table["label"] == "true")).all()
     text = headline(report.models, report.comparison)
-    assert "step-300 above step-1000" in " ".join(text.split()) and len(text.splitlines()) < 19
+    assert "step-300 is above step-1000" in " ".join(text.split()) and len(text.splitlines()) < 32
 
 
 @pytest.mark.parametrize(

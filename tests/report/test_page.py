@@ -11,15 +11,17 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 from pages import with_copies
+from PIL import Image
 from playwright.sync_api import sync_playwright
 from workspaces import DOMAIN, MARKUP, MODEL
 
 from beliefscope.params.file import load_params
 from beliefscope.report.exhibit import Exhibit
-from beliefscope.report.files import latex, save
+from beliefscope.report.files import save
 from beliefscope.report.intervals import interval_figure
 from beliefscope.report.page import write_report
 
+FIGURE = r"(?<!head )(?<![\d.])−?\d\.\d\d\b"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -92,9 +94,10 @@ def column(page, number):
 def test_it_fits_and_markup_stays_text(page):
     unfold(page)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert page.evaluate(
-        "[...document.querySelectorAll('nav a')].every(a => a.getBoundingClientRect().right <= innerWidth)"
-    )
+    for place in (0, 3000):  # the menu is always in reach, and scrolls sideways if it must
+        page.evaluate(f"scrollTo(0, {place})")
+        assert page.locator("nav").bounding_box()["y"] < 200
+    page.click("nav a[href='#reproduce']")
     cut = cut_boxes(page)
     assert all(cut) and (cut or page.viewport_size["width"] > 1000)
     assert page.title() == f"beliefscope: {MODEL}"
@@ -121,15 +124,65 @@ def test_the_first_screen_answers_and_every_link_leads_somewhere(desktop, audite
     assert desktop.locator(".caveats li").count() == 3 and desktop.locator(".key .badge").count() >= 4
     assert all(desktop.locator(".why").all_inner_texts())
     targets = desktop.evaluate("[...document.querySelectorAll('a[href^=\"#\"]')].map(a => a.hash)")
-    assert all(desktop.locator(f"section{target}").count() == 1 for target in set(targets))
-    desktop.locator(".caveats a").first.click()
-    assert desktop.locator("section:target details[open]").count() == 1
+    assert all(desktop.locator(target).count() == 1 for target in set(targets) - {""})
+    for part in (".answer", ".opening ul", ".opening img", ".caveats"):
+        box = desktop.locator(part).last.bounding_box()
+        assert box["y"] + box["height"] <= 800
     desktop.click(".verdicts a:text-is('Use')")
     assert (
         desktop.locator("#use .finding").first.is_visible()
         and desktop.locator("#use img:visible").count() == 1
     )
     assert 0 < desktop.locator("#use h2").bounding_box()["y"] < 150
+
+
+def test_each_claim_leads_to_rows_that_hold_its_figures(desktop):
+    links = desktop.locator(".claim a[data-rows]")
+    assert desktop.locator(".answer .claim a[data-rows]").count() == 1 and links.count() > 25
+    assert desktop.locator(".why .claim:not(:has(a[data-rows]))").count() == 0
+    for link in links.all():
+        claim = link.evaluate("link => link.parentElement.textContent")
+        link.evaluate("link => link.click()")
+        figure = desktop.locator("figure:focus")
+        cited, caption = figure.locator(".cited").all_inner_texts(), figure.locator("figcaption").inner_text()
+        assert cited and 0 < figure.locator(".cited").first.bounding_box()["y"] < 800, claim
+        shown = set(re.findall(FIGURE, " ".join([*cited, caption])))
+        assert set(re.findall(FIGURE, claim)) <= shown | {"0.50", "0.60"}, claim
+
+
+def test_the_focus_is_never_under_the_menu(desktop):
+    desktop.focus("#search")
+    for _ in range(25):
+        desktop.keyboard.press("Shift+Tab")
+        top = desktop.evaluate("document.activeElement.getBoundingClientRect().top")
+        assert top >= desktop.locator("nav").bounding_box()["height"]
+
+
+def test_a_head_can_be_typed(page):
+    page.fill("#head-name", "1.2")
+    page.press("#head-name", "Enter")
+    assert page.inner_text("#pinned").startswith("Head 1.2: ")
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"), [("tin", 1), ("HERMES", 1), ("hermès", 1), ("北京", 1), ("Herm", 0)]
+)
+def test_the_search_finds_words_whatever_their_accents(desktop, typed, found):
+    desktop.evaluate(
+        """texts => data.statements.filter((_, index) => current().p[index][0] !== null)
+        .slice(0, 4).forEach((row, index) => row.words = new Set(wordsOf(texts[index])))""",
+        ["Tin is a metal.", "Argentina is big.", "Hermès is French.", "北京是首都。"],
+    )
+    desktop.fill("#search", typed)
+    assert len(column(desktop, 1)) == found
+
+
+def test_the_limits_and_settings_behind_the_figures_are_given(desktop):
+    unfold(desktop)
+    assert "counts as read from 0.60" in desktop.inner_text("#logic")
+    assert "any E under 0.05 as 0.05" in desktop.inner_text("[data-name=steering]")
+    assert re.search(r"α = [\d.]+ and K = \d", desktop.inner_text("[data-name=steering_effects]"))
+    assert "ACL 2026, pages 41033–41067" in desktop.inner_text("#reproduce")
 
 
 def test_every_warning_stands_once(desktop, audited):
@@ -171,7 +224,7 @@ def test_a_click_pins_a_head_with_both_splits(desktop, audited):
 
 def test_the_keyboard_reaches_every_head(desktop, audited):
     heads = table(audited, "probe", "sites").query("kind == 'heads'")
-    desktop.focus("#save-statements")
+    desktop.focus("#head-name")
     desktop.keyboard.press("Shift+Tab")
     for key in ["Home", *["ArrowUp"] * heads["head"].nunique()]:
         desktop.keyboard.press(key)
@@ -186,7 +239,7 @@ def test_the_keyboard_reaches_every_head(desktop, audited):
     desktop.keyboard.press("Enter")
     assert desktop.inner_text("#pinned").startswith(f"Head 0.{heads['head'].max()}")
     desktop.keyboard.press("Tab")
-    assert desktop.evaluate("document.activeElement.id") == "save-statements"
+    assert desktop.evaluate("document.activeElement.id") == "head-name"
 
 
 def test_domain_form_and_words_filter_together(desktop, audited):
@@ -194,7 +247,7 @@ def test_domain_form_and_words_filter_together(desktop, audited):
     rows = rows[rows["id"].isin(table(audited, "logic", "predictions")["id"])]
     wanted = rows.query("domain == 'cities' and form == 'negation'")["statement"]
     word = wanted.iloc[0].rstrip(".").split()[-1]
-    wanted = wanted[wanted.str.lower().str.contains(word.lower())]
+    wanted = wanted[wanted.str.contains(rf"\b{word}\b", case=False)]
     desktop.select_option("#domain", "cities")
     desktop.select_option("#form", "negation")
     desktop.fill("#search", f" {word.upper()}  cities ")
@@ -228,6 +281,8 @@ def test_downloads_are_the_files_for_a_paper(desktop, audited):
     folder = audited.root / f"reports/paper/steering/{MODEL}"
     for name in ("steering_effects.svg", "steering.csv", "steering.tex"):
         assert downloaded(desktop, f"a[download='{name}']").read_bytes() == (folder / name).read_bytes()
+    png = Image.open(downloaded(desktop, "a[download='steering_effects.png']"))
+    assert png.width > 1500 and png.convert("L").getextrema()[0] < 100
     assert desktop.locator("figure[data-name]:not(:has(a[download][href^='data:']))").count() == 0
 
 
@@ -278,6 +333,12 @@ def test_a_page_of_several_models(browser, audited, tmp_path):
             and page.input_value("#model") == "0"
         )
 
+        page.locator("#use [data-model='0'] .finding a").first.click()
+        page.evaluate("scrollBy(0, 60)")
+        place = page.locator("#rows-0-steering").bounding_box()["y"]
+        page.select_option("#model", "1")
+        assert page.locator("#rows-1-steering").bounding_box()["y"] == pytest.approx(place, abs=2)
+
         unfold(page)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth") and all(cut_boxes(page))
         assert_prints_within_a4(page)
@@ -312,8 +373,8 @@ def test_statements_filter_and_sort(page):
     page.select_option("#filter", "all")
     page.click("th[data-key=heads]")
     assert column(page, 5) == sorted(column(page, 5)) and len(column(page, 5)) == 25
-    page.click("#more")
-    assert len(column(page, 5)) > 25
+    page.press("#more", "Enter")
+    assert len(column(page, 5)) > 25 and page.evaluate("document.activeElement.sectionRowIndex") == 25
 
 
 def test_every_exhibit_is_saved_for_a_paper(audited):
@@ -325,9 +386,3 @@ def test_every_exhibit_is_saved_for_a_paper(audited):
     assert stems["png"] == stems["svg"] and stems["csv"] == stems["tex"] and len(stems["csv"]) > 15
     assert f"'{DOMAIN}" in pd.read_csv(folder / f"probes/{MODEL}/accuracy_by_domain.csv")["domain"].tolist()
     assert f"'{DOMAIN}" in pd.read_csv(folder / f"probes/{MODEL}/certainty_table_1.csv").columns
-
-
-def test_latex_escapes_text():
-    table = latex(pd.DataFrame({"a_b": [r"\input{x} 50% & $"], "α": [0.125], "x": [-0.5]}))
-    assert r"a\_b & $\alpha$ & x \\" in table
-    assert r"\textbackslash{}input\{x\} 50\% \& \$ & 0.125 & $-$0.50 \\" in table

@@ -26,7 +26,8 @@ from beliefscope.stats.estimates import (
 TESTS = {"negation": "p_not", "conjunction": "p_and", "disjunction": "p_or"}
 SMALLEST_MARGIN = 0.02  # over shuffled probabilities, that is worth having
 TOLERANCE = 0.2  # a probability that misses what the axioms allow by more than this is a violation
-MOST_VIOLATIONS = 0.2  # the share of negations, and of compounds, that may be violations
+# The shares that may be violations. A negation's test is an equality, which a probe's own noise breaks more often.
+MOST_VIOLATIONS = {"compounds": 0.2, "negations": 0.5}
 ROUNDING = 1e-9  # probabilities closer than this are tied
 
 
@@ -149,7 +150,7 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
     elif gain.value <= ROUNDING:
         verdict = "uninformative"
     elif gain.low > 0 and margin.low > 0 and len(unproven) < len(TESTS):
-        is_obeyed = all(share <= MOST_VIOLATIONS for share in violations.values())
+        is_obeyed = all(share <= MOST_VIOLATIONS[name] for name, share in violations.items())
         verdict = "coherent" if is_obeyed and not unproven else "partly coherent"
     else:
         verdict = "incoherent" if margin.high < SMALLEST_MARGIN else "inconclusive"

@@ -50,8 +50,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         "On the test blocks. A constant passes every test of the axioms. So an estimator is "
         "coherent only if it also beats one that "
         "knows only the logical form, and its own probabilities shuffled within each form. It must also have few "
-        f"violations: at most {MOST_VIOLATIONS:.2f} of negations may miss a sum of 1, and of compounds their Fréchet "
-        f"bounds, by more than {TOLERANCE}."
+        f"violations: at most {MOST_VIOLATIONS['negations']:.2f} of negations may miss a sum of 1, and "
+        f"{MOST_VIOLATIONS['compounds']:.2f} of compounds their Fréchet bounds, by more than {TOLERANCE}."
     )
     table = shown(with_intervals(estimators, "margin", "skill"), columns, {"estimator": ESTIMATOR_NAMES})
     yield Exhibit("estimators", "Four estimators of P(true)", caption, table, "probability/estimators")

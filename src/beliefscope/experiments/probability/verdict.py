@@ -40,13 +40,14 @@ def _rule(row: Any) -> Ruling:
     if row.verdict == "coherent":
         return (
             "yes",
-            f"{margin}, clearly so in all three tests, {brier}, and only {violations}.",
-            f"{better} in all three tests, and only {violations}.",
+            f"{margin}, clearly so in all three tests, {brier}, and {violations}.",
+            f"{better} in all three tests, and {violations}.",
         )
     if row.verdict == "partly coherent" and not row.unproven:
+        allowed = listed(percent(MOST_VIOLATIONS[name]) for name in ("negations", "compounds"))
         return (
             "partly",
-            f"{margin} and {brier}, but {violations}, where {percent(MOST_VIOLATIONS)} of each are allowed.",
+            f"{margin} and {brier}, but {violations}, where {allowed} are allowed.",
             f"{better}, but {violations}.",
         )
     if row.verdict == "partly coherent":
