@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.verdicts import (
     MOSTLY_FLAGGED,
     TEXT_MAY_EXPLAIN,
@@ -74,7 +75,8 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
 def warnings(tables: Tables) -> Iterator[Caveat]:
     if not beats_base_rate(tables):
         return
-    weak = tables["families"].query("low <= @CHANCE and family != @PLAIN")
+    families = tables["families"]
+    weak = families[(families["low"] <= CHANCE) & (families["family"] != PLAIN)]
     for (is_flagged, is_reversed), rows in weak.groupby(
         [weak["flagged"] > MOSTLY_FLAGGED, weak["high"] < CHANCE]
     ):
