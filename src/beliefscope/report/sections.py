@@ -43,7 +43,8 @@ class Summary:
     others: list[Notice]  # the warnings that go in their sections
     rows: list[Row]
     switched_off: str
-    terms: list[Term]
+    opening_terms: list[Term]
+    terms: list[Term]  # those that only the table of verdicts uses
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ class Contents:
         self.summaries = list(map(_summary, report.models))
         self.opening_figures = [self._opening_figure(results) for results in report.models]
         # A reader may come to any section straight from the first screen, so each explains all other terms itself.
-        self._known = frozenset.intersection(*(frozenset(summary.terms) for summary in self.summaries))
+        self._known = frozenset.intersection(
+            *(frozenset(summary.opening_terms + summary.terms) for summary in self.summaries)
+        )
         self.comparison = self._comparison() if len(report.models) > 1 else None
         self.sections = self._sections()
         self.verdicts = render(*self._about_all([self._verdict_table()])[0], Reader())
@@ -114,7 +117,7 @@ class Contents:
     def _opening_figure(self, results: ModelResults) -> list[Rendered]:
         folder = Path(f"{paper_folder(self._paper, uses_model=False)}/{results.model}")
         saved = self._save(opening_figure.exhibits(results), folder, is_new=not self._complete)
-        return [render(*each, Reader()) for each in saved]
+        return [replace(render(*each, Reader()), terms=[]) for each in saved]
 
     def _sections(self) -> list[Section]:
         sections = []
@@ -209,13 +212,10 @@ def _with_cited_tables(chapter: Chapter, results: ModelResults) -> list[Exhibit]
 def _summary(results: ModelResults) -> Summary:
     found, rows, first = opening(results), table_rows(results), caveats(results)
     texts = [text for row in rows for text in (row.finding.question, *row.gists)]
-    terms = Reader().new_terms(
-        TABLE_HEADINGS,
-        *MEANINGS.values(),
-        found.data,
-        *(claim.text for claim in found.claims),
-        *(caveat.text for caveat in first),
-        *texts,
+    reader = Reader()
+    opening_terms = reader.new_terms(
+        found.data, *(claim.text for claim in found.claims), *(own.text for own in first)
     )
+    terms = reader.new_terms(TABLE_HEADINGS, *MEANINGS.values(), *texts)
     others = [notice for notice in notices(results) if notice not in first]
-    return Summary(results, found, first, others, rows, switched_off(results), terms)
+    return Summary(results, found, first, others, rows, switched_off(results), opening_terms, terms)

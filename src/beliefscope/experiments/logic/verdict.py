@@ -68,7 +68,8 @@ def _rule(forms: dict[str, Any]) -> Ruling:
         return (
             "partly",
             f"One probe reads {figures(passed)}, but {', and '.join(rest)}.",
-            f"{briefly(passed)}, but not clearly {others}, which takes {USEFUL:.2f} and more than one clause gives.",
+            f"{briefly(passed)}, but not clearly {others}. A form must reach {USEFUL:.2f}, and a compound must beat "
+            "a reader of one clause.",
         )
     if read:
         return (

@@ -11,7 +11,7 @@ EXPERIMENT = Experiment(
         "yes": "Pushing along the truth direction moves the answer both ways, more than other pushes do.",
         "partly": "Pushing along the truth direction is shown to move the answer one way only.",
         "no": "Pushing along the truth direction does not move the answer.",
-        "unclear": "Pushing along the truth direction is not shown to be more than any other push.",
+        "unclear": "Pushing along the truth direction is not shown to change what the model takes to be true.",
     },
     params=UseParams,
     more_params={"steer": SteerParams},

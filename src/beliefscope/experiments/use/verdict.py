@@ -89,6 +89,7 @@ def _without_effect(
                 "more `steer.random_directions` would make p more exact."
             ),
             f"Steering moves test answers, but so do some random or shuffled-label directions (p = {p:.2f}).",
+            "Pushing along the truth direction moves the answer, but not clearly more than other pushes do.",
         )
     if both["overridden"].any():
         return (
