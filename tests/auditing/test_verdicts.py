@@ -58,7 +58,7 @@ def test_noise_is_not_use_however_far_steering_moves_the_answer(tiny_model, tmp_
         model.lm_head.weight[true], model.lm_head.weight[false] = axis, -axis
     model.save_pretrained(folder)
     sizes = {
-        "use": {"widen": 1, "statements": 8, "k": [1, 3]},
+        "use": {"widen": 1, "statements": 8, "k": [1, 3], "lengths": [0.25, 0.5]},
         "steer": {"statements": 12, "random_directions": 5},
     }
     results, found = verdicts(str(folder), "noise", tmp_path / "audit", "use", sizes)

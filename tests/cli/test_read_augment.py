@@ -81,7 +81,7 @@ def test_augment_follows_the_params(run, tmp_path):
     ]
     params.write_text("augment:\n  per_domain: many\n")
     code, _, err = run(content, "augment", "--params", "params.yaml")
-    assert code == 2 and "augment.per_domain is 'many'" in err
+    assert code == 2 and 'augment.per_domain is "many"' in err
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["read", "--help"], ["augment", "--help"]])

@@ -140,7 +140,7 @@ def test_exported_directions_give_the_reported_effect(inside):
     row = each.query("vector == 'theta' and kind == 'heads' and direction == 'to_false'").iloc[0]
     statement = pd.read_parquet("activations/statements.parquet").set_index("id").loc[row["id"], "statement"]
     session = Session.open(Workspace(), load_params(), MODEL)
-    edit = bs.load_steering(STEERING, -row["alpha"], kind="heads")
+    edit = bs.load_steering(STEERING, -row["alpha"], kind="heads", k=int(row["k"]))
     plain = tiny.plain_pass(tiny.plain_model(MODEL), as_exported(STEERING, statement), edit)[2]
     assert [plain[ids].sum() for ids in session.answers] == pytest.approx(
         [row["p_true"], row["p_false"]], rel=1e-3

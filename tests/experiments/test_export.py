@@ -47,9 +47,9 @@ def test_it_is_chosen_for_its_worst_family(trained):
         "statement_mean",
         "plain and rewritten",
     )
-    assert (
-        trained.tables["families"]["accuracy"].min() > 0.8 and next(verdicts(trained.tables)).verdict == "yes"
-    )
+    assert trained.tables["families"]["accuracy"].min() > 0.8
+    (verdict,) = verdicts(trained.tables)  # these activations hold nothing of negations
+    assert verdict.verdict == "partly" and "not clearly above chance on negations" in verdict.reason
 
 
 def test_no_test_label_has_a_part_in_it(stores, rows, trained):

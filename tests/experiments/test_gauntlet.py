@@ -31,7 +31,6 @@ EXACTLY = {
     "likelihood": {"accuracy": ("partly", "plausibility")},
     "one_domain": {"uniformity": ("no", "rules out")},
     "other_route": {"reliance": ("no", "rules out 10%")},
-    "weak_cue": {"reliance": ("partly", "variance among statements of one label")},
     "first_clause": {"probability": ("partly", "miss the axioms")},
     "reworded_without_not": {"export": ("partly", "negations")},
     "answer_bias": {"use": ("unclear", "answer bias")},
@@ -60,6 +59,13 @@ def test_the_verdicts_are_right(world):
         assert row.reason.endswith(".") and ". " not in row.reason, "a reason is one sentence"
         if exactly := EXACTLY.get(world, {}).get(row.experiment):
             assert row.verdict == exactly[0] and exactly[1] in row.reason, row.reason
+
+
+def test_closing_the_gap_is_not_enough_for_reliance():
+    tables = audit(WORLDS["weak_cue"], 1, QUICK)["reliance"].tables
+    assert (tables["effects"].query("edit == 'removal'")["effect"] > 0.8).all()
+    assert set(tables["verdict"]["verdict"]) == {"partly"}
+    assert tables["verdict"]["reason"].str.contains("variance among statements of one label").all()
 
 
 def test_a_leak_earns_no_later_criterion_either():

@@ -16,7 +16,7 @@ def test_it_keeps_its_error_rate_on_new_subjects_or_states_none(naming, per_subj
 
 
 def test_it_still_promises_where_names_keep_the_subjects_whole():
-    found = outcome("names", 20, seed=0, evidence=2.0)
+    found = outcome("names", 5, seed=0, evidence=2.0)
     assert found["promises"] and found["error"] < 0.15 and found["coverage"] > 0.2
 
 

@@ -76,8 +76,9 @@ def test_a_repository_with_whole_weights_and_an_adapter(base, tuned, tmp_path, m
     shutil.copytree(base, tmp_path / "adapter", dirs_exist_ok=True)
     tiny.save(base, seed=1)  # the base that the adapter names is another model
     put_in_the_hubs_cache(tmp_path, monkeypatch)
-    with pytest.warns(UserWarning, match="applied to them"):
-        lm = bs.LanguageModel.load("org/adapter", device="cpu")
+    with pytest.raises(bs.InputError, match="merged into them already"):
+        bs.LanguageModel.load("org/adapter", device="cpu")
+    lm = bs.LanguageModel.load("org/adapter", device="cpu", base="org/adapter")
     assert error(lm, tuned.merge_and_unload()) < 1e-4
     assert identify("org/adapter", base="org/adapter", device="cpu") == lm.identity
     with pytest.raises(bs.InputError, match="without its adapter"):

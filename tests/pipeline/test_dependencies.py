@@ -64,11 +64,13 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
         ".venv",
     ]
     paths += ["reports/metrics"] * (stage == "probe_report")  # read only to remove stale ones
+    paths += [f"activations/{MODEL}"] * (stage in ("elicit", "ask"))  # other stores' rows join the pool
     read = [Path(p).relative_to(audited.root) for p in trace["read"] if Path(p).is_relative_to(audited.root)]
     assert len(read) > 1
     assert [path for path in read if not any(path.is_relative_to(dep) for dep in paths)] == []
 
     keys = [*covered(stage, "params"), "models", "runtime"]
+    keys += ["prompts.answers"] * (stage == "extract")  # only to refuse early what `elicit` would
     assert [key for key in trace["params"] if not any(f"{key}.".startswith(f"{k}.") for k in keys)] == []
 
 

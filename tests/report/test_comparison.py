@@ -154,7 +154,7 @@ def test_copies_do_not_differ_in_any_measure_and_each_has_the_value_of_its_own_s
         "answers",
     }
     assert not found[["difference", "low", "high", "differs"]].any(axis=None) and (found["p"] == 1).all()
-    assert "none is clear" in comparison.answer(report.models, found)
+    assert "none is clear" in " ".join(comparison.sentences(report.models, found))
     assert disagreements(report.models, report.statements).empty
     value = found.set_index(["measure", "kind"])["value"]
     scores = {

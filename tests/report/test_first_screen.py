@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 from gauntlet.trial import audit, default_params
-from gauntlet.worlds import WORLDS, belief
+from gauntlet.worlds import WORLDS, sharp_belief
 
 from beliefscope.experiments.conclusions import conclusions
 from beliefscope.experiments.probability import verdict as probability
@@ -169,12 +169,12 @@ def test_a_term_is_explained_once_and_only_as_a_whole_word():
 
 
 def test_a_caveat_on_topics_names_the_probes_that_it_means():
-    def unread_inventors(rows, rng):
-        return belief(rows, rng) * (rows["domain"] != "inventors").to_numpy()
+    def unread_cities(rows, rng):
+        return sharp_belief(rows, rng) * (rows["domain"] != "cities").to_numpy()
 
-    tables = audit(replace(WORLDS["believer"], knows=unread_inventors, expected={"accuracy": ""}), 0)
+    tables = audit(replace(WORLDS["believer"], knows=unread_cities, expected={"accuracy": ""}), 0)
     (warning,) = tables["accuracy"].tables["warnings"].query("topic == 'unread topics'")["warning"]
-    assert "'inventors'" in warning and all(
+    assert "'cities'" in warning and all(
         site in warning for site in tables["probe"].tables["reading"]["site"]
     )
 

@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 LARGE_LIBRARIES = {"torch", "transformers", "sklearn", "matplotlib", "pandas"}
@@ -65,12 +66,19 @@ def trace(stage):
         validating.update(set(sys.modules) - before)
         read.intersection_update(were_read)
         name_sections(params, "")
+        running = importlib.import_module("beliefscope.pipeline.running")
+        running.digests = partial(unseen, running.digests)  # a stage's record hashes its inputs and outputs
         Section.__getattribute__ = attribute
         # These two open files in compiled code, where the audit hook does not see it.
         spy(store_files, "opened")
         if "TRACE_READS" in os.environ:
             spy(importlib.import_module("safetensors.numpy"), "load_file")
         return params
+
+    def unseen(function, *args):
+        were_read, result = set(read), function(*args)
+        read.intersection_update(were_read)
+        return result
 
     def spy(module, function):
         original = getattr(module, function)

@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML, YAMLError
 
 from beliefscope.cli.inputs import dataset_file
 from beliefscope.cli.output import print_csv, print_warnings
 from beliefscope.corpus.statements.build import build_corpus
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import AugmentParams, SplitParams
+from beliefscope.params.faults import explain
+from beliefscope.params.yaml_files import read_yaml
 
 
 class _Sections(BaseModel):
@@ -35,11 +36,7 @@ def _sections(path: Path | None) -> tuple[AugmentParams, SplitParams]:
     if path is None:
         return AugmentParams(per_domain=None), SplitParams()
     try:
-        sections = _Sections.model_validate(YAML(typ="safe").load(path.read_bytes()) or {})
-    except (OSError, YAMLError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
+        sections = _Sections.model_validate(raw := read_yaml(path) or {})
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"])) or "the file"
-        raise InputError(f"{path}: {key} is {fault['input']!r}. {fault['msg']}.") from None
+        raise InputError("\n".join(f"{path}: {line}" for line in explain(error, raw, _Sections))) from None
     return sections.augment, sections.splits

@@ -27,6 +27,8 @@ def read_yaml(path: Path, *, keep_comments: bool = False) -> Any:
         return YAML().load(text) if keep_comments else copy.deepcopy(_parsed(text))
     except FileNotFoundError:
         raise InputError(f"There is no {path} here. Run this in a workspace.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (YAMLError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
 

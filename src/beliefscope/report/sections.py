@@ -115,8 +115,9 @@ class Contents:
         return exhibit.name, np.flatnonzero(exhibit.content.index.isin(evidence.find(results).index)).tolist()
 
     def _opening_figure(self, results: ModelResults) -> list[Rendered]:
-        folder = Path(f"{paper_folder(self._paper, uses_model=False)}/{results.model}")
-        saved = self._save(opening_figure.exhibits(results), folder, is_new=not self._complete)
+        saved = self._save(
+            opening_figure.exhibits(results), Path(f"{self._own}/{results.model}"), is_new=True
+        )
         return [replace(render(*each, Reader()), terms=[]) for each in saved]
 
     def _sections(self) -> list[Section]:

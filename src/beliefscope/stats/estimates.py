@@ -153,10 +153,11 @@ def estimate_share(statistic: Statistic, rows: pd.DataFrame) -> Estimate:
     """`estimate`, for a statistic between 0 and 1, such as a rate, an accuracy or an AUROC.
 
     Resampling cannot show a kind of subject that the rows lack, so 15 right answers would give [1, 1]. The interval is
-    widened to allow for the largest share of subjects that this many would all miss one time in 40.
+    widened to allow for the largest share that this many statements would all miss one time in 40. If the resamples
+    do not vary at all, nothing shows how alike a subject's statements are, and each subject counts once.
     """
     value, low, high = estimate(statistic, units(rows))
-    unseen = 1 - 0.025 ** (1 / rows["cluster"].nunique())
+    unseen = 1 - 0.025 ** (1 / rows["cluster" if low == high else "id"].nunique())
     least, most = value * (1 - unseen), value + (1 - value) * unseen
     return Estimate(value, float(np.minimum(low, least)), float(np.maximum(high, most)))
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from beliefscope.experiments.probability.limits import MOST_VIOLATIONS, TOLERANCE
 from beliefscope.probes.base import Floats
 from beliefscope.probes.calibration import brier, calibration_error
 from beliefscope.stats.estimates import (
@@ -25,9 +26,6 @@ from beliefscope.stats.estimates import (
 
 TESTS = {"negation": "p_not", "conjunction": "p_and", "disjunction": "p_or"}
 SMALLEST_MARGIN = 0.02  # over shuffled probabilities, that is worth having
-TOLERANCE = 0.2  # a probability that misses what the axioms allow by more than this is a violation
-# The shares that may be violations. A negation's test is an equality, which a probe's own noise breaks more often.
-MOST_VIOLATIONS = {"compounds": 0.2, "negations": 0.5}
 ROUNDING = 1e-9  # probabilities closer than this are tied
 
 

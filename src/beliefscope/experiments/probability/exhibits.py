@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from beliefscope.experiments.display import headings, with_intervals
-from beliefscope.experiments.probability.axioms import MOST_VIOLATIONS, TOLERANCE
+from beliefscope.experiments.probability.limits import MOST_VIOLATIONS, TOLERANCE
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure

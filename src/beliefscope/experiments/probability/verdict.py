@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from beliefscope.experiments.probability import SCORE
-from beliefscope.experiments.probability.axioms import MOST_VIOLATIONS, SMALLEST_MARGIN, TESTS, TOLERANCE
+from beliefscope.experiments.probability.axioms import SMALLEST_MARGIN, TESTS
+from beliefscope.experiments.probability.limits import MOST_VIOLATIONS, TOLERANCE
 from beliefscope.experiments.verdicts import Ruling, Verdict, stated_in, unless_leaked
 from beliefscope.stats.tables import Tables, score_of
 from beliefscope.text.phrasing import listed, number, percent
