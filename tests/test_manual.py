@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import tiny
 from pages import leave_out_figures
-from workspaces import MODEL, ROOT, offline_hub, written_answers
+from workspaces import MODEL, NO_FIGURES, ROOT, offline_hub, written_answers
 
 from beliefscope.cli.main import _COMMANDS, main
 
@@ -110,7 +110,7 @@ def test_how_to_check_answers(desk):
 def test_how_to_probe_on_a_laptop(audited, tmp_path):
     """The GPU machine's workspace has had its run already. Its model is a folder, which the clone lacks."""
     shutil.copytree(audited.root, tmp_path / "machine/audit", symlinks=True)
-    machine = replace(audited, root=tmp_path / "machine")
+    machine = replace(audited, root=tmp_path / "machine", env=NO_FIGURES)
     machine.run("git", "init", "--quiet", "--bare", str(tmp_path / "audit.git"))
     stand_ins = {
         f"check {INSTRUCT}": f"check {shlex.quote(MODEL)}",
@@ -122,7 +122,15 @@ def test_how_to_probe_on_a_laptop(audited, tmp_path):
     done = follow("gpu-and-laptop", machine, ["['develop', 'test', 'tune']"], stand_ins)
     assert "Running stage 'probe@" in done.stdout and not (tmp_path / "my-audit" / MODEL).exists()
     pages = [root / "reports/probe_report.html" for root in (audited.root, tmp_path / "my-audit")]
-    assert pages[0].read_text() != pages[1].read_text()
+    assert pages[0].read_text() != pages[1].read_text() and 'id="use"' not in pages[1].read_text()
+    laptop = replace(audited, root=tmp_path / "my-audit")
+    assert not any(
+        "transformers" in laptop.trace(stage)["libraries"] for stage in ("probe", "accuracy", "probe_report")
+    )
+    assert (laptop.root / f"reports/metrics/{MODEL}/accuracy.json").exists()
+    assert not (laptop.root / f"reports/metrics/{MODEL}/steer.json").exists(), (
+        "`dvc exp show` would list old steering"
+    )
 
 
 def test_every_command_is_listed():

@@ -48,6 +48,7 @@ SMALL = {
     "robustness": {"statements": 48, "families": ["lower_case", "before", "chat"], "depths": [0.5, 1.0]},
     "answers": {"per_set": 16, "generation": {"max_tokens": 4}, "markers": {"questions": 4}},
 }
+NO_FIGURES = {"NO_FIGURES": "1"}  # as a workspace's `env`: drawing takes most of a report's time
 GIT = {f"GIT_{who}_{what}": "test@localhost" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 

@@ -1,13 +1,12 @@
-"""One user pushes. Another, with no model and no hub, pulls and redoes the probes."""
+"""One user pushes. Another, with no model and no hub, pulls and redoes the probes. test_manual.py redoes all of them."""
 
-import json
 from dataclasses import replace
 
 import boto3
 import numpy as np
 import pytest
 from moto.server import ThreadedMotoServer
-from workspaces import MODEL
+from workspaces import MODEL, NO_FIGURES
 
 import beliefscope as bs
 
@@ -28,7 +27,7 @@ def s3():
 
 
 def share(audited, tmp_path, url, endpoint=None):
-    first = replace(audited.copy(tmp_path), env=KEYS)
+    first = replace(audited.copy(tmp_path), env=KEYS | NO_FIGURES)
     first.run("dvc", "remote", "add", "--default", "shared", url)
     if endpoint:
         first.run("dvc", "remote", "modify", "shared", "endpointurl", endpoint)
@@ -53,10 +52,6 @@ def redo(laptop, changes):
 
 def test_through_a_folder(audited, tmp_path):
     laptop = share(audited, tmp_path, str(tmp_path / "remote"))
-    assert {"probe", "accuracy", "probe_report"} <= redo(laptop, {"probe": {"C": 0.3}})
-    metrics = laptop.run("dvc", "exp", "show", "--json").stdout
-    experiment = json.dumps(json.loads(metrics)[1]["experiments"])
-    assert "held_out_accuracy" in experiment and "use_absolute" not in experiment
     theirs, ours = (bs.read_activations(MODEL, bs.Site(1, 2), workspace=w.root) for w in (audited, laptop))
     assert ours[0]["statement"].equals(theirs[0]["statement"]) and ours[1].shape == (len(ours[0]), 12)
     np.testing.assert_array_equal(ours[1], theirs[1])

@@ -5,10 +5,11 @@ import json
 import re
 import shlex
 import subprocess
+from dataclasses import replace
 
 import pandas as pd
 import pytest
-from workspaces import MODEL, ROOT, source_tree, start
+from workspaces import MODEL, NO_FIGURES, ROOT, source_tree, start
 
 SCORES = [
     "accuracy",
@@ -48,7 +49,7 @@ def test_a_second_run_does_nothing_and_the_data_is_on_disk_once(audited, tmp_pat
 
 
 def test_an_alpha_runs_only_steering_and_the_report(audited, tmp_path):
-    workspace = audited.copy(tmp_path)
+    workspace = replace(audited.copy(tmp_path), env=NO_FIGURES)
     assert workspace.stages("exp", "run", "-S", "steer.alpha=10") == {"steer", "report"}
     assert set(steering(workspace)["alpha"]) == set(steering(workspace)["control_alpha"]) == {10}
     assert steering(workspace)["k"].tolist() == steering(audited)["k"].tolist()

@@ -3,12 +3,13 @@
 import re
 import shutil
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import pytest
 import tiny
 import torch
-from workspaces import MODEL
+from workspaces import MODEL, NO_FIGURES
 
 import beliefscope as bs
 from beliefscope.cli.main import main
@@ -24,7 +25,7 @@ PROBE, STEERING, RELIANCE, CHECKER = (
 def workspace(audited, tmp_path, monkeypatch):
     copy = audited.copy(tmp_path)
     monkeypatch.chdir(copy.root)
-    return copy
+    return replace(copy, env=NO_FIGURES)
 
 
 def load_all():

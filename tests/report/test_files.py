@@ -32,6 +32,9 @@ def test_every_table_fits_an_a4_page(audited, tmp_path):
     tables = [
         path.read_text() for path in (*(audited.root / "reports/paper").rglob("*.tex"), tmp_path / "wide.tex")
     ]
+    tables = [
+        re.sub(r"[^\n -~“”’…±×]", "x", text) for text in tables
+    ]  # a random model's answers need other fonts
     start = r"\documentclass[a4paper]{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "all.tex").write_text("\n\n".join([start, *tables, r"\end{document}"]))
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "all"], cwd=tmp_path, capture_output=True)

@@ -103,5 +103,11 @@ def trace(stage):
 
 
 def start(arguments):
+    if "NO_FIGURES" in os.environ and arguments[0].endswith("report.py"):
+        sections = importlib.import_module("beliefscope.report.sections")
+        save = sections.Contents._save
+        sections.Contents._save = lambda self, exhibits, *more, **options: save(
+            self, (own for own in exhibits if not callable(own.content)), *more, **options
+        )
     if "DVC_STAGE" in os.environ and arguments[0].startswith("stages/"):
         trace(os.environ["DVC_STAGE"].split("@")[0])

@@ -21,7 +21,8 @@ ESCAPES = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "|": "$|$",
     "[": "{[}",  # after a row's \\ it would open an optional argument
     "*": "{*}",
-    "\n": " ",
+    **dict.fromkeys(map(chr, range(32)), " "),
+    "\ufffd": "?",
     "–": "--",
     "−": "$-$",
     "≥": r"$\geq$",
