@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from beliefscope.errors import InputError
+from beliefscope.text.reasoning import after_reasoning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,6 +58,19 @@ def _message(item: Any, number: int) -> Message:
     if not isinstance(item["content"], str):
         raise InputError(f"the content of message {number} must be text")
     return Message(item["role"], item["content"])
+
+
+def last_reply(value: object) -> Statement:
+    """The assistant's last reply, without its reasoning, in the context of the messages before it."""
+    messages = (
+        parse_context(value) if isinstance(value, str | list | tuple) or hasattr(value, "tolist") else ""
+    )
+    if isinstance(messages, str) or messages[-1].role != "assistant" or not messages[-1].content.strip():
+        raise InputError("a conversation must be a list of messages that ends with the assistant's reply")
+    reply = after_reasoning(messages[-1].content)
+    if not reply:
+        raise InputError("the assistant's last reply holds nothing but reasoning")
+    return in_context(reply, messages[:-1])
 
 
 def stored(context: Context) -> str:
