@@ -5,7 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from beliefscope.corpus.files import tables
+from beliefscope.corpus.files import limits
 from beliefscope.corpus.files.statements import read_statements
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import DatasetFile
@@ -109,7 +109,7 @@ def test_a_fault_is_named_with_its_file_and_row(read, message):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 50), ("MAX_ROWS", 3)])
 def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit, value):
-    monkeypatch.setattr(tables, limit, value)
+    monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="more than the limit"):
         read(CSV)
 

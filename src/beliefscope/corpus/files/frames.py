@@ -1,9 +1,11 @@
 """Tables held in memory: a DataFrame, or a Hugging Face `datasets.Dataset`, which is recognised without importing it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
+from beliefscope.corpus.files.class_labels import class_names, with_class_names
 from beliefscope.errors import InputError
 
 
@@ -17,7 +19,13 @@ def as_frame(value: object) -> pd.DataFrame | None:
         )
     if not _is_dataset(value):
         return None
-    return value.to_pandas()
+    dataset: Any = value
+    frame = dataset.to_pandas()
+    for column, feature in (dataset.features or {}).items():
+        if names := class_names(feature):
+            named = with_class_names(frame[column], names, f"The column {column!r}")
+            frame[column] = pd.Series(named, index=frame.index, dtype=object)
+    return frame
 
 
 def _is_dataset(value: object) -> bool:

@@ -12,8 +12,9 @@ from typing import Any
 
 import pandas as pd
 
+from beliefscope.corpus.files.cells import BrokenCell, Table
 from beliefscope.corpus.files.labels import meanings, spelling
-from beliefscope.corpus.files.tables import BrokenCell, Table, parse_table
+from beliefscope.corpus.files.tables import parse_table
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import OwnFile
 

@@ -128,6 +128,14 @@ def _after_thinking(reply: str) -> str:
     return "" if answer.startswith("<think>") else answer
 
 
+def _text_of(content: Any) -> str:
+    """The content is text, or a list of parts. Parts of other types hold reasoning or a refusal."""
+    if not isinstance(content, list):
+        return str(content or "")
+    parts = [{"text": part} if isinstance(part, str) else part for part in content]
+    return "".join(part["text"] for part in parts if part.get("type", "text") in ("text", "output_text"))
+
+
 def _ask(url: str, request: dict[str, Any], endpoint: NegationEndpoint) -> str:
     key = os.environ.get(endpoint.key_variable, "").strip()
     headers = {"Authorization": f"Bearer {key}"} if key else {}
@@ -148,7 +156,7 @@ def _ask(url: str, request: dict[str, Any], endpoint: NegationEndpoint) -> str:
             try:
                 choice = response.json()["choices"][0]
                 was_cut_off = choice.get("finish_reason") == "length"
-                return "" if was_cut_off else str(choice["message"]["content"] or "")
+                return "" if was_cut_off else _text_of(choice["message"]["content"])
             except (ValueError, LookupError, TypeError, AttributeError):
                 cause = "the answer is not a chat completion"
         elif response.status_code in (400, 422) and "temperature" in response.text and is_greedy:
