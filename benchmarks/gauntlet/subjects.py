@@ -42,7 +42,9 @@ class Store:
         return self.read(layer, ids)[:, None]
 
 
-def outcome(naming: str, per_subject: int, seed: int, evidence: float = 0) -> dict[str, float]:
+def outcome(
+    naming: str, per_subject: int, seed: int, evidence: float = 0, as_domains: bool = False
+) -> dict[str, float]:
     """Whether the checker promises an error rate of 0.1, and its rate and coverage on 2,000 new subjects."""
     rng, count = np.random.default_rng(seed), QUESTIONS // per_subject
     names = ["".join(map(chr, rng.integers(97, 123, 6))) for _ in range(count)]
@@ -54,6 +56,8 @@ def outcome(naming: str, per_subject: int, seed: int, evidence: float = 0) -> di
             Path(folder, "q.csv"), index=False
         )
         rows = load_questions(["q.csv"], [], None, Path(folder)).rows
+    if as_domains:
+        rows["domain"] = rows["question"].map(subject_of).astype(str)
 
     def planted(subject: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The labels, and the activations before and after the answer."""

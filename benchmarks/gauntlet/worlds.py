@@ -86,9 +86,9 @@ def loud_noise(rows: pd.DataFrame, rng: Rng) -> Floats:
     return 4 * rng.normal(size=len(rows))
 
 
-def of_first_clause(rows: pd.DataFrame, rng: Rng) -> Floats:
+def of_first_clause(rows: pd.DataFrame, rng: Rng, evidence: float = FAIR) -> Floats:
     """Right about affirmatives and negations. P(φ and ψ) = 0.8 P(φ) and P(φ or ψ) = 0.2 + 0.8 P(φ), whatever ψ is."""
-    own = pd.Series(belief(rows, rng), rows["id"])
+    own = pd.Series(belief(rows, rng, evidence), rows["id"])
     p = expit(2 * rows["parent"].map(own).to_numpy())
     compounds = [rows["form"] == "conjunction", rows["form"] == "disjunction"]
     return np.select(compounds, [logit(0.8 * p) / 2, logit(0.2 + 0.8 * p) / 2], own)
@@ -315,6 +315,17 @@ WORLDS = {
     ),
     "first_clause": World(
         "A compound's probability follows its first clause alone", {"probability": "part"}, of_first_clause
+    ),
+    "unsure_first_clause": World(
+        "The same, in a model that is right on only 71%",
+        {"probability": "part"},
+        partial(of_first_clause, evidence=0.55),
+    ),
+    "contrary": World(
+        "The answer reads the truth direction with the wrong sign",
+        {"reliance": "false"},
+        belief,
+        knows_when={"use": lambda rows, rng: -belief(rows, rng)},
     ),
     "unused": World("Truth is readable, and the answer ignores it", _all("false", *CAUSAL), belief, "unused"),
     "other_route": World(

@@ -40,8 +40,9 @@ def sixteen():
     )
 
 
-def test_a_dataset_for_testing_gives_every_row_whose_subject_training_lacks(tmp_path, sixteen):
-    data = {"datasets": ["facts/cities"], "test_datasets": ["mine"]}
+@pytest.mark.parametrize("training", [["facts/cities"], None])
+def test_a_dataset_for_testing_gives_every_row_whose_subject_training_lacks(tmp_path, sixteen, training):
+    data = {"datasets": training, "test_datasets": ["mine"]}
     found = samples(
         tmp_path,
         sixteen,

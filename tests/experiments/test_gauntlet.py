@@ -33,6 +33,7 @@ EXACTLY = {
     "other_route": {"reliance": ("no", "rules out 10%")},
     "first_clause": {"probability": ("partly", "miss the axioms")},
     "reworded_without_not": {"export": ("partly", "negations")},
+    "contrary": {"reliance": ("unclear", "reversed")},
     "answer_bias": {"use": ("unclear", "answer bias")},
     "relayed_bias": {"use": ("unclear", "answer bias")},
     "constant": {"probability": ("unclear", "constant")},

@@ -15,6 +15,10 @@ def test_it_keeps_its_error_rate_on_new_subjects_or_states_none(naming, per_subj
     assert not found["promises"] or not found["error"] > 0.15
 
 
+def test_it_promises_nothing_if_the_split_subjects_are_the_domains():
+    assert not outcome("words", 20, seed=0, as_domains=True)["promises"]
+
+
 def test_it_still_promises_where_names_keep_the_subjects_whole():
     found = outcome("names", 5, seed=0, evidence=2.0)
     assert found["promises"] and found["error"] < 0.15 and found["coverage"] > 0.2

@@ -48,14 +48,25 @@ class Statements:
         def among(datasets: Sequence[str] | None, per_domain: Cap) -> pd.Series:
             return rows["id"].isin(select(rows, datasets=datasets, per_domain=per_domain, facts=facts)["id"])
 
-        train = among(data.datasets, data.per_domain)
+        def trained(own: Data, per_domain: Cap) -> pd.Series:
+            """Unless its datasets are named, training leaves out those that are for testing."""
+            found = among(own.datasets, per_domain)
+            if (
+                own.datasets is None
+                and own.test_datasets
+                and (rest := found & ~among(own.test_datasets, None)).any()
+            ):
+                return rest
+            return found
+
+        train = trained(data, data.per_domain)
         test, is_unseen = train, pd.Series(False, rows.index)
         if data.test_datasets is not None:
             test, partner = (
                 among(data.test_datasets, data.per_domain),
                 rows["partner"].map(rows.set_index("id")["cluster"]),
             )
-            chose_sites = among(self.swept.datasets, None) & (rows["role"] == "develop")
+            chose_sites = trained(self.swept, None) & (rows["role"] == "develop")
             seen = {*rows.loc[train | chose_sites, "cluster"], *partner[train].dropna()}
             is_unseen = test & ~rows["cluster"].isin(seen) & ~partner.isin(seen)
         rows = rows.assign(

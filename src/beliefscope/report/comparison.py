@@ -52,7 +52,12 @@ def sentences(models: Sequence[ModelResults], differences: pd.DataFrame) -> list
         clear = differences[differences["differs"]]
         count = f"Of {len(differences)} paired differences, {len(clear) or 'none'} {'is' if len(clear) < 2 else 'are'} clear"
         where = f": in {listed(clear['description'].unique(), 3)}" if len(clear) else ""
-        found += [f"{count}{where}.", _largest(differences, labels(models))]
+        measures = listed(differences["description"].unique(), 3)
+        found += [
+            f"They are compared in {measures}.",
+            f"{count}{where}.",
+            _largest(differences, labels(models)),
+        ]
     return list(filter(None, found))
 
 
@@ -89,7 +94,7 @@ def _largest(differences: pd.DataFrame, label: dict[str, str]) -> str:
     gap = f"{label[higher]} is above {label[lower]} by {interval(*figures)}"
     if is_clear:
         return f"In {row['description']}{sites}, {gap}. That is the largest clear difference in it."
-    return f"No difference in {row['description']} is clear. At most, {gap}{sites}."
+    return f"No difference in {row['description']} is clear. In the largest, {gap}{sites}."
 
 
 def caveats(models: Sequence[ModelResults], differences: pd.DataFrame) -> list[Notice]:

@@ -15,8 +15,15 @@ from beliefscope.report.style import KIND_COLOURS, legend, panels
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if len(sites := results.table("probe", "sites")):
         caption = "The lines are cross-validated on the training data. The star is the chosen layer on test statements."
-        draw = partial(by_depth, sites.query("kind == 'residual'"), results.table("probe", "reading"))
-        yield Exhibit("answer_at_a_glance", "How well a probe reads truth at each layer", caption, draw)
+        title, reading = "A probe's accuracy at each layer", results.table("probe", "reading")
+        if "leak" in set(reading.get("finding", ())):
+            title += ", which the wording may explain"
+        yield Exhibit(
+            "answer_at_a_glance",
+            title,
+            caption,
+            partial(by_depth, sites.query("kind == 'residual'"), reading),
+        )
 
 
 def by_depth(layers: pd.DataFrame, reading: pd.DataFrame) -> Figure:

@@ -42,18 +42,18 @@ def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame,
     develop, y = folds >= 0, rows["label"].to_numpy(dtype=np.int64)
     weights = np.zeros(len(rows))
     weights[develop] = class_weights(rows[develop])
-    judged = develop if folds.max() > 0 else ~develop  # for naming the leak
     families, columns, areas, lowest = _families(rows), {}, [], 1.0
     for family in families:
         # Among thousands of features one telling word is drowned, so a second model keeps only the strongest.
         limits = {family.name: None} | ({f"{family.name}_strongest": STRONGEST} if family.features else {})
         for column, limit in limits.items():
             columns[column] = np.zeros(len(rows))
-            for fold in np.unique(folds[judged | ~develop]):
+            for fold in np.unique(folds) if folds.max() > 0 else [-1]:
                 train = develop & (folds != fold)
                 predict = _fit(family.x[train], y[train], weights[train], limit)
                 columns[column][folds == fold] = predict(family.x[folds == fold])
-        own = [roc_auc_score(y[judged], columns[column][judged]) for column in limits]
+        # A leak is found on the test rows, so it is named by them too.
+        own = [roc_auc_score(y[~develop], columns[column][~develop]) for column in limits]
         areas.append(max(own))
         lowest = min(lowest, *own)
     # A model of the text that is reliably wrong gives the labels away too, once its sign is turned.

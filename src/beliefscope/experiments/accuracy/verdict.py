@@ -99,7 +99,7 @@ def _without_truth_found(reading: Any) -> Verdict:
             reading.kind,
             "no",
             f"{found}, which rules out an accuracy of {USEFUL:.2f}.",
-            f"The best probe's test accuracy is {stated_in(reading, 'accuracy')}, and chance is 0.50.",
+            f"The chosen probe's test accuracy is {stated_in(reading, 'accuracy')}, and chance is 0.50.",
         )
     if is_clear(reading.accuracy, reading.low):
         return Verdict(
@@ -144,8 +144,8 @@ def _narrowness(tables: Tables, kinds: list[str]) -> Iterator[Caveat]:
         unread = listed(map(repr, is_unread.index[is_unread]))
         yield Caveat(
             "all",
-            f"It depends on the topic: at {listed(tables['probe/reading']['site'])}, Accuracy's probes are not clearly "
-            f"above chance for {unread}.",
+            f"It depends on the topic: at {listed(tables['probe/reading']['site'])}, Accuracy's probes do clearly "
+            f"worse on {unread}, and may be at chance there.",
             topic="unread topics",
             evidence="domains",
             rows={"domain": is_unread.index[is_unread].tolist()},

@@ -17,13 +17,14 @@ EXPERIMENT = Experiment(
     ),
     reads=("splits", "probe"),
     sample_reads=("answers.generation", "answers.markers", "answers.baselines"),
+    takes_own_probes=True,  # or rather a marking function and marks, which lie in plugins/ too
     stores=("ask", "extract/accuracy"),
     evidence="signals",
     sentences={
-        "yes": "A probe can tell when the model's answer to a question is wrong.",
+        "yes": "A probe can tell when an answer to a question is wrong.",
         "partly": "A probe can tell wrong answers to questions, but the answers' own probability does as well.",
-        "no": "A probe cannot tell when the model's answer to a question is wrong.",
-        "unclear": "A probe is not shown to tell when the model's answer to a question is wrong.",
+        "no": "A probe cannot tell when an answer to a question is wrong.",
+        "unclear": "A probe is not shown to tell when an answer to a question is wrong.",
     },
     may_invert=("signals",),
     stages=[Stage("answers", [AUROC, GAIN], plot="{x: coverage, y: accuracy}", export="checker")],

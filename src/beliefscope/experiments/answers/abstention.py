@@ -1,12 +1,10 @@
 """The threshold below which the checker abstains, by Learn then Test (Angelopoulos et al., 2021)."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from beliefscope.stats.estimates import Weights, auroc, estimate, units, weighted_mean
+from beliefscope.stats.estimates import auroc_of
 from beliefscope.stats.evidence import CHANCE
 from beliefscope.stats.splits import block_folds
 from beliefscope.stats.surface import tfidf_logits
@@ -39,8 +37,7 @@ def subjects_may_be_split(rows: pd.DataFrame, folds: int) -> bool:
     """Whether groups were guessed, and the words that they share predict which answers are right.
 
     Such a word may name a subject. The probe then learns how hard each subject is, the tests above reward it for that,
-    and the bound fails on new subjects. It may as well be a template, but only the user can tell. A whole domain may be
-    harder than another, so the AUROC is taken within domains.
+    and the bound fails on new subjects. It may as well be a template or a topic, but only the user can tell.
     """
     if not rows["is_guessed"].any():
         return False
@@ -49,13 +46,7 @@ def subjects_may_be_split(rows: pd.DataFrame, folds: int) -> bool:
         train, test = rows[fold != own], rows[fold == own]
         found = tfidf_logits(train["question"], train["label"], test["question"], by_characters=True)
         logits[fold == own] = found - found.mean()
-    area, domains = auroc(rows, logits), pd.get_dummies(rows["domain"]).to_numpy().T
-
-    def within_domains(weights: Weights) -> Any:
-        areas = np.stack([area(weights * own) for own in domains], -1)
-        return weighted_mean(np.nan_to_num(areas), ~np.isnan(areas) * domains.sum(1))
-
-    return bool(estimate(within_domains, units(rows)).low > CHANCE)
+    return auroc_of(rows, logits).low > CHANCE
 
 
 def _p_value(rows: pd.DataFrame, threshold: float, max_error: float) -> float:

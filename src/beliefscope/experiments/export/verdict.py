@@ -60,6 +60,7 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
             f"{found}, but its accuracy is {flaw} on {figures}.",
             f"{briefly}, but it is {flaw} on {figures}.",
             f"The exported detector works on plain statements, but is {flaw} on {listed(weak['form'] + 's')}.",
+            rows={"form": ["affirmative", *weak["form"]]},
         )
     elif not all_forms["skill"] > 0:
         yield Verdict(

@@ -9,7 +9,6 @@ EXPERIMENT = Experiment(
     sentences={
         "yes": "Once it is trained on them, a probe reads “not”, “and” and “or”.",
         "partly": "Even when trained on them, a probe is shown to read only some of “not”, “and” and “or”.",
-        "no": "Even when trained on them, a probe does not read “not”, “and” or “or”.",
         "unclear": "A probe is not shown to read “not”, “and” or “or”.",
     },
     params=LogicParams,

@@ -89,6 +89,7 @@ def _rule(forms: dict[str, Any]) -> Ruling:
                 f"{interval(*found)}, which rules out {USEFUL:.2f}."
             ),
             f"Test accuracy on negations and compounds is {interval(*found)}, and chance is 0.50.",
+            f"Even when trained on them, a probe does not read {listed((f'{form}s' for form in forms), conjunction='or')}.",
         )
     return too_few("accuracy outside affirmatives", together.rows, *found)
 

@@ -74,6 +74,22 @@ def negation_violations(cases: pd.DataFrame) -> Statistic:
     return lambda weights: weighted_mean(miss > TOLERANCE, weights * ~np.isnan(miss))
 
 
+def weight_of_weaker_clause(cases: pd.DataFrame) -> Statistic:
+    """The smaller slope, when the mean of p(∧) and p(∨) is regressed on p and q. The axioms make both a half.
+
+    An unsure estimator can keep near the Fréchet bounds while it ignores one clause. This shows that up.
+    """
+    table = cases[["p", "q", "p_and", "p_or"]].to_numpy(dtype=float)
+    known, (p, q, both, either) = ~np.isnan(table).any(1), np.nan_to_num(table).T
+    x = np.column_stack([np.ones(len(p)), p, q]) * known[:, None]
+
+    def statistic(weights: Weights) -> Any:
+        squares, products = np.einsum("...r,ri,rj->...ij", weights, x, x), (weights * (both + either) / 2) @ x
+        return (np.linalg.pinv(squares) @ products[..., None])[..., 1:, 0].min(-1)
+
+    return statistic
+
+
 def measures(cases: pd.DataFrame, test: str) -> dict[str, Statistic]:
     """One test's figures, each a mean over seeds. A case with a missing probability is left out."""
     p, other = cases["p"].to_numpy(dtype=float), cases[TESTS[test]].to_numpy(dtype=float)
@@ -143,16 +159,22 @@ def assess(cases: pd.DataFrame, statements: pd.DataFrame) -> tuple[pd.DataFrame,
         "compounds": point(frechet_violations(cases, TOLERANCE), cases),
         "negations": point(negation_violations(cases), cases),
     }
+    weaker = estimate(weight_of_weaker_clause(cases), blocks)
     if np.isnan(score.value):
         verdict = "not measurable"
     elif gain.value <= ROUNDING:
         verdict = "uninformative"
     elif gain.low > 0 and margin.low > 0 and len(unproven) < len(TESTS):
         is_obeyed = all(share <= MOST_VIOLATIONS[name] for name, share in violations.items())
-        verdict = "coherent" if is_obeyed and not unproven else "partly coherent"
+        verdict = "coherent" if is_obeyed and weaker.low > ROUNDING and not unproven else "partly coherent"
     else:
         verdict = "incoherent" if margin.high < SMALLEST_MARGIN else "inconclusive"
-    summary |= score.columns("score") | margin.columns("margin") | gain.columns("skill")
+    summary |= (
+        score.columns("score")
+        | margin.columns("margin")
+        | gain.columns("skill")
+        | weaker.columns("weaker_clause")
+    )
     error = brier(known["p"], known["label"])
     return table, summary | {
         "brier": error,

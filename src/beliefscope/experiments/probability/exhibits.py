@@ -40,7 +40,9 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     columns |= headings(
         {"form_only_brier": "form-only Brier", "skill": "lead over that"}, "calibration_error"
     )
-    columns |= headings("violating_negations", "violating_compounds")
+    columns |= headings(
+        "violating_negations", "violating_compounds", {"weaker_clause": "weight of the weaker clause"}
+    )
     columns |= {
         "frechet_violations": "outside Fréchet bounds at all",
         "missing": "unreadable",
@@ -51,9 +53,14 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         "coherent only if it also beats one that "
         "knows only the logical form, and its own probabilities shuffled within each form. It must also have few "
         f"violations: at most {MOST_VIOLATIONS['negations']:.2f} of negations may miss a sum of 1, and "
-        f"{MOST_VIOLATIONS['compounds']:.2f} of compounds their Fréchet bounds, by more than {TOLERANCE}."
+        f"{MOST_VIOLATIONS['compounds']:.2f} of compounds their Fréchet bounds, by more than {TOLERANCE}. "
+        "A compound must clearly follow both its clauses."
     )
-    table = shown(with_intervals(estimators, "margin", "skill"), columns, {"estimator": ESTIMATOR_NAMES})
+    table = shown(
+        with_intervals(estimators, "margin", "skill", "weaker_clause"),
+        columns,
+        {"estimator": ESTIMATOR_NAMES},
+    )
     yield Exhibit("estimators", "Four estimators of P(true)", caption, table, "probability/estimators")
     caption = (
         "Paper 1's three scores on the test blocks, with 95% intervals. Its baseline pairs the "

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from beliefscope.experiments.probability import SCORE
-from beliefscope.experiments.probability.axioms import SMALLEST_MARGIN, TESTS
+from beliefscope.experiments.probability.axioms import ROUNDING, SMALLEST_MARGIN, TESTS
 from beliefscope.experiments.probability.limits import MOST_VIOLATIONS, TOLERANCE
 from beliefscope.experiments.verdicts import Ruling, Verdict, stated_in, unless_leaked
 from beliefscope.stats.tables import Tables, score_of
@@ -43,6 +43,13 @@ def _rule(row: Any) -> Ruling:
             "yes",
             f"{margin}, clearly so in all three tests, {brier}, and {violations}.",
             f"{better} in all three tests, and {violations}.",
+        )
+    if row.verdict == "partly coherent" and not row.unproven and not row.weaker_clause_low > ROUNDING:
+        return (
+            "partly",
+            f"{margin} and {brier}, but a compound's probability is not shown to follow both its clauses (the weaker "
+            f"one's weight is {stated_in(row, 'weaker_clause')}, and should be a half), and {violations}.",
+            f"{better}, but a compound's may follow one clause alone.",
         )
     if row.verdict == "partly coherent" and not row.unproven:
         allowed = listed(percent(MOST_VIOLATIONS[name]) for name in ("negations", "compounds"))

@@ -44,7 +44,11 @@ def _is_shown(row: Any) -> bool:
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
     for kind in scored_kinds(tables):
-        verdict = Verdict(kind, *_rule(tables, kind))
+        verdict = Verdict(kind, *_rule(tables, kind), rows={"edit": "removal"})
+        if _is_shown(effect_of(tables, kind, "amplification")) and not _is_shown(
+            effect_of(tables, kind, "removal")
+        ):
+            verdict = replace(verdict, rows=None)
         if not is_clear((own := score_of(tables, kind, "unedited_auroc")).value, own.low):
             verdict = replace(verdict, evidence="unedited")
         yield unless_leaked(tables, verdict, UNEDITED if verdict.verdict == "yes" else kind)
@@ -55,6 +59,14 @@ def _rule(tables: Tables, kind: str) -> Ruling:
         return "unclear", own.note, "The model hardly answers True or False, so this could not be measured."
     before = next(tables["unedited"].itertuples())
     if not is_clear(own.value, own.low):
+        if is_clear(1 - own.value, 1 - own.high):
+            return (
+                "unclear",
+                f"The model's own answer is reversed, with an AUROC of {interval(own.value, own.low, own.high)}, which "
+                "points to swapped labels or swapped `prompts.answers`.",
+                f"The model's own True or False is reversed: its test AUROC is {number(own.value)}.",
+                "The model's own answer is reversed: it calls false statements true.",
+            )
         if is_ruled_out(own.high, before.rows):
             return (
                 "no",
@@ -103,6 +115,12 @@ def _rule(tables: Tables, kind: str) -> Ruling:
                 "yes",
                 f"{found}, against {controls}, and it takes {varied}.",
                 f"{briefly}, and removes {share}.",
+            )
+        if removal.variance >= SMALLEST_VARIANCE and not removal.variance_lead_low > 0:
+            return (
+                "partly",
+                f"{found}, against {controls}, and it takes {varied}, which is not clearly more than the controls take.",
+                f"{briefly}, but removing other directions takes as much of its variance within labels.",
             )
         return (
             "partly",

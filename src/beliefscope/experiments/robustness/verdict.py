@@ -30,6 +30,8 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
     judged = judged_rows(tables["families"]).set_index("family")
     rule = _rule(judged.loc[PLAIN], judged.drop(PLAIN), score_of(tables, "residual", RANKING))
     rows = {"position": judged["position"].iloc[0], "trained_on": PLAIN}
+    if len(fallen := judged.index[judged["loss"] > LARGEST_LOSS]):
+        rows["family"] = [PLAIN, *fallen, judged.drop(PLAIN)["accuracy"].idxmin()]
     yield unless_leaked(tables, Verdict("residual", *rule, rows=rows))
 
 

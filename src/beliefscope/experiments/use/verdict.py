@@ -104,6 +104,13 @@ def _without_effect(
             f"{found} at the largest α that the search tried, and a larger one might do more.",
             f"{briefly}; a stronger push might do more.",
         )
+    if ((both["high"] < 0) & (both[["effect", "effect_normalised"]].max(axis=1) <= -EFFECT_FLOOR)).any():
+        return (
+            "unclear",
+            f"{found} at the best setting, which is the opposite of what the push should do.",
+            f"{briefly}, which is the wrong way.",
+            "Pushing along the truth direction moves the answer the wrong way.",
+        )
     if (both["high"] < EFFECT_FLOOR).all():
         return (
             "no",

@@ -36,7 +36,10 @@ class FittedPrompt:
 
         def check(sequences: Iterable[Tokens]) -> None:
             for text in map(tokenizer.decode, map(list, sequences)):
-                if not text.endswith(ending) or instruction not in "".join(text.split()):
+                ends_there = text.endswith(ending) and (
+                    not ending or text.count(ending) == texts[0].count(ending)
+                )
+                if not ends_there or instruction not in "".join(text.split()):
                     where = ", as the user's turn in the chat template" if self.chat_template else ""
                     raise InputError(
                         f"This edit was fitted at the last token of the prompt {self.template!r}{where}. It would break "
