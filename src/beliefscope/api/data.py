@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from beliefscope.corpus.files.copying import copy_notes, is_read_whole, json_lines
+from beliefscope.corpus.files.frames import as_frame
 from beliefscope.corpus.files.questions import parse_questions
 from beliefscope.corpus.files.statements import Reading, parse_statements
 from beliefscope.corpus.files.tables import locate, read_bytes
@@ -36,7 +37,7 @@ class OwnData:
 def read_data(
     data: Any,
     columns: Mapping[str, str] | None,
-    labels: Mapping[Any, int] | None,
+    labels: Mapping[Any, int | str] | None,
     root: Path | None,
     kind: type[OwnFile] = DatasetFile,
     frame_name: str = "DataFrame",
@@ -52,9 +53,9 @@ def read_data(
     entries = ["facts"] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     found: list[str | OwnData] = []
     for place, entry in enumerate(entries, 1):
-        if isinstance(entry, pd.DataFrame):
+        if (frame := as_frame(entry)) is not None:
             name = frame_name if len(entries) == 1 else f"{frame_name} {place}"
-            found.append(_from_frame(entry, described({"path": name, "encoding": "utf-8", **options})))
+            found.append(_from_frame(frame, described({"path": name, "encoding": "utf-8", **options})))
         elif isinstance(entry, Mapping):
             given = {
                 key: str(value) if isinstance(value, PathLike) else value for key, value in entry.items()
@@ -66,7 +67,8 @@ def read_data(
             found.append(entry)
         else:
             raise InputError(
-                f"data holds a {type(entry).__name__}; allowed: DataFrames, files and names of datasets."
+                f"data holds a {type(entry).__name__}; allowed: DataFrames, Hugging Face Datasets, "
+                "files and names of datasets."
             )
     if options and not any(isinstance(entry, OwnData) for entry in found):
         raise InputError(
@@ -148,7 +150,7 @@ def _from_frame(frame: pd.DataFrame, file: OwnFile) -> OwnData:
         content = frame.to_json(
             orient="records", force_ascii=False, default_handler=str, date_format="iso", indent=1
         ).encode()
-    except (ValueError, OverflowError) as error:
+    except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"Cannot use the {file.path}: {error}") from None
     return _parsed(file, Path("/dataframe"), content)
 

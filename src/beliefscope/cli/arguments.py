@@ -180,16 +180,16 @@ def _file_options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=HEADER",
-        help="the file's header for statement, label, domain, group, negation, context, paraphrase or translation; "
-        "in a file of questions, for question, right_answers, answer, label, domain or group; "
-        "NAME= ignores that column (repeatable)",
+        help="the file's header for statement, label, domain, group, negation, context, messages, "
+        "paraphrase or translation; in a file of questions, for question, choices, right_answers, aliases, answer, "
+        "label, domain or group; NAME= ignores that column (repeatable)",
     )
     parser.add_argument(
         "--label",
         action="append",
         default=[],
-        metavar="TEXT=0|1",
-        help="the meaning of a label, in place of the usual spellings (repeatable)",
+        metavar="TEXT=0|1|skip",
+        help="the meaning of a label, in place of the usual spellings; skip leaves its rows out (repeatable)",
     )
     parser.add_argument("--sheet", help="the worksheet of an xlsx file")
-    parser.add_argument("--encoding", help="for text that is not Unicode or Windows-1252")
+    parser.add_argument("--encoding", help="for text that is not Unicode, such as cp1250 (default: guessed)")

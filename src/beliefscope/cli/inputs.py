@@ -1,23 +1,45 @@
 """The file that a command's arguments name and describe."""
 
 import argparse
+import difflib
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, get_args
 
+from beliefscope.cli.output import print_warnings
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import Column, DatasetFile, QuestionColumn, QuestionFile
 
-FILE_NAME = re.compile(r".*\.(csv|tsv|txt|md|jsonl?|ndjson|parquet|xlsx?)|\S+\.[a-z]\w*", re.IGNORECASE)
+_SUFFIX = re.compile(r".*\.(csv|tsv|txt|md|jsonl?|ndjson|parquet|xlsx?)", re.IGNORECASE)
+_MEANINGS = {"0": 0, "1": 1, "skip": "skip"}
 
 
 def only_file(inputs: Sequence[str], what: str) -> str | None:
     """The file, if the arguments name one. A misspelt file's name must not be taken for text."""
-    files = [text for text in inputs if os.path.exists(text) or FILE_NAME.fullmatch(text)]  # noqa: PTH110
+    files = [text for text in inputs if _names_a_file(text)]
+    if not files:
+        print_warnings(
+            f"There is no file {text!r}, so it was read as text."
+            for text in inputs
+            if _SUFFIX.fullmatch(text)
+        )
     if files and len(inputs) > 1:
         raise InputError(f"{files[0]} looks like a file. Give one file, or only {what}.")
     return files[0] if files else None
+
+
+def _names_a_file(text: str) -> bool:
+    """Three or more words that end as a file's name does are a sentence, unless they open a path or resemble a file."""
+    if os.path.exists(text) or re.fullmatch(r"\S+\.[a-z]\w*", text, re.IGNORECASE):  # noqa: PTH110
+        return True
+    if not _SUFFIX.fullmatch(text):
+        return False
+    words = text.split()
+    opens_a_path = re.search(r"[/\\]", words[0]) or ("/" in text and os.path.isdir(text.partition("/")[0]))  # noqa: PTH112
+    nearby = [path.name for path in Path().glob("*")]
+    return len(words) < 3 or bool(opens_a_path or difflib.get_close_matches(text, nearby, cutoff=0.85))
 
 
 def dataset_file(path: str, args: argparse.Namespace) -> DatasetFile:
@@ -38,10 +60,12 @@ def _file_options(path: str, args: argparse.Namespace, allowed: Sequence[str]) -
             raise InputError(f"--column {option}: write NAME=HEADER, with NAME one of {', '.join(allowed)}.")
         columns[name] = header.strip() or None
     for option in args.label:
-        text, _, meaning = option.rpartition("=")
-        if not text or meaning not in ("0", "1"):
-            raise InputError(f"--label {option}: write TEXT=1 for true or TEXT=0 for false.")
-        labels[text] = int(meaning)
+        text, equals, meaning = option.rpartition("=")
+        if meaning not in _MEANINGS or not (text or (equals and meaning == "skip")):
+            raise InputError(
+                f"--label {option}: write TEXT=1 for true, TEXT=0 for false, or TEXT=skip to leave its rows out."
+            )
+        labels[text] = _MEANINGS[meaning]
     options = {
         name: value for name in ("sheet", "encoding") if (value := (getattr(args, name) or "").strip())
     }

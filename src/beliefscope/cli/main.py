@@ -1,6 +1,7 @@
 """The `beliefscope` command."""
 
 import argparse
+import errno
 import importlib
 import os
 import sys
@@ -18,7 +19,7 @@ _COMMANDS = {
     "init": "Make a git and DVC workspace in which `dvc repro` runs the audit, or bring one up to date.",
     "profile": "Replace params.yaml with a ready-made profile.",
     "plan": "Say what a run would compute, what is cached, and the time, memory and disk that it needs.",
-    "read": "Print what is understood of a file of statements or of questions, as CSV.",
+    "read": "Print what is understood of a file of statements, conversations or questions, as CSV.",
     "augment": "Print statements with their negations, compounds and prefixes, as CSV.",
     "score": "Give statements a calibrated probability of being true, as CSV.",
     "ask": "Answer questions, each with a calibrated probability of being right and whether to abstain, as CSV.",
@@ -45,9 +46,27 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader, such as `head`, has had enough.
+        _discard_output()
         return 141
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
+        print(
+            f"error: Cannot write {error.filename or 'the output'}: {error.strerror}. What was written is incomplete. "
+            "Free some space or write elsewhere, and run the command again.",
+            file=sys.stderr,
+        )
+        return 2
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _discard_output() -> None:
+    """Otherwise Python would complain again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

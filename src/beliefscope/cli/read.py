@@ -7,7 +7,8 @@ import pandas as pd
 
 from beliefscope.cli.inputs import dataset_file, question_file
 from beliefscope.cli.output import print_csv, print_warnings
-from beliefscope.corpus.files.statements import read_statements
+from beliefscope.corpus.files.statements import statement_reader, statements_in
+from beliefscope.corpus.files.tables import read_file
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import SplitParams
 
@@ -30,7 +31,17 @@ def _print_questions(args: argparse.Namespace) -> None:
 
 def _print_statements(args: argparse.Namespace) -> None:
     file = dataset_file(args.file, args)
-    reading = read_statements(file)  # first, so that a bad file is refused before the lexicons load
+    reader = statement_reader(
+        read_file(file), file
+    )  # first, so that a bad file is refused before the lexicons load
+    is_only_for_scoring = reader.main == "messages" and not reader.has("label")
+    reading = statements_in(reader, need_labels=not is_only_for_scoring)
+    if is_only_for_scoring:
+        print_warnings(
+            [*reading.notes, f"{file.path} has no `label` column, so it can be scored but not audited."]
+        )
+        print_csv(reading.rows)
+        return
 
     from beliefscope.corpus.english.negation import negate
     from beliefscope.corpus.splits import block_of, block_roles, split_notes

@@ -12,8 +12,12 @@ Cap = Count | Literal["auto"] | None
 FACTS_PER_DOMAIN = 120  # under augment.per_domain: auto
 LIKELY = "geometry_of_truth/likely"  # likely and unlikely text, not true and false statements
 POOLED = "geometry_of_truth/pooled"  # the sample of paper 1's released Accuracy run
-Column = Literal["statement", "label", "domain", "group", "negation", "context", "paraphrase", "translation"]
-QuestionColumn = Literal["question", "right_answers", "answer", "label", "domain", "group"]
+Column = Literal[
+    "statement", "label", "domain", "group", "negation", "context", "messages", "paraphrase", "translation"
+]
+QuestionColumn = Literal[
+    "question", "choices", "right_answers", "aliases", "answer", "label", "domain", "group"
+]
 
 # The names of the columns that hold a user's own rewrites of each statement, such as translation_de.
 REWRITE_COLUMN = re.compile(r"(paraphrase|translation)(_\w+)?")
@@ -48,10 +52,11 @@ class OwnFile(Section):
     # The file's header for each of our columns, such as {statement: claim}. Null ignores a column of that name.
     columns: dict[Any, Text | None] = Field(default={})
     # The meaning of the file's labels, such as {supported: 1, refuted: 0}. Replaces the usual spellings.
-    labels: dict[str | bool | int, bool | Literal[0, 1]] = Field(default={})
+    # Rows whose label is mapped to skip, as in {unverified: skip}, are left out and counted.
+    labels: dict[str | bool | int, bool | Literal[0, 1, "skip"]] = Field(default={})
     # The worksheet of an xlsx file, where several hold statements.
     sheet: Text | None = None
-    # The encoding of a text file that is not Unicode or Windows-1252, such as cp1251.
+    # The encoding of a text file that is not Unicode, such as cp1250; by default it is guessed.
     encoding: Text | None = None
 
 

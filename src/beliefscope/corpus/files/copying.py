@@ -15,8 +15,11 @@ def is_read_whole(reading: Reading) -> bool:
 
 
 def json_lines(reading: Reading) -> bytes:
-    """Each record is on the line with its row's number, so messages and the review still point into the original."""
-    header, numbers = reading.table.header, set(reading.row_numbers)
+    """Each record is on the line with its row's number, so messages and the review still point into the original.
+
+    Skipped rows are copied too, so that the run counts them, and another mapping of the labels can bring them back.
+    """
+    header, numbers = reading.table.header, {*reading.row_numbers, *reading.skipped_rows}
     lines, line = [], 1
     for number, cells in reading.table.rows:
         if number in numbers:

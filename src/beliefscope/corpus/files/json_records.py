@@ -37,7 +37,9 @@ def json_table(text: str, source: str, score: HeaderScore) -> Table:
         values.append((line, value))
         check_rows(len(values), source)
         line += text.count("\n", gap.end(), start)
-    records = list(enumerate(_records(values[0][1], source, score), 1)) if len(values) == 1 else values
+    records = values
+    if len(values) == 1 and (held := _records(values[0][1], source, score)) != [values[0][1]]:
+        records = list(enumerate(held, 1))
     check_rows(len(records), source)
     # A conversation may be saved as a bare list of its messages.
     records = [

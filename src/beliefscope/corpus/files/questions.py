@@ -1,91 +1,201 @@
-"""A user's file of questions, checked row by row."""
+"""A user's file of questions, checked row by row.
 
-import ast
-import datetime
+A column called `answer` holds the right answer in most public sets, and a model's answer in most people's results.
+Taking one for the other would spoil every mark, so a file that leaves it in doubt is refused.
+"""
+
 import re
+from collections.abc import Set
+from dataclasses import replace
 from functools import partial
+from string import ascii_uppercase as LETTERS
 from typing import Any, get_args
 
+import pandas as pd
+
+from beliefscope.corpus.files.answer_cells import are_collections, collection, right_answers, text_cell
+from beliefscope.corpus.files.choices import as_letters, option_named, parse_choices, with_options
 from beliefscope.corpus.files.labels import meanings, spelling
-from beliefscope.corpus.files.records import (
-    Reading,
-    Record,
-    RecordReader,
-    RowError,
-    cell_text,
-    header_key,
-    is_blank,
-    not_text,
-)
+from beliefscope.corpus.files.records import Reading, Record, RecordReader, RowError, header_key
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import QuestionColumn, QuestionFile
 
-OTHER_HEADERS = {"correct": "label"} | dict.fromkeys(
-    ("answers", "right answer", "correct answer", "correct answers"), "right_answers"
+_PLAINLY_RIGHT = ("right answers", "right answer", "correct answers", "correct answer")
+_ALIASES = ("aliases", "answer aliases", "alias", "answer alias", "normalized aliases", "alternative answers")
+_OTHER_HEADERS = {
+    "label": ("correct",),
+    "right_answers": (*_PLAINLY_RIGHT, "answers", "answerkey", "answer key"),
+    "aliases": _ALIASES,
+    "choices": ("options",),
+}
+# We do not read these unasked, but beside one of them `answer` may well be a model's.
+_PERHAPS_RIGHT = re.compile(
+    r"(gold|golden|ground ?truth|reference|target|expected|true|best|possible|accept(ed|able))( ?answer)?s?"
 )
+_OPTION_HEADER = re.compile(r"(?:option|choice)? ?([a-j])")
+_OPTION = "option "  # and a letter, names a column that holds one option
+_NEARLY_ALL = 0.9
+_ENOUGH_ROWS = 10  # in fewer, a model may well give every answer to the letter
 
 
 def parse_questions(data: bytes, file: QuestionFile, *, need_marks: bool = True) -> Reading:
     """With `need_marks`, every row must have right answers, or an answer with its label."""
     reader = RecordReader(data, file, get_args(QuestionColumn))
-    present = {reader.headers.get(header_key(cell)) for cell in reader.table.header}
-    for header, column in OTHER_HEADERS.items():
-        if column not in present and column not in file.columns:
-            reader.headers.setdefault(header, column)
+    has_label_header = reader.has("label")
+    for column, headers in _OTHER_HEADERS.items():
+        reader.accept(column, headers)
+    _accept_option_columns(reader)
     places = reader.find_columns(["question"])
-    has_marks = "right_answers" in places or "label" in places
-    if need_marks and not has_marks and "answer" in places and "answer" not in file.columns:
+    right_header = next((header_key(reader.table.header[at]) for at in places.get("right_answers", ())), "")
+    if right_header in _ALIASES and "aliases" not in places:
+        places["aliases"] = places.pop("right_answers")
+    answer_is_right = _is_answer_the_right_one(reader, places, need_marks)
+    if answer_is_right:
         places["right_answers"] = places.pop("answer")
-        reader.notes.append(
-            f"{file.path}: took the column 'answer' to hold the right answers, since no other marks it."
-        )
-    reading = reader.read(places, _cell, partial(_check, need_marks))
+    listed = {
+        column
+        for column in ("right_answers", "aliases", "choices")
+        if are_collections(reader.filled_cells(places.get(column, ())))
+    }
+    reading = reader.read(places, partial(_cell, listed), partial(_check, need_marks))
     rows = reading.rows
-    if "label" in rows and "label" not in present and rows["label"].notna().any():
+    if "label" in rows and not has_label_header and rows["label"].notna().any():
         if all(spelling(answer) in meanings({}) for answer in rows["answer"].dropna()):
             raise InputError(
                 f"{file.path}: the column 'correct' may hold the right answers, or say whether each answer is right. "
                 "Rename it `right_answers` or `label`."
             )
         reading.notes.append(f"{file.path}: took the column 'correct' to say whether each answer is right.")
-    return reading
+    if "aliases" in rows:
+        if answer_is_right:
+            _check_aliases_are_of_the_answer(rows, file)
+        rows = _with_aliases(rows)
+    if "choices" in rows:
+        rows = _with_lettered_options(rows, reading.row_numbers, file.path)
+    if {"answer", "right_answers"} <= {*rows} and "answer" not in file.columns:
+        is_labelled = "label" in rows and rows["label"].notna().any()
+        if not is_labelled or "aliases" in places:
+            _check_answers_are_a_models(rows, file, is_plain=right_header in _PLAINLY_RIGHT)
+    return replace(reading, rows=rows.drop(columns="choices", errors="ignore"))
 
 
-def _cell(value: Any, column: str) -> Any:
-    if column == "right_answers":
-        return [_cell(item, "right answer") for item in _items(value) if not is_blank(item)] or None
-    if isinstance(value, datetime.date | datetime.time) or (
-        column == "question" and not isinstance(value, str)
-    ):
-        raise not_text(value, column)
-    if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]+Z?", value):  # a DataFrame's date
-        raise RowError(
-            f"the {column} is the timestamp {value}. Store it as text, as the model would write it"
+def _accept_option_columns(reader: RecordReader) -> None:
+    """Each option may have a column of its own: A, B, C and D, or option_a and so on."""
+    if reader.has("choices") or "choices" in reader.file.columns:
+        return
+    keys = (key for key in map(header_key, reader.table.header) if key not in reader.headers)
+    letters = {key: match[1].upper() for key in keys if (match := _OPTION_HEADER.fullmatch(key))}
+    if len(letters) > 1 and "".join(sorted(letters.values())) == LETTERS[: len(letters)]:
+        reader.headers |= {key: _OPTION + letter for key, letter in letters.items()}
+        reader.notes.append(
+            f"{reader.file.path}: took the columns {', '.join(map(repr, letters))} to hold each question's options."
         )
-    return cell_text(value, column)
 
 
-def _items(value: Any) -> list[Any]:
-    """A list, a list written out as JSON or by pandas, or text with "|" between its items."""
-    if not isinstance(value, str):
-        return value if isinstance(value, list) else [value]
-    if not re.fullmatch(r"""\s*\[(\s*["'].*|\d+(, \d+)*)?\]\s*""", value, re.DOTALL):
-        return value.split("|")
-    try:
-        if not re.search(r"""["']\s+["']""", value):  # as NumPy prints one; Python would join the items
-            return list(ast.literal_eval(value.strip()))
-    except (ValueError, SyntaxError):
-        pass
-    raise RowError(f"the right answers {value[:40]!r} look like a list, but are not one. Put | between them")
+def _is_answer_the_right_one(reader: RecordReader, places: dict[str, list[int]], need_marks: bool) -> bool:
+    file = reader.file
+    if "answer" not in places or "answer" in file.columns or "right_answers" in places or "label" in places:
+        return False
+    if "aliases" in places:
+        reason = "it has aliases"
+    elif are_collections(reader.filled_cells(places["answer"])):
+        reason = "it holds lists"
+    elif need_marks or "choices" in places or _OPTION + "A" in places:
+        reason = "no other marks it"
+        for cell in reader.table.header:
+            if header_key(cell) not in reader.headers and _PERHAPS_RIGHT.fullmatch(header_key(cell)):
+                raise _ambiguous_answer(
+                    file, f"the column {str(cell)!r} may hold the right answers", str(cell)
+                )
+    else:
+        return False
+    reader.notes.append(f"{file.path}: took the column 'answer' to hold the right answers, since {reason}.")
+    return True
+
+
+def _cell(listed: Set[str], value: Any, column: str) -> Any:
+    """`listed` names the columns in which every cell is a list."""
+    if column in ("right_answers", "aliases"):
+        return right_answers(value, column in listed)
+    if column == "choices":
+        return parse_choices(collection(value, column, column in listed))
+    return text_cell(value, column)
 
 
 def _check(need_marks: bool, record: Record) -> None:
+    if options := [column for column in record if column.startswith(_OPTION)]:
+        record["choices"] = parse_choices({column[-1]: record.pop(column) for column in options})
     if record.get("label") is not None and record.get("answer") is None:
         raise RowError(
             "it has a label, but no `answer` for the label to mark. Give one, or ignore the labels "
             "(`columns: {label: null}` in params.yaml or bs.audit, or --column label=)"
         )
-    if need_marks and record.get("label") is None and record.get("right_answers") is None:
+    if need_marks and all(record.get(column) is None for column in ("label", "right_answers", "aliases")):
         raise RowError(
             "it has no `right_answers`, and no `answer` with a `label`. Give either, or delete the row"
         )
+
+
+def _with_aliases(rows: pd.DataFrame) -> pd.DataFrame:
+    pairs = zip(rows.get("right_answers", rows["aliases"]), rows["aliases"], strict=True)
+    joined = [list(dict.fromkeys([*(right or ()), *(aliases or ())])) or None for right, aliases in pairs]
+    return rows.assign(right_answers=pd.Series(joined, dtype=object)).drop(columns="aliases")
+
+
+def _with_lettered_options(rows: pd.DataFrame, numbers: list[int], source: str) -> pd.DataFrame:
+    records = rows.astype(object).where(rows.notna(), None).to_dict("records")
+    keyed = [
+        (n, own)
+        for n, own in zip(numbers, records, strict=True)
+        if own["choices"] and own.get("right_answers")
+    ]
+    letters = as_letters([(number, own["choices"], own["right_answers"]) for number, own in keyed], source)
+    for (_, record), own in zip(keyed, letters, strict=True):
+        record["right_answers"] = own
+    for record in records:
+        if choices := record["choices"]:
+            record["question"] = with_options(record["question"], choices)
+            if record.get("answer"):
+                record["answer"] = option_named(record["answer"], choices) or record["answer"]
+    return pd.DataFrame(records, dtype=object).astype(rows.dtypes.to_dict())
+
+
+def _check_aliases_are_of_the_answer(rows: pd.DataFrame, file: QuestionFile) -> None:
+    """A set's aliases always include its answer, or never do. A model's answers are among them only sometimes."""
+    pairs = zip(rows["right_answers"], rows["aliases"], strict=True)
+    found = {_is_among(right[0], aliases) for right, aliases in pairs if right and aliases}
+    if len(found) > 1:
+        raise _ambiguous_answer(file, "only some of its values are among the aliases")
+
+
+def _check_answers_are_a_models(rows: pd.DataFrame, file: QuestionFile, is_plain: bool) -> None:
+    """`is_plain` says that the header of the right answers calls them so, which suggests that `answer` is not."""
+    found = []
+    for row in rows.to_dict("records"):
+        if row["answer"] and (right := row["right_answers"]):
+            texts = [row["choices"].texts[LETTERS.index(own)] for own in right] if row.get("choices") else []
+            found.append(_is_among(row["answer"], right + texts))
+    if is_plain:
+        is_suspect = len(found) >= _ENOUGH_ROWS and all(found)
+    else:
+        is_suspect = bool(found) and sum(found) >= _NEARLY_ALL * len(found)
+    if is_suspect:
+        raise InputError(
+            f"{file.path}: the column 'answer' may hold a model's answers or the right ones, since {sum(found)} of "
+            f"{len(found)} are among the right answers word for word. If they are a model's, say so "
+            "(`columns: {answer: answer}` in params.yaml or bs.audit, or --column answer=answer). "
+            "If they are the right ones, ignore them (`columns: {answer: null}`, or --column answer=)."
+        )
+
+
+def _is_among(answer: str, others: list[str]) -> bool:
+    return answer.casefold() in map(str.casefold, others)
+
+
+def _ambiguous_answer(file: QuestionFile, reason: str, other_column: str | None = None) -> InputError:
+    as_models = f"right_answers={other_column}" if other_column else "answer=answer"
+    return InputError(
+        f"{file.path}: the column 'answer' may hold a model's answers or the right ones, since {reason}. Say which, "
+        f"with `columns` in params.yaml or bs.audit, or with --column: {as_models} if they are a model's, and "
+        "right_answers=answer if they are the right ones."
+    )

@@ -3,9 +3,10 @@
 import hashlib
 import math
 import re
+import shlex
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, product
 from typing import Any
@@ -13,7 +14,8 @@ from typing import Any
 import pandas as pd
 
 from beliefscope.corpus.files.cells import BrokenCell, Table
-from beliefscope.corpus.files.labels import meanings, spelling
+from beliefscope.corpus.files.labels import meanings, skipped_spellings, spelling
+from beliefscope.corpus.files.limits import TOO_DEEP
 from beliefscope.corpus.files.tables import parse_table
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import OwnFile
@@ -40,6 +42,7 @@ class Reading:
     row_numbers: list[int]  # as an editor or a spreadsheet shows them
     table: Table  # all the file's cells
     places: list[int]  # of the table's columns that were read
+    skipped_rows: list[int]  # the numbers of those whose label is mapped to skip
 
 
 def header_key(cell: Any) -> str:
@@ -50,11 +53,17 @@ def header_key(cell: Any) -> str:
 class RecordReader:
     """Reads a file in three steps: its table, `find_columns` and `read`.
 
-    In between, the caller may adjust `headers` and add to `notes`.
+    In between, the caller may adjust `headers`, `main` and `table`, and add to `notes`.
     """
 
-    def __init__(self, data: bytes, file: OwnFile, columns: Sequence[str]) -> None:
-        """The first of `columns` is the main one, which the header and every row must have."""
+    def __init__(
+        self, data: bytes, file: OwnFile, columns: Sequence[str], other_mains: Sequence[Set[str]] = ()
+    ) -> None:
+        """The first of `columns` is the main one, which the header and every row must have.
+
+        A header may do without it if it has all the names in one of `other_mains`.
+        """
+        self.main, self._other_mains = columns[0], other_mains
         self.file, self.columns, self.checksum = file, columns, hashlib.sha256(data).hexdigest()
         mapped = {column: header for column, header in file.columns.items() if header}
         own = {header_key(header): column for column, header in mapped.items()}
@@ -66,8 +75,30 @@ class RecordReader:
         self.notes = list(self.table.notes)
 
     def _header_score(self, cells: Sequence[Any]) -> int:
-        found = {self.headers.get(header_key(cell)) for cell in cells} - {None}
-        return len(found) if self.columns[0] in found else 0
+        keys = set(map(header_key, cells))
+        found = {self.headers[key] for key in keys if key in self.headers}
+        if self.main in found:
+            return len(found) + 1
+        return max(len(found), 1) if any(names <= keys for names in self._other_mains) else 0
+
+    def has(self, column: str) -> bool:
+        return any(self.headers.get(header_key(cell)) == column for cell in self.table.header)
+
+    def accept(self, column: str, headers: Iterable[str]) -> None:
+        """Take the first of these headers that the file has for the column, unless that is found or mapped already."""
+        if not self.has(column) and column not in self.file.columns:
+            free = set(map(header_key, self.table.header)) - self.headers.keys()
+            if header := next((header for header in headers if header in free), None):
+                self.headers[header] = column
+
+    def ignore(self, column: str) -> None:
+        self.headers = {header: own for header, own in self.headers.items() if own != column}
+
+    def filled_cells(self, places: Sequence[int]) -> list[Any]:
+        """Those at these places in any row, but for repeats of the header."""
+        header = self.table.header
+        found = ((cells[at], header[at]) for _, cells in self.table.rows for at in places if at < len(cells))
+        return [cell for cell, name in found if not is_blank(cell) and cell != name]
 
     def find_columns(self, required: Sequence[str]) -> dict[str, list[int]]:
         """Where each of our columns is. JSON records may spell one key in several ways, hence a list."""
@@ -99,10 +130,11 @@ class RecordReader:
     ) -> Reading:
         """A blank cell is None, and `convert` reads any other, given its column.
 
-        `check` raises a RowError to refuse a record, and may return a remark on it.
+        `check` raises a RowError to refuse a record, and may complete it, and return a remark on it.
         """
-        table, source, main = self.table, self.file.path, self.columns[0]
-        labels = meanings(self.file.labels)
+        table, source, main = self.table, self.file.path, self.main
+        labels, to_skip = meanings(self.file.labels), skipped_spellings(self.file.labels)
+        skipped: dict[str, list[int]] = defaultdict(list)  # the rows of each label's spelling
         header = [header_key(cell) for cell in table.header]
         first_seen: dict[str, int] = {}  # the row of each label's spelling
         remarks: dict[str, list[int]] = defaultdict(list)
@@ -114,7 +146,12 @@ class RecordReader:
                 remarks["repeat the header and were skipped"].append(number)
                 continue
             try:
-                _check_shape(cells, header, table.delimiter, labels)
+                _check_shape(cells, header, table.delimiter, labels.keys() | to_skip - {""})
+                if to_skip and "label" in places:
+                    written = spelling(_value(cells, places["label"], "label", cell_text) or "")
+                    if written in to_skip:
+                        skipped[written].append(number)
+                        continue
                 record = {column: _value(cells, at, column, convert) for column, at in places.items()}
                 if record[main] is None:
                     raise RowError(f"the {main} is missing. Give one, or delete the row")
@@ -124,12 +161,18 @@ class RecordReader:
                     if written not in labels:
                         raise RowError(
                             f"the label {record['label'][:40]!r} is not known to mean true or false. "
-                            f"Write 1 or 0, or give every label's meaning {_MAP_LABELS}"
+                            f"Write 1 or 0, or give every label's meaning {_MAP_LABELS}. To leave such rows out, "
+                            f"map it to skip (--label {shlex.quote(record['label'][:40] + '=skip')})"
                         )
                     first_seen.setdefault(written, number)
                     record["label"] = labels[written]
                 elif need_labels:
-                    raise RowError("the label is missing. Give one, or delete the row")
+                    raise RowError(
+                        "the label is missing. Give one, or leave such rows out "
+                        '(`labels: {"": skip}` in params.yaml or bs.audit, or --label =skip)'
+                    )
+            except RecursionError:
+                raise InputError(f"{source}, row {number}: {TOO_DEEP}. Delete the row.") from None
             except RowError as error:
                 raise InputError(f"{source}, row {number}: {error}.") from None
             for column in ("domain", "group"):
@@ -137,22 +180,27 @@ class RecordReader:
                     remarks[f"have no {column} and take the default"].append(number)
             if remark:
                 remarks[remark].append(number)
-            if _GARBLED.search(record[main]):
+            if _GARBLED.search(record[self.columns[0]]):
                 remarks["look garbled by an earlier wrong encoding"].append(number)
             numbers.append(number)
             records.append(record)
+        skipping_notes = [
+            f"{source}: skipped {len(at)} row(s) with {f'the label {text!r}' if text else 'no label'}, first row {at[0]}."
+            for text, at in skipped.items()
+        ]
         if not records:
-            raise InputError(f"{source} has a header but no {main}s.")
-        if not self.file.labels:
+            raise InputError(" ".join([f"{source} has a header but no {self.columns[0]}s.", *skipping_notes]))
+        if len(to_skip) == len(self.file.labels):
             _check_spellings_of_false(
                 {text: row for text, row in first_seen.items() if not labels[text]}, source
             )
-        rows = pd.DataFrame(records, columns=list(places), dtype=object)
+        rows = pd.DataFrame(records, dtype=object)
         if "label" in rows:
             rows["label"] = rows["label"].astype("int64" if need_labels else "Int64")
-        notes = self.notes + (_unify_domains(rows, source) if "domain" in rows else [])
+        notes = self.notes + skipping_notes + (_unify_domains(rows, source) if "domain" in rows else [])
         notes += [f"{source}: {len(at)} row(s) {what}, first row {at[0]}." for what, at in remarks.items()]
-        return Reading(rows, notes, self.checksum, numbers, table, sorted(chain(*places.values())))
+        read_places, skipped_rows = (sorted(chain(*own.values())) for own in (places, skipped))
+        return Reading(rows, notes, self.checksum, numbers, table, read_places, skipped_rows)
 
 
 def _check_spellings_of_false(first_row: Mapping[str, int], source: str) -> None:
@@ -161,12 +209,12 @@ def _check_spellings_of_false(first_row: Mapping[str, int], source: str) -> None
             raise InputError(
                 f"{source}, row {first_row[doubtful]}: the label is {doubtful}, but row {first_row[other]} has "
                 f"{other}, so one may mean 'unknown'. Use one spelling of false, or give every label's meaning "
-                f"{_MAP_LABELS}."
+                f"{_MAP_LABELS}. To leave the unknown ones out, map their label to skip."
             )
 
 
 def cell_text(value: Any, column: str) -> str:
-    if isinstance(value, list | dict | bytes):
+    if isinstance(value, list | tuple | dict | bytes):
         raise not_text(value, column)
     if not isinstance(value, str):
         return str(int(value) if isinstance(value, float) and value.is_integer() else value)
@@ -216,9 +264,7 @@ def _value(cells: Sequence[Any], places: list[int], column: str, convert: Callab
     return convert(values[0], column)
 
 
-def _check_shape(
-    cells: Sequence[Any], header: list[str], delimiter: str | None, labels: dict[str, int]
-) -> None:
+def _check_shape(cells: Sequence[Any], header: list[str], delimiter: str | None, labels: Set[str]) -> None:
     if delimiter is None:
         return
     width = max(place for place, name in enumerate(header) if name) + 1
