@@ -1,6 +1,7 @@
 """No audit loses a result or a file of the user's, and none does work that is still current."""
 
 import errno
+import importlib
 import multiprocessing
 import os
 import shutil
@@ -20,6 +21,8 @@ from beliefscope.cli.main import main
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.pipeline import running
 from beliefscope.workspace import replacing
+from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.lock import locked_for_stage
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 SHEET = synthetic.sheet(120)
@@ -292,3 +295,37 @@ def test_an_edited_pipeline_is_never_overwritten(audit, folder, tiny_model, caps
     bs.audit(tiny_model, SHEET, only=["probe"], folder=folder, plugins=[ROOT / "docs/examples/capitals.py"])
     assert (folder / "dvc.yaml").read_text() == edited and "dvc.yaml is outdated" in capsys.readouterr().err
     assert main(["init", str(folder)]) == 0 and (folder / "dvc.yaml.1.bak").read_text() == edited
+
+
+def test_a_running_dvc_stage_blocks_an_audit(audit, folder):
+    with locked_for_stage(Workspace(folder), "probe@m", 0), locked_for_stage(Workspace(folder), "probe@n", 0):
+        with pytest.raises(bs.InputError, match="Another run is using"):
+            audit()
+
+
+def test_the_previous_results_do_not_follow_an_edit(audit, folder, tiny_model):
+    audit(FIRST, **PARAMS | {"steer": PARAMS["steer"] | {"alpha": 10}})
+    name = f"reports/exports/{tiny_model}/review/review.csv"
+    with (folder / name).open("a") as file:
+        file.write("my note")
+    assert "my note" not in (folder / "previous/1" / name).read_text()
+
+
+def test_results_say_when_the_data_has_changed_since(folder):
+    (copy,) = (folder / "data").glob("dataframe*")
+    copy.write_text("".join(copy.read_text().splitlines(keepends=True)[:-2]))
+    with pytest.warns(UserWarning, match="out of date, because of a change to data/dataframe"):
+        bs.Results.load(folder)
+
+
+def test_a_classifier_from_a_loose_file_is_run_again_and_costs_no_other_result(
+    audit, tmp_path, monkeypatch, ran
+):
+    (tmp_path / "loose.py").write_text(
+        "from sklearn.svm import LinearSVC\n\nclass Mine(LinearSVC):\n    pass\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    probe = importlib.import_module("loose").Mine()
+    for _ in range(2):
+        results = audit(["logic"], logic={"probe": probe, "seeds": 1})
+    assert ran.count("logic") == 2 and "export" not in ran and len(results.table("export", "held_out"))

@@ -115,3 +115,22 @@ def test_an_outdated_pipeline_says_so_before_any_work(released):
     assert "dvc.yaml is outdated" in done.stderr and "`beliefscope init .`" in done.stderr
     assert done.returncode and done.stdout.count("Running stage") == 1 and "Traceback" not in done.stderr
     assert bs.Results.load().scorecard == json.loads(Path("reports/scorecard.json").read_text())
+
+
+@pytest.mark.parametrize("released", ["99c9a86"], indirect=True)
+def test_dvc_keeps_the_users_files_among_results_that_have_no_record(released):
+    assert main(["init", "."]) == 0
+    for name in ("notes.txt", "mine.csv"):
+        (EXPORTS / "probe" / name).write_text("mine")
+    released.run("dvc", "repro", "--single-item", "verify")
+    assert {path.name for path in Path("reports/kept").rglob("*.*")} - {"review.csv"} == {
+        "notes.txt",
+        "mine.csv",
+    }
+
+
+@pytest.mark.filterwarnings("ignore:Do not rely")
+@pytest.mark.parametrize("released", ["99c9a86"], indirect=True)
+def test_an_export_finds_its_workspaces_model_from_anywhere(released, monkeypatch):
+    monkeypatch.chdir(released.root.parent)
+    assert len(bs.Detector.load(released.root / EXPORTS / "probe").score(["Tin is a metal."])) == 1

@@ -129,7 +129,11 @@ def _folder(root: Path | None) -> Iterator[Path]:
             raise
         return
     # The run writes to a workspace's output folders, so another project's must not be taken for them.
-    for name in () if is_workspace(root) else ("dvc.yaml", "params.yaml", "stages", "activations", "reports"):
+    for name in (
+        ()
+        if is_workspace(root)
+        else ("dvc.yaml", "params.yaml", "stages", "activations", "reports", "previous")
+    ):
         if (root / name).exists():
             raise InputError(
                 f"{root} has its own {name}, and is not a beliefscope workspace. Use another folder."

@@ -23,10 +23,11 @@ from beliefscope.report.terminal import headline
 from beliefscope.workspace.files import plain_json, read_json, read_table
 from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.lock import locked
-from beliefscope.workspace.records import Record
+from beliefscope.workspace.records import Record, upstream_changes
 from beliefscope.workspace.replacing import PLAN, finish_replacing
 from beliefscope.workspace.stage_results import LISTING, StageResult
 
+SWEPT = "activations/samples/probe.json"
 REPLACING_SECONDS = 30  # to wait for an audit that is replacing the results
 
 
@@ -74,9 +75,17 @@ class Results:
                 "Run `dvc repro`, or `dvc repro probe_report`, to bring all of them up to date.",
                 stacklevel=2,
             )
+        elif moved := [change for name in names for change in _upstream(workspace, name)]:
+            warn(
+                f"These results are out of date, because of a change to {moved[0]}. Run `dvc repro`, or the audit, again.",
+                stacklevel=2,
+            )
         complete = has_whole_report and not changed
         stored = paper_folder(workspace.paper, uses_model=True) / COMPARISON
         comparison = read_table(stored) if complete and stored.is_file() else None
+        swept = {own.files.get(SWEPT) for name in names if (own := Record.read(workspace, "probe", name))}
+        if len(swept) > 1:  # the models ran on different data, so no difference between them means anything
+            comparison = comparison_of([], [])
         notes = [f"Data: {note}" for note in read_json(workspace.corpus)["notes"]]
         return cls(workspace.root, workspace.page(complete=complete), models, experiments, notes, comparison)
 
@@ -176,6 +185,12 @@ def _changed_since(workspace: Workspace, stage: str, model: str = "") -> list[st
     record = Record.read(workspace, stage, model)
     changed = record.changed_results(workspace) if record else []
     return [name for name in changed if not name.startswith(("reports/paper/", "reports/probe_report"))]
+
+
+def _upstream(workspace: Workspace, model: str) -> list[str]:
+    """What has changed in the data and params of the sweep, on which the other results rest."""
+    record = Record.read(workspace, "probe", model)
+    return upstream_changes(workspace, record) if record else []
 
 
 def _stale(workspace: Workspace, model: str, experiments: dict[str, Experiment]) -> set[str]:

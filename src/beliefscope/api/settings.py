@@ -1,5 +1,7 @@
 """The params of one `audit` call: the defaults, with its arguments laid over them."""
 
+import sys
+import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -78,6 +80,15 @@ class Settings:
             if (fault := portability_fault(describe(classifier)))
         ]
 
+    def unrecorded_sections(self) -> set[str]:
+        """Those with a classifier that no record can tell from another: its code is the user's, and in no plugin."""
+        return {
+            key[0]
+            for key, classifier in self._classifiers.items()
+            if portability_fault(described := describe(classifier))
+            or any(map(_is_loose, _modules(described)))
+        }
+
     def section(self, key: str) -> Any:
         return plain_data(self._document)[key]
 
@@ -118,3 +129,22 @@ class Settings:
         ):
             self._classifiers[key] = value
         return describe(value)
+
+
+def _modules(description: Any) -> Iterator[str]:
+    """Of the classes and functions that a classifier's description names."""
+    match description:
+        case dict():
+            yield from (
+                str(description[key]).partition(".")[0] for key in ("class", "import") if key in description
+            )
+            yield from _modules(list(description.values()))
+        case list():
+            yield from (module for item in description for module in _modules(item))
+
+
+def _is_loose(module: str) -> bool:
+    """Whether it is a file that the user may edit, and not an installed package."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    installed = (sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    return file is not None and not any(Path(file).is_relative_to(folder) for folder in installed)

@@ -26,8 +26,6 @@ class Walk:
         self._draft, self._settings = draft, settings
         self._stages = {stage.name: stage for stage in draft.stages}
         self._said: set[str] = set()
-        # If params.yaml cannot describe a classifier, a record cannot tell it from another.
-        self._trusts_records = not settings.portability_warnings()
         self.params: Params = settings.validated()
 
     def run(self, models: Models, changes: Mapping[str, Any]) -> None:
@@ -45,8 +43,7 @@ class Walk:
     def _prepare(self, models: Models, changes: Mapping[str, Any]) -> list[Session]:
         """Settles the params, the samples and the models' identities."""
         kept = Kept(self._draft, self._settings)
-        if self._trusts_records:
-            kept.add_candidates(changes)
+        kept.add_candidates(changes)
         self._sample()
         sessions = open_sessions(self._draft.workspace, self.params, models)
         self._settings.pin({session.name: session.identity for session in sessions})
@@ -99,8 +96,10 @@ class Walk:
             self._visit(self._stages[name], session, f"{session.name}: computing activations")
         for name, experiment in self.params.experiments.items():
             saying = f"{session.name}: {name}" * self.params.switch(name).runs_on(session.name)
+            read = {key.partition(".")[0] for key in (*experiment.reads, *experiment.sections)}
+            may_reuse = read.isdisjoint(self._settings.unrecorded_sections())
             for stage in experiment.stages:
-                self._visit(self._stages[stage.name], session, saying, may_reuse=self._trusts_records)
+                self._visit(self._stages[stage.name], session, saying, may_reuse=may_reuse)
 
     def _visit(
         self,

@@ -1,6 +1,7 @@
 """Read an export, and find the model that it was made for."""
 
 import warnings
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -96,4 +97,12 @@ def read_current(path: Source, kind: type[M]) -> Export[M]:
     export = read_export(Path(path), kind)
     if warning := staleness_warning(export.file.parent.resolve() / export.file.name):
         warnings.warn(warning, stacklevel=3)
-    return export
+    # A model's folder may be named relative to the workspace, which lies above the export.
+    folders = {}
+    for key in ("model", "base") if "sha256:" in export.metadata.revision else ():
+        if (name := getattr(export.metadata, key)) and not Path(name).is_dir():
+            above = (
+                parent / name for parent in export.file.resolve().parents if (parent / "dvc.yaml").is_file()
+            )
+            folders[key] = next((str(folder) for folder in above if folder.is_dir()), name)
+    return replace(export, metadata=export.metadata.model_copy(update=folders))

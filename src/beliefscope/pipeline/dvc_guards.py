@@ -1,7 +1,10 @@
 """What `audit` gets from building aside, for a run in which DVC writes the results in place."""
 
+from pathlib import Path
+
 from beliefscope.pipeline.call import StageCall
 from beliefscope.pipeline.graph import for_models, stages_of
+from beliefscope.workspace.layout import FOR_PEOPLE, RESULT_SUFFIXES, Workspace
 from beliefscope.workspace.records import Record, digest
 from beliefscope.workspace.replacing import keep
 
@@ -11,11 +14,19 @@ def keep_users_files(call: StageCall) -> None:
     workspace = call.workspace
     for stage in stages_of(call.params.experiments):
         for model in call.params.models if stage.per_model else [""]:
-            if record := Record.read(workspace, stage.name, model):
-                outputs = [name for name in for_models(stage.outputs, [model]) if name.startswith("reports/")]
-                for name in workspace.files(outputs):
-                    if record.outputs.get(name) != digest(workspace.path(name)):
-                        keep(workspace, name)
+            record = Record.read(workspace, stage.name, model)
+            outputs = [name for name in for_models(stage.outputs, [model]) if name.startswith("reports/")]
+            for name in workspace.files(outputs) if stage.has_record else ():
+                path = workspace.path(name)
+                if record.outputs.get(name) != digest(path) if record else _may_be_the_users(path, workspace):
+                    keep(workspace, name)
+
+
+def _may_be_the_users(path: Path, workspace: Workspace) -> bool:
+    """Among results that an earlier release left without a record. `init` wrote dvc.yaml when it upgraded them."""
+    is_newer = path.stat().st_mtime > workspace.pipeline.stat().st_mtime
+    is_for_people = path.suffix in FOR_PEOPLE and (is_newer or path.name == "review.csv")
+    return is_for_people or path.suffix not in RESULT_SUFFIXES
 
 
 def withdraw_stale_metrics(call: StageCall) -> None:

@@ -16,8 +16,7 @@ from beliefscope.pipeline.dvc_file import is_current, outdated_message
 from beliefscope.pipeline.graph import stages_of
 from beliefscope.workspace.files import full_disk_explained
 from beliefscope.workspace.layout import Workspace
-from beliefscope.workspace.lock import locked
-from beliefscope.workspace.replacing import finish_replacing
+from beliefscope.workspace.lock import locked_for_stage
 
 WAIT_SECONDS = 2  # for the lock, which another stage holds for only a moment
 
@@ -29,9 +28,10 @@ def run(name: str, then: Callable[[StageCall], None] = lambda call: None) -> Non
     workspace = Workspace(Path(), Path(os.environ.get("DVC_ROOT", ".")))
     sys.path.insert(0, str(workspace.plugins.resolve()))
     try:
-        with full_disk_explained():
-            with locked(Workspace(), WAIT_SECONDS):  # it is let go, since DVC may run several stages at once
-                finish_replacing(Workspace())
+        with (
+            full_disk_explained(),
+            locked_for_stage(Workspace(), os.environ.get("DVC_STAGE", name), WAIT_SECONDS),
+        ):
             params = load_params(workspace.params)
             stages = stages_of(params.experiments)
             stage = next((stage for stage in stages if stage.name == name), None)

@@ -10,14 +10,10 @@ from beliefscope.pipeline.dvc_file import is_unedited
 from beliefscope.pipeline.graph import PipelineStage, for_models
 from beliefscope.pipeline.params_file import default_text
 from beliefscope.workspace.files import free_backup_name, read_json, write_bytes
-from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.layout import FOR_PEOPLE, RESULT_SUFFIXES, Workspace
 from beliefscope.workspace.records import Record, digest
 from beliefscope.workspace.replacing import keep, replace_files, set_results_aside
 from beliefscope.workspace.stage_results import LISTING
-
-# No code reads these back, so the user's edit of one can stay in place for as long as our version is the same.
-FOR_PEOPLE = (".csv", ".tex", ".svg", ".png", ".html")
-RESULT_SUFFIXES = (*FOR_PEOPLE, ".parquet", ".json", ".safetensors")
 
 
 def publish(

@@ -74,7 +74,7 @@ def _inputs(stage: PipelineStage, call: StageCall) -> Record:
     files = workspace.files(
         for_models([*stage.all_deps, *computing], [call.model] if call.model else call.params.models)
     )
-    if stage.data:
+    if stage.data or stage.per_model:  # a plugin may read any file that its params name
         files += [name for name in _texts(params) if os.path.isfile(workspace.path(name))]  # noqa: PTH113  any text
     if "data" in stage.data:
         files += workspace.published.files(["data/facts"])

@@ -9,6 +9,9 @@ STORE_STAGES = ("extract", "elicit", "ask")  # the stages that write activation 
 FINISHED = "stores.txt"  # written last in the folder of each of them
 CODE = "reports/code/"  # holds each stage's fingerprint
 DRAFTED = ("activations", "reports", "plugins", "params.yaml", "dvc.yaml")  # what a draft has its own copy of
+# No code reads these back, so the user's edit of one can stay in place for as long as our version is the same.
+FOR_PEOPLE = (".csv", ".tex", ".svg", ".png", ".html")
+RESULT_SUFFIXES = (*FOR_PEOPLE, ".parquet", ".json", ".safetensors")
 
 
 @dataclass(frozen=True)

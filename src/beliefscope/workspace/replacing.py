@@ -41,16 +41,18 @@ def finish_replacing(workspace: Workspace) -> None:
 
 
 def set_results_aside(workspace: Workspace) -> Path:
-    """Makes a folder under previous/ that `Results.load` can open. The results are hard links, and so cost no space."""
+    """Makes a folder under previous/ that `Results.load` can open. The large files are hard links, and so cost no space."""
     numbers = [int(path.name) for path in workspace.previous.glob("*") if path.name.isdigit()]
     folder, partial = workspace.previous / str(max(numbers, default=0) + 1), workspace.previous / "partial"
     shutil.rmtree(partial, ignore_errors=True)
     write_bytes(workspace.previous / ".gitignore", b"*\n")
-    for name in workspace.files(["reports"]):
-        if not workspace.path(name).is_relative_to(workspace.kept):
-            link_or_copy(workspace.path(name), partial / name)
-    for name in workspace.files(["plugins", "params.yaml"]):  # not linked, since people edit these in place
-        write_bytes(partial / name, workspace.path(name).read_bytes())
+    for name in workspace.files(["reports", "plugins", "params.yaml"]):
+        if (path := workspace.path(name)).is_relative_to(workspace.kept):
+            continue
+        if path.suffix in (".parquet", ".safetensors", ".png", ".html"):
+            link_or_copy(path, partial / name)
+        else:  # people edit text in place, which would change both links
+            write_bytes(partial / name, path.read_bytes())
     return partial.rename(folder)
 
 
