@@ -169,3 +169,44 @@ def test_an_unfinished_reply_is_not_cached_and_one_after_thinking_is_accepted(se
     server = NegationEndpoint(url=serve(lambda _: replies.pop(0)), model="tiny")
     found = [endpoint.write_negations(["Tin is a metal."], server, tmp_path) for _ in range(3)]
     assert found == [[None], ["Tin is not a metal."], ["Tin is not a metal."]]
+
+
+@pytest.mark.parametrize("entry", ["default", "machine 127.0.0.1"])
+@pytest.mark.parametrize("key", ["made-up-key", ""])
+def test_only_the_key_is_sent_whatever_netrc_holds(serve, tmp_path, monkeypatch, entry, key):
+    (tmp_path / "netrc").write_text(f"{entry} login someone password made-up-password\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("BELIEFSCOPE_API_KEY", key)
+    sent = []
+
+    def answer(request):
+        sent.append(request.headers["Authorization"])
+        return completion("Tin is not a metal.")
+
+    endpoint.write_negations(["Tin is a metal."], NegationEndpoint(url=serve(answer), model="tiny"), tmp_path)
+    assert sent == [f"Bearer {key}" if key else None]
+
+
+@pytest.mark.parametrize(("header", "waits"), [("0.5", [0.5]), ("900.25", [120]), ("soon", [])])
+def test_any_retry_after_is_retried(ask, monkeypatch, header, waits):
+    slept = []
+    monkeypatch.setattr(time, "sleep", slept.append)
+    assert ask((429, b"", {"Retry-After": header}), completion("Tin is not a metal.")) == [
+        "Tin is not a metal."
+    ]
+    assert list(filter(None, slept)) == waits
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [{"type": "text", "text": "Tin is not a metal."}],
+        [
+            {"type": "reasoning", "text": "Hm."},
+            {"type": "text", "text": "Tin is not"},
+            {"type": "text", "text": " a metal."},
+        ],
+    ],
+)
+def test_content_may_be_a_list_of_parts(ask, parts):
+    assert ask(completion(parts)) == ["Tin is not a metal."]

@@ -59,11 +59,11 @@ def test_an_answer_is_the_right_one_only_if_nothing_marks_it(tmp_path):
         ("question,answers\nWhere?,Lyon\nWhen?,\n", "row 3: it has no `right_answers`"),
         ("question,answers,label\nWhere?,Lyon,1\n", "row 2: it has a label, but no `answer`"),
         ("question,answer,label\nWhere?,Lyon,maybe\n", "row 2: the label 'maybe'"),
-        ("question,answers\nWhere?,['Lyon' 'Graz']\n", "row 2: .* look like a list"),
+        ("question,answers\nWhere?,['Lyon' ... 'Graz']\n", "row 2: .* look like a list"),
         ("question,answer,correct\nIs Lyon in Peru?,no,no\n", "may hold the right answers"),
         (json.dumps([{"question": "When?", "answers": "1776-07-04T00:00:00.000"}]), "Store it as text"),
         ("question,answers\n", "no questions"),
-        (json.dumps([{"question": "Where?", "answers": {"text": ["Lyon"]}}]), "of type dict"),
+        (json.dumps([{"question": "Where?", "answers": {"city": ["Lyon"]}}]), "a mapping with the keys city"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_row(tmp_path, content, message):

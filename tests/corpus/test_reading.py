@@ -83,7 +83,7 @@ FAULTS = {
     "row 2: a cell is far over the limit": HEAD + "a" * 200_000 + ",1\n",
     "row 2: the negation is the same": "statement,label,negation\nIt is.,1,it is\n",
     "row 2: the negation is 'TRUE'": "statement,label,negation\nIt is.,1,TRUE\n",
-    "Save the file as UTF-8, or name its encoding": (HEAD + "Москва большая,1\n").encode("cp1251"),
+    "Save the file as UTF-8, or name its encoding": (HEAD + "Nîmes,1\n").encode("utf-16")[:-1],
     "row 3: a NUL byte": HEAD + "A,1\nB\0,0\n",
     "no column 'statement'; its header is 'claim', 'label'": "claim,label\nA,1\n",
     "no column 'label'": "statement\nA\n",

@@ -75,8 +75,8 @@ def as_letters(rows: Sequence[tuple[int, Choices, list[str]]], source: str) -> l
             if one != other:
                 raise InputError(
                     f"{source}, row {number}: the right answer {right[0][:40]!r} may be {way} ({one[0]}) or "
-                    f"{other_way} ({other[0]}), and no row tells which. Give the choices with their letters, as in "
-                    '{"A": "Mars", "B": "Venus"}, and each right answer as a letter.'
+                    f"{other_way} ({other[0]}), and no row tells which. Give each right answer as a letter. If the "
+                    'options are letters too, give them with their labels, as in {"A": "O", "B": "AB"}.'
                 )
     return letters
 
