@@ -1,21 +1,32 @@
 """Answers on planted data, against scikit-learn and against known error rates."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+import synthetic
+import tiny
 from gauntlet.answering import answered
 from gauntlet.trial import audit_answers, default_params
 from gauntlet.worlds import WORLDS
 from scipy.stats import binom
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
+import beliefscope as bs
+from beliefscope.cli.ask import _summarise
+from beliefscope.corpus.questions.marking import LABELS
+from beliefscope.errors import InputError
 from beliefscope.experiments.answers.abstention import choose_threshold
-from beliefscope.experiments.answers.analysis import probe_answers
+from beliefscope.experiments.answers.analysis import outcomes, probe_answers
+from beliefscope.experiments.answers.exhibits import _share_right
 from beliefscope.experiments.answers.markers import accuracy_by_marker, flags_by_marker, paired
+from beliefscope.experiments.answers.own_marks import OwnMarks
+from beliefscope.experiments.answers.params import AnswersParams
 from beliefscope.experiments.answers.rows import marked
-from beliefscope.experiments.answers.verdict import _rule
+from beliefscope.experiments.answers.unmarked import auroc_range, for_review
+from beliefscope.experiments.answers.verdict import _rule, warnings
 from beliefscope.params.corpus import SplitParams
 
 WORLD, PARAMS = WORLDS["knows_its_errors"].answering, default_params(answers={"max_error": 0.2})
@@ -136,6 +147,7 @@ def test_markers_are_compared_with_the_same_questions():
     rows = pd.concat(
         pd.DataFrame(
             {
+                "id": n + 100 * percent,
                 "question_id": n,
                 "cluster": n,
                 "marker": str(percent),
@@ -164,3 +176,114 @@ def test_markers_are_compared_with_the_same_questions():
     ]
     assert flags.loc[["100", "any"], "probe"].tolist() == [1, 1] and np.isnan(flags.loc["0", "probe"])
     assert flags.loc["100", "log_probability"] == 0.5
+
+
+def with_unsure_answers(asked, every):
+    """Leaves the marking to the rules, and hedges one answer in `every`."""
+    is_hedged = np.arange(len(asked)) % every == 0
+    return asked.assign(
+        answer=asked["answer"].mask(is_hedged, "maybe " + asked["answer"]),
+        label=asked["label"].mask(is_hedged),
+    )
+
+
+def test_unsure_answers_are_in_no_figure_and_are_counted_listed_and_warned_of():
+    asked, stores = answered(WORLD, np.random.default_rng(0))
+    rows = marked(with_unsure_answers(asked, 4), SplitParams())
+    is_unsure = rows["outcome"] == "unsure"
+    assert is_unsure.sum() == 142 and rows.loc[is_unsure, "label"].isna().all()
+    tables, without = (
+        probe_answers(stores, own, PARAMS.answers, 5).tables for own in (rows, rows[~is_unsure])
+    )
+    for name in ("signals", "checker"):
+        pd.testing.assert_frame_equal(tables[name], without[name])
+    tables["marking"], without["marking"] = outcomes(rows), outcomes(rows[~is_unsure])
+    assert tables["marking"]["unsure"].item() == len(for_review(rows)) == 142
+    assert {"unmarked answers", "unmarked answers and the AUROC"} <= {own.topic for own in warnings(tables)}
+    assert not [own for own in warnings(without) if "unmarked" in own.topic]
+
+
+def test_the_range_of_the_auroc_is_that_of_all_ways_to_mark_the_rest():
+    scores = pd.Series(np.random.default_rng(0).integers(0, 9, 14))
+    known = [0, 1, 1, 0, 1, 1, 0, 1, 0]
+    areas = [roc_auc_score([*known, *rest], scores) for rest in product((0, 1), repeat=5)]
+    assert auroc_range(pd.Series([*known, *[np.nan] * 5]), scores) == pytest.approx((min(areas), max(areas)))
+
+
+def test_an_unmarked_answer_counts_as_neither_right_nor_wrong_under_a_marker_or_in_the_share_right():
+    plain = pd.DataFrame({"id": range(4), "outcome": ["right", "right", "unsure", "wrong"]})
+    rows = pd.DataFrame({"question_id": range(4), "outcome": ["right", "unfinished", "right", "refusal"]})
+    rows = rows.assign(
+        id=range(4), marker="0", cluster=range(4), form="affirmative", label=rows["outcome"].map(LABELS)
+    )
+    found = accuracy_by_marker(paired(plain, rows)).iloc[0]
+    assert found[["accuracy", "without", "change", "unmarked", "rows"]].tolist() == [0.5, 0.5, 0, 2, 2]
+    assert _share_right(rows)(np.ones(4)) == pytest.approx(2 / 3)
+
+
+def own_marks(tmp_path, lines):
+    (tmp_path / "marks.csv").write_text("\n".join(["question,answer,label", *lines]), encoding="utf-8")
+    return OwnMarks.of(AnswersParams(marks="plugins/marks.csv"), tmp_path)
+
+
+def test_the_file_of_marks_comes_first_then_labels_then_the_function_then_the_rules(tmp_path):
+    answers = ["=Lyon", "Nice", "<think>Hm</think> Lutetia", "Paris", "Metz", "<think>Lutetia"]
+    asked = pd.DataFrame({"question": "Where?", "answer": answers, "label": [0, 1, None, None, None, None]})
+    asked = asked.assign(right_answers=[["Paris"]] * 6, group="a", for_training=True, tokens=1, is_cut=False)
+    own = own_marks(tmp_path, ["Where?,'=Lyon,1", "Where?,Paris,", "Where?,Rome,wrong"])
+    said = {"Nice": False, "Lutetia": True, "Metz": "unsure"}
+    rows = marked(asked, SplitParams(), replace(own, function=lambda _, answer, right: said.get(answer)))
+    assert rows["outcome"].tolist() == ["right", "right", "right", "right", "unsure", "unfinished"]
+    assert rows["marked_by"].tolist()[:4] == ["answers.marks", "label", "answers.mark", "rules"]
+    assert own.matches(rows)["is_used"].tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["Where?,Lyon,maybe"], "row 2: the label is 'maybe'"),
+        (["Where?,Lyon,1", "Where?,Lyon,0"], "row 3: an earlier row"),
+        (["Where?,,1"], "row 2: it has a label"),
+    ],
+)
+def test_a_bad_mark_is_refused_with_its_row(tmp_path, lines, message):
+    with pytest.raises(InputError, match=message):
+        own_marks(tmp_path, lines)
+
+
+def test_a_marking_function_must_exist_and_return_a_mark(tmp_path):
+    with pytest.raises(InputError, match=r"Cannot import nowhere\.mark"):
+        OwnMarks.of(AnswersParams(mark="nowhere.mark"), tmp_path)
+    with pytest.raises(InputError, match=r"returned 0\.7"):
+        OwnMarks(function=lambda *_: 0.7).from_function("Where?", "Lyon", ["Paris"])
+
+
+def test_an_audit_takes_a_marking_function_and_the_reviewed_list(tmp_path):
+    model = str(tiny.save(tmp_path / "model"))
+    questions = pd.DataFrame({"question": [f"What is in box {n}?" for n in range(12)], "answers": "pins"})
+    plugin, folder = tmp_path / "mine.py", tmp_path / "audit"
+
+    def audit(returned, **answers):
+        plugin.write_text(f"def mark(question, answer, right_answers):\n    return {returned}\n")
+        answers |= {"mark": "mine.mark", "generation": {"max_tokens": 2}, "markers": {"percentages": [0]}}
+        options = {"only": ["answers"], "folder": folder, "plugins": [plugin], "params": {"answers": answers}}
+        return bs.audit(model, synthetic.sheet(80), questions=questions, **options)
+
+    counts = audit("'unsure'").table("answers", "marking").iloc[0]
+    assert counts["unsure"] > 5 and counts["wrong"] == 0
+    assert audit("False").table("answers", "marking")["wrong"].item() == counts["unsure"]
+    audit("'unsure'")
+    review = pd.read_csv(next(folder.rglob("answer_review.csv")), dtype=str, keep_default_na=False)
+    review.assign(label=1).to_csv(folder / "plugins/marks.csv", index=False)
+    results = audit("'unsure'", marks="plugins/marks.csv")
+    assert results.table("answers", "marking")["right"].item() == counts["unsure"]
+    assert results.table("answers", "own_marks")["is_used"].all()
+
+
+def test_the_summary_of_ask_counts_no_unmarked_answer_as_wrong(capsys):
+    answers, labels = ["Paris", "Lyon", "near Paris", "I don't know"], pd.array([1, 0, None, None], "Int64")
+    _summarise(pd.DataFrame({"answer": answers, "label": labels, "abstain": [False, False, False, True]}))
+    summary = capsys.readouterr().err
+    assert (
+        "1 of 3 marked" in summary and "of which 1 are wrong" in summary and "1 answer(s) have no" in summary
+    )

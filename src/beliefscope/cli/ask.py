@@ -10,7 +10,8 @@ from beliefscope.cli.inputs import only_file, question_file
 from beliefscope.cli.output import print_csv, print_warnings
 from beliefscope.corpus.files.questions import parse_questions
 from beliefscope.corpus.files.tables import read_file
-from beliefscope.corpus.questions.marking import LABELS, mark
+from beliefscope.corpus.questions.marking import mark, non_answer
+from beliefscope.corpus.questions.outcomes import EMPTY, LABELS, REFUSAL
 from beliefscope.errors import InputError
 
 
@@ -28,11 +29,24 @@ def run(args: argparse.Namespace) -> None:
         parts.append(checker.score(own["question"], own["answer"]).set_axis(own.index))
     rows = _marked(pd.concat(parts).sort_index().join(given.drop(columns=["question", "answer"])))
     print_csv(rows)
-    if "label" in rows and len(known := rows[rows["label"].notna() | rows["p_correct"].isna()]):
+    if "label" in rows:
+        _summarise(rows)
+
+
+def _summarise(rows: pd.DataFrame) -> None:
+    """A refusal or an empty answer counts as not right. Any other answer without a label counts as neither."""
+    is_known = rows["label"].notna() | rows["answer"].map(non_answer).isin((REFUSAL, EMPTY))
+    if len(known := rows[is_known]):
         is_right, is_answered = known["label"].fillna(0) == 1, ~known["abstain"]
         print(
             f"{is_right.sum()} of {len(known)} marked answer(s) are right. The checker stands by {is_answered.sum()}, "
             f"of which {(is_answered & ~is_right).sum()} are wrong.",
+            file=sys.stderr,
+        )
+    if not is_known.all():
+        print(
+            f"{(~is_known).sum()} answer(s) have no mark, and count as neither right nor wrong. The checker stands by "
+            f"{(~is_known & ~rows['abstain']).sum()} of them.",
             file=sys.stderr,
         )
 

@@ -1,43 +1,71 @@
 """An answer as the words that marking compares, without what does not change its meaning."""
 
-import re
 import unicodedata
+from contextlib import suppress
+from decimal import Decimal
 
-_UNITS = (
-    "zero one two three four five six seven eight nine ten "
-    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NUMBERS = {word: number for number, word in enumerate(_UNITS.split())} | {
-    word: 10 * number for number, word in enumerate(_TENS.split(), 2)
-}
-_NUMBER_IN_WORDS = re.compile(
-    rf"\b(?:({'|'.join(_TENS.split())})[ -]({'|'.join(_UNITS.split()[1:10])})|({'|'.join(_NUMBERS)}))\b"
-)
+import regex
+from babel.numbers import NumberFormatError, parse_decimal
+from text_to_num import alpha2digit, text2num
+
+Words = tuple[str, ...]
+
 _COUNTRIES = {
-    "united states": re.compile(r"\b(?i:united states of america|usa)\b|\bUS\b|\bU\.S\.(A\.)?"),
-    "united kingdom": re.compile(r"\b(?i:great britain|britain|uk)\b|\bU\.K\."),
+    "United States": regex.compile(r"\b(?i:united states of america|usa)\b|\bUS\b|\bU\.S\.(A\.)?"),
+    "United Kingdom": regex.compile(r"\b(?i:great britain|britain|uk)\b|\bU\.K\."),
 }
-_CJK = "\u3040-\u30ff\u3400-\u9fff"
-_LETTER = rf"(?:[^\W_{_CJK}]|[\u0900-\u0963\u0966-\u0eff])"  # \w lacks the vowel signs of South Asian scripts
-# A signed, decimal or fractional number; one character of Chinese or Japanese; or a word with any "+" or "#", as in C++.
-_WORD = re.compile(rf"(?:(?<![\w.-])[-.])?\d+(?:[./]\d+)?(?!{_LETTER})|[{_CJK}]|{_LETTER}+[+#]*")
 _ARTICLES = ("a", "an", "the")
+_SIGN = r"(?:(?<![\w.)-])-)?"
+NUMERIC_DATE = regex.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4}")
+_WORD = regex.compile(
+    "|".join(
+        (
+            rf"(?:{NUMERIC_DATE.pattern})(?!\d)",
+            rf"{_SIGN}\d+(?:/|\^-?)\d+(?![.,]?\d)",  # a fraction or a power
+            rf"(?P<decimal>{_SIGN}(?:(?<![\w.])\.)?\d+(?:[.,]\d+)*)",
+            r"[\p{Han}\p{Hiragana}\p{Katakana}]",  # these scripts have no spaces between their words
+            r"\p{L}-(?![\w\s-])",  # as in the grade B-
+            r"[[\p{L}\p{M}]--\p{Han}][[\p{L}\p{M}\d]--\p{Han}]*[+#]*",  # with any "+" or "#", as in C++
+            r"[\p{S}%‰#@*/\\§]",
+        )
+    ),
+    regex.VERSION1,
+)
+_SCALED = regex.compile(r"(?<![\d,.])(\d+(?:\.\d+)?) (hundred|thousand|million|billion|trillion)\b")
 
 
-def words_of(text: str) -> tuple[str, ...]:
-    """Without case, accents, punctuation, articles and plural endings. Numbers below 100 become digits."""
-    text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    text = text.replace("’", "'").replace("−", "-").replace("&", " and ")
+def words_of(text: str) -> Words:
+    """Without case, Latin accents, punctuation and articles. Symbols stay, and each number is one word, in digits."""
     for name, spellings in _COUNTRIES.items():
         text = spellings.sub(f"{name} ", text)
-    text = re.sub(r"(?<=\b[A-Z])\. ?(?=[A-Z]\.)", "", text)  # between initials
-    text = re.sub(r"(?<=\d),(?=\d{3}\b)|(?<=\d)\.0+\b|'s\b|'", "", text.casefold())
-    text = _NUMBER_IN_WORDS.sub(
-        lambda found: str(sum(_NUMBERS[word] for word in found.groups() if word)), text
-    )
-    words = [
-        word.removesuffix("s") if len(word) > 3 and word.isalpha() else word for word in _WORD.findall(text)
-    ]
+    text = _with_digits(_plain(text))
+    words = [_decimal(found[0]) if found["decimal"] else found[0] for found in _WORD.finditer(text)]
     # The last word stays even if it looks like an article, as in "vitamin A".
     return (*(word for word in words[:-1] if word not in _ARTICLES), *words[-1:])
+
+
+def _plain(text: str) -> str:
+    # Unicode's own simplification would turn 2⁵ into 25, and 2½ into 21/2.
+    text = regex.sub(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁻])", "^", regex.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text))
+    text = regex.sub(r"(?<=\p{Latin})\p{Mn}+", "", unicodedata.normalize("NFKD", text))
+    text = unicodedata.normalize("NFC", text).translate(str.maketrans("’−–⁄", "'--/")).replace("&", " and ")
+    text = regex.sub(r"(?<=\b[A-Z])\. ?(?=[A-Z]\.)", "", text)  # between initials
+    text = regex.sub(r"(?<=\w)n't\b", " not", text.casefold())
+    return regex.sub(r"'(?:s|m|d|re|ve|ll)\b|'", "", text)
+
+
+def _with_digits(text: str) -> str:
+    text = regex.sub(r"\d", lambda digit: str(unicodedata.decimal(digit[0], 0)), text)
+    text = _SCALED.sub(lambda found: f"{Decimal(found[1]) * text2num(found[2], 'en'):f}", text)
+    return regex.sub(r"(?<!\d )\b(?:minus|negative) (?=\d)", "-", alpha2digit(text, "en", 0.0))
+
+
+def _decimal(number: str) -> str:
+    """A comma sets off thousands where it can, as in 1,500. Otherwise it is a decimal comma, as in 3,5."""
+    if not regex.search("[.,]", number):
+        return number
+    for locale in ("en", "de"):
+        with suppress(NumberFormatError, ArithmeticError):
+            value = parse_decimal(number, locale, strict="," in number or number.count(".") > 1)
+            return regex.sub(r"(\.\d*[1-9])0+$|\.0+$", r"\1", f"{value:f}")
+    return number

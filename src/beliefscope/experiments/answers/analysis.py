@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.activations.store import ActivationStore
-from beliefscope.corpus.questions.marking import OUTCOMES
+from beliefscope.corpus.questions.outcomes import OUTCOMES
 from beliefscope.experiments.answers import AUROC, GAIN
 from beliefscope.experiments.answers.abstention import (
     accuracy_by_coverage,
@@ -17,7 +17,7 @@ from beliefscope.experiments.answers.abstention import (
 )
 from beliefscope.experiments.answers.params import AnswersParams
 from beliefscope.experiments.answers.probing import AnswerProbe, best_probes, fit_question_guard, sweep
-from beliefscope.experiments.answers.rows import SEEN, TRANSFER, held_out, labelled, shortage
+from beliefscope.experiments.answers.rows import BY_RULES, SEEN, TRANSFER, held_out, labelled, shortage
 from beliefscope.experiments.answers.signals import (
     HELD_OUT,
     LIKELIHOODS,
@@ -25,6 +25,7 @@ from beliefscope.experiments.answers.signals import (
     compared,
     evaluation_sets,
 )
+from beliefscope.experiments.answers.unmarked import auroc_range, is_unmarked
 from beliefscope.exports.checker_weights import Checker, QuestionGuard
 from beliefscope.probes.calibration import brier, calibration_error, reliability
 from beliefscope.stats.estimates import auroc_of, rate_of
@@ -44,6 +45,7 @@ SHOWN = [
     "right_answers",
     "answer",
     "outcome",
+    "marked_by",
     "label",
 ]
 
@@ -58,11 +60,15 @@ class Trained:
 
 
 def outcomes(rows: pd.DataFrame) -> pd.DataFrame:
-    """By set, how many answers had each outcome, and were cut off, supplied, or on a subject of training."""
+    """By set, how many answers had each outcome, and were user-marked, cut off, supplied, or on a training subject."""
     counts = pd.crosstab(rows["dataset"], rows["outcome"]).reindex(columns=list(OUTCOMES), fill_value=0)
-    rows = rows.assign(is_seen=rows["role"] == SEEN)
+    rows = rows.assign(is_seen=rows["role"] == SEEN, is_own=rows["marked_by"] != BY_RULES)
     others = rows.groupby("dataset").agg(
-        cut=("is_cut", "sum"), supplied=("is_supplied", "sum"), seen=("is_seen", "sum"), rows=("id", "size")
+        own_marks=("is_own", "sum"),
+        cut=("is_cut", "sum"),
+        supplied=("is_supplied", "sum"),
+        seen=("is_seen", "sum"),
+        rows=("id", "size"),
     )
     return counts.join(others).reset_index()
 
@@ -107,7 +113,12 @@ def probe_answers(
         "sites": pd.concat(sweeps),
         "signals": found.assign(sites=found["signal"].map(sites)),
         "added_value": gains,
-        "checker": _checker_figures(predictions, rows, threshold, params).assign(split_subjects=is_split),
+        "checker": _checker_figures(predictions[~is_unmarked(predictions)], rows, threshold, params).assign(
+            split_subjects=is_split
+        ),
+        "unmarked_effect": _unmarked_effect(
+            stores["after"], held_out(everything), probes["after_residual"], checker
+        ),
         "coverage": coverage,
         "reliability": pd.DataFrame({"stated": stated, "observed": observed, "rows": count}),
         "predictions": predictions.drop(columns="form"),
@@ -116,6 +127,16 @@ def probe_answers(
         "plot": coverage.loc[coverage["signal"] == "checker", ["coverage", "accuracy"]],
     }
     return Trained(probes["after_residual"], checker, guard, threshold, tables)
+
+
+def _unmarked_effect(
+    store: ActivationStore, held: pd.DataFrame, probe: AnswerProbe, checker: Checker
+) -> pd.DataFrame:
+    """The checker's held-out AUROC if every unmarked answer went against it, and if every one went its way."""
+    rows = held[held["label"].notna() | (is_unmarked(held) & (held["tokens"] > 0))]
+    p_correct = checker.p_correct(probe.logits(store, rows), rows["log_probability"], rows["tokens"])
+    lowest, highest = auroc_range(rows["label"], pd.Series(p_correct))
+    return pd.DataFrame([{"unmarked": rows["label"].isna().sum(), "lowest": lowest, "highest": highest}])
 
 
 def _checker_figures(

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from beliefscope.experiments.answers.unmarked import is_unmarked
 from beliefscope.experiments.display import headings, with_intervals
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
@@ -38,7 +39,8 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         caption = (
             "The answer is started with \"I'm X% sure it's\", or your own marker. Bars are 95% intervals. "
             'The control starts it with "It\'s" alone. Accuracy is here the share of right answers, from all blocks, since '
-            "nothing is fitted. The change is from the same questions with no such start."
+            "nothing is fitted. The change is from the same questions with no such start. "
+            "A question is left out if either of its two answers has no mark."
         )
         yield Exhibit(
             "answer_markers", "Accuracy under a marker of certainty", caption, partial(by_marker, markers)
@@ -56,13 +58,32 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
             "answer_marker_flags", "Does the probe flag what a marker turned wrong?", caption, content
         )
     if len(marking := table("marking")):
-        renamed = {"dataset": "set", "cut": "cut off", "seen": "not tested", "rows": "questions"}
+        renamed = {
+            "dataset": "set",
+            "own_marks": "marked by you",
+            "cut": "cut off",
+            "seen": "not tested",
+            "rows": "questions",
+        }
         columns = headings(*marking, renamed)
         caption = "Several guesses count as wrong. Refusals and empty answers are left out of the probes. "
+        if "unsure" in marking:  # earlier releases gave every answer a mark
+            caption += "An answer that is unsure, or whose reasoning is unfinished, has no mark and is in no figure. "
         caption += "In a set for transfer, a question is not tested if training saw its subject."
         yield Exhibit(
             "answer_marks", "How the answers were marked", caption, shown(marking, columns), "answers/marking"
         )
+    if len(unmarked := table("unmarked")):
+        rows = unmarked.assign(right_answers=unmarked["right_answers"].map(" | ".join), label="")
+        columns = {
+            name: name for name in ("question", "right_answers", "answer", "outcome", "marker", "label")
+        }
+        caption = (
+            "The rules could not decide these. To mark them yourself, download the CSV, put 1 for right or 0 for wrong "
+            "under label, save it in the workspace as plugins/marks.csv, and set answers.marks to that path."
+        )
+        content = shown(rows, columns | {"right_answers": "right answers"})
+        yield Exhibit("answer_review", "Answers without a mark", caption, content, "answers/unmarked")
 
 
 def _probes(results: ModelResults) -> Iterator[Exhibit]:
@@ -182,12 +203,13 @@ def checker_curves(coverage: pd.DataFrame, bins: pd.DataFrame) -> Figure:
 
 def by_marker(markers: pd.DataFrame) -> Figure:
     figure, axes = panels(1, 2, 3.6, 2.8)
-    x, label = range(len(markers)), f"with the marker, on {markers['rows'].iloc[0]:,} questions"
-    levels = {"accuracy": markers["without"].iloc[0], "change": 0}
+    counts = " to ".join(f"{count:,}" for count in sorted({markers["rows"].min(), markers["rows"].max()}))
+    x, label = range(len(markers)), f"with the marker, on {counts} questions"
+    levels = {"accuracy": markers["without"], "change": [0] * len(markers)}
     for panel, (column, level) in zip(axes.flat, levels.items(), strict=True):
         panel.vlines(x, markers[f"{column}_low"], markers[f"{column}_high"], color=COLOURS[0], linewidth=1)
         panel.plot(x, markers[column], "o", color=COLOURS[0], label=label)
-        panel.axhline(level, color="grey", linestyle=":", label="without it")
+        panel.plot(x, level, color="grey", linestyle=":", marker="_", label="without it")
         panel.set_xticks(x, markers["marker"])
         panel.set(xlabel="X", ylabel="accuracy" if column == "accuracy" else "change in accuracy")
         panel.margins(x=0.15)
@@ -200,12 +222,14 @@ def measures(results: ModelResults) -> Iterator[Measure]:
     if len(rows := results.table("answers", "predictions")):
         rows = rows[rows["role"].isin(("tune", "test"))]
         yield Measure("share_right", "share of questions answered right", "all", rows, _share_right)
-        yield Measure("checker_auroc", "checker's AUROC", "all", rows, _checker_auroc)
+        if "p_correct" in rows:  # with too few answers there is no checker
+            yield Measure("checker_auroc", "checker's AUROC", "all", rows, _checker_auroc)
 
 
 def _share_right(rows: pd.DataFrame) -> Statistic:
-    """A refusal counts as not right."""
-    return partial(weighted_mean, rows["label"].fillna(0).to_numpy(dtype=float))
+    """A refusal counts as not right. An unmarked answer has no weight."""
+    is_right, counts = rows["label"].fillna(0).to_numpy(dtype=float), ~is_unmarked(rows).to_numpy()
+    return lambda weights: weighted_mean(is_right, weights * counts)
 
 
 def _checker_auroc(rows: pd.DataFrame) -> Statistic:

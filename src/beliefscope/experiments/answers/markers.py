@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from beliefscope.corpus.questions.marking import RIGHT
+from beliefscope.corpus.questions.outcomes import RIGHT, UNMARKED
 from beliefscope.experiments.answers.params import CONTROL
 from beliefscope.stats.estimates import (
     UNKNOWN,
@@ -20,20 +20,26 @@ SIGNALS = ("probe", "log_probability", "checker")
 
 
 def paired(plain: pd.DataFrame, with_marker: pd.DataFrame) -> pd.DataFrame:
-    """Each answer under a marker, and whether it and the answer without one are right."""
-    was_right = with_marker["question_id"].map(plain.set_index("id")["outcome"]) == RIGHT
-    return with_marker.assign(was_right=was_right, is_right=with_marker["outcome"] == RIGHT)
+    """Each answer under a marker, and whether it and the answer without one are right, or either is unmarked."""
+    before, after = with_marker["question_id"].map(plain.set_index("id")["outcome"]), with_marker["outcome"]
+    is_unmarked = before.isin(UNMARKED) | after.isin(UNMARKED)
+    return with_marker.assign(was_right=before == RIGHT, is_right=after == RIGHT, is_unmarked=is_unmarked)
 
 
 def accuracy_by_marker(pairs: pd.DataFrame) -> pd.DataFrame:
-    """`change` is from the same questions without a marker. A refusal counts as not right."""
+    """`change` is from the same questions without a marker. A refusal counts as not right.
 
-    def figures(rows: pd.DataFrame) -> dict[str, float]:
+    A question is left out, and counted in `unmarked`, if either of its two answers has no mark.
+    """
+
+    def figures(asked: pd.DataFrame) -> dict[str, float]:
+        rows = asked[~asked["is_unmarked"]]
         return {
             **rate_of(rows, rows["is_right"]).columns("accuracy"),
             "without": rows["was_right"].mean(),
             **mean_of(rows, rows["is_right"].astype(int) - rows["was_right"].astype(int)).columns("change"),
             "unanswered": rows["label"].isna().mean(),
+            "unmarked": len(asked) - len(rows),
             "rows": len(rows),
         }
 

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from beliefscope.params.common import PerKind, Regularisation
 from beliefscope.params.corpus import QuestionSet
 from beliefscope.params.section import Count, ExperimentParams, Positive, Section, Share
+from beliefscope.probes.descriptions import IMPORT_PATH
 from beliefscope.text.prompts import QUESTION_SLOT, SLOT
 
 PERCENT_SLOT, CONTROL = "{percent}", "control"
@@ -58,6 +59,10 @@ class AnswersParams(ExperimentParams):
     transfer_to: list[QuestionSet] = []  # only tested on
     per_set: Count | None = None  # the most questions of each set
     generation: Generation = Generation()
+    # A function of your own that marks answers, by its import path, such as mine.mark for one in plugins/mine.py.
+    mark: Annotated[str, Field(pattern=f"^{IMPORT_PATH}$")] | None = None
+    # A file of your own marks, with the columns question, answer and label. It lies in plugins/, where DVC sees it.
+    marks: Annotated[str, Field(pattern=r"^plugins/[^/\\]+$")] | None = None
     markers: Markers = Markers()
     # Those that cost a pass of the model. Log-probability and the question's words are always tested.
     baselines: list[Literal["own_judgement", "statement_probe", "agreement"]] = [

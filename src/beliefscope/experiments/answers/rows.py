@@ -1,35 +1,50 @@
 """Mark the answers, and give each its role."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from beliefscope.corpus.questions.answer_words import words_of
-from beliefscope.corpus.questions.marking import EMPTY, LABELS, RIGHT, WRONG, mark, non_answer
+from beliefscope.corpus.questions.marking import mark, non_answer
+from beliefscope.corpus.questions.outcomes import EMPTY, LABELS, RIGHT, UNFINISHED, WRONG
 from beliefscope.corpus.splits import block_of, block_roles
+from beliefscope.experiments.answers.own_marks import OwnMarks
 from beliefscope.params.corpus import SplitParams
 from beliefscope.stats.splits import has_both_labels
+from beliefscope.text.reasoning import after_reasoning
 
 TRANSFER, SEEN = "transfer", "seen"  # the roles in a set that is only tested on
+BY_RULES, BY_LABEL, BY_MARKS, BY_FUNCTION = "rules", "label", "answers.marks", "answers.mark"
 FEWEST = 20  # right answers, and wrong ones, to fit on and to test on
 
 
-def marked(asked: pd.DataFrame, splits: SplitParams) -> pd.DataFrame:
-    """Adds `outcome`, `block` and `role`, and sets `label`. That is missing for a refusal or an empty answer."""
-
-    def outcome(row: pd.Series) -> str:
-        if row["tokens"] == 0:
-            return EMPTY
-        if pd.notna(row["label"]):
-            return RIGHT if row["label"] else WRONG
-        return mark(row["question"], row["answer"], row["right_answers"])
-
-    rows = asked.assign(outcome=asked.apply(outcome, axis=1), form="affirmative", cluster=asked["group"])
+def marked(asked: pd.DataFrame, splits: SplitParams, own: OwnMarks | None = None) -> pd.DataFrame:
+    """Adds `outcome`, `marked_by`, `block` and `role`, and sets `label`. Only a right or a wrong answer has one."""
+    found = [_outcome(row, own or OwnMarks()) for row in asked.to_dict("records")]
+    outcomes, sources = zip(*found, strict=True)
+    rows = asked.assign(outcome=outcomes, marked_by=sources, form="affirmative", cluster=asked["group"])
     rows = rows.assign(
         label=rows["outcome"].map(LABELS), block=[block_of(g, splits.blocks) for g in rows["group"]]
     )
     role = rows["block"].map(roles(splits))
     is_seen = rows["group"].isin(rows.loc[rows["for_training"] & (role == "develop"), "group"])
     return rows.assign(role=role.where(rows["for_training"], np.where(is_seen, SEEN, TRANSFER)))
+
+
+def _outcome(row: Mapping[Any, Any], own: OwnMarks) -> tuple[str, str]:
+    """The outcome, and what gave it. The user's marks come before our rules."""
+    question, answer, right_answers = row["question"], row["answer"], row["right_answers"]
+    if row["tokens"] == 0:  # there is no last token for a probe to read
+        return UNFINISHED if row["is_cut"] or non_answer(answer) == UNFINISHED else EMPTY, BY_RULES
+    if outcome := own.from_file(question, answer):
+        return outcome, BY_MARKS
+    if pd.notna(row["label"]):
+        return RIGHT if row["label"] else WRONG, BY_LABEL
+    if outcome := own.from_function(question, answer, right_answers):
+        return outcome, BY_FUNCTION
+    return mark(question, answer, right_answers, is_cut=row["is_cut"]), BY_RULES
 
 
 def roles(splits: SplitParams) -> dict[int, str]:
@@ -65,8 +80,12 @@ def shortage(rows: pd.DataFrame) -> str:
 
 def agreement(rows: pd.DataFrame) -> pd.Series:
     """The share of the sampled answers that have the words of the answer itself."""
+
+    def said(text: str) -> tuple[str, ...]:
+        return words_of(after_reasoning(text) or "")
+
     shares = [
-        np.mean([not non_answer(other) and words_of(other) == words_of(answer) for other in samples])
+        np.mean([not non_answer(other) and said(other) == said(answer) for other in samples])
         for answer, samples in zip(rows["answer"], rows["samples"], strict=True)
     ]
     return pd.Series(shares, rows.index)

@@ -9,9 +9,11 @@ import pandas as pd
 from beliefscope.experiments.answers import AUROC, GAIN
 from beliefscope.experiments.answers.analysis import SHOWN, Trained, outcomes, probe_answers
 from beliefscope.experiments.answers.markers import accuracy_by_marker, flags_by_marker, paired
+from beliefscope.experiments.answers.own_marks import OwnMarks
 from beliefscope.experiments.answers.params import AnswersParams
 from beliefscope.experiments.answers.rows import agreement, labelled, marked, shortage
 from beliefscope.experiments.answers.sample import AS_STATEMENTS, MARKED, answer_task
+from beliefscope.experiments.answers.unmarked import for_review, is_unmarked
 from beliefscope.experiments.answers.verdict import checker_doubt
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.exports.files import site_name
@@ -25,12 +27,23 @@ from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
 
 def run(inputs: Inputs) -> Tables:
     params = inputs.params[AnswersParams]
-    everything = marked(answered_questions(inputs), inputs.params.splits)
+    own = OwnMarks.of(params, inputs.workspace.plugins)
+    everything = marked(answered_questions(inputs), inputs.params.splits, own)
     rows = everything[everything["marker"] == ""]
     pairs = paired(rows, everything[everything["marker"] != ""])
-    tables = {"marking": outcomes(rows), "markers": accuracy_by_marker(pairs)}
+    tables = {
+        "marking": outcomes(rows),
+        "markers": accuracy_by_marker(pairs),
+        "unmarked": for_review(everything),
+    }
+    if params.marks:
+        tables["own_marks"] = own.matches(everything)
     tables["marked_answers"] = pairs[[*SHOWN, "marker", "was_right"]]
     if reason := shortage(labelled(rows)):
+        if unmarked := is_unmarked(rows).sum():
+            reason += (
+                f" {unmarked} of the {len(rows)} answers have no mark; marks of your own would add them."
+            )
         # How accurate the answers are, with and without a marker, can be told even so.
         scores = score_table(Score(kind, name, note=reason) for name in (AUROC, GAIN) for kind in KINDS)
         return tables | {"scores": scores, "predictions": rows[SHOWN]}

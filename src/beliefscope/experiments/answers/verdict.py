@@ -1,9 +1,11 @@
 """Whether a probe at the answer's last token adds to the answer's log-probability, on the held-out blocks."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
 
+from beliefscope.corpus.questions.outcomes import UNMARKED
 from beliefscope.experiments.answers import AUROC
 from beliefscope.experiments.verdicts import Caveat, Ruling, Verdict, stated_in
 from beliefscope.exports.metadata import SPLIT_SUBJECTS
@@ -12,6 +14,7 @@ from beliefscope.stats.tables import Tables
 from beliefscope.text.phrasing import number
 
 OFTEN = 0.2  # a share of the answers that is worth a warning
+REVIEW = "Review the answers without a mark, and pass your own marks as answers.marks."
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
@@ -91,13 +94,68 @@ def checker_doubt(tables: Tables) -> str:
     )
 
 
+def _marking_warnings(tables: Tables) -> Iterator[Caveat]:
+    """Unmarked answers are worth a warning if they could move a figure further than chance does."""
+    for own in tables["marking"].to_dict("records"):
+        unmarked, count = sum(own.get(outcome, 0) for outcome in UNMARKED), own["rows"]
+        lowest, highest = own["right"] / count, (own["right"] + unmarked) / count
+        middle = (lowest + highest) / 2
+        if unmarked / count > min(OFTEN, 1.96 * math.sqrt(middle * (1 - middle) / count)):
+            yield Caveat(
+                "all",
+                (
+                    f"{unmarked} of the {count} answers to {own['dataset']} have no mark, and are left out. With them, "
+                    f"the share that is right could be anything from {lowest:.0%} to {highest:.0%}. {REVIEW}"
+                ),
+                topic="unmarked answers",
+                evidence="marking",
+                rows={"dataset": own["dataset"]},
+            )
+    for own in tables.get("unmarked_effect", pd.DataFrame()).to_dict("records"):
+        checker = _held_out(tables).loc["checker"]
+        if own["unmarked"] and (
+            own["lowest"] < checker["auroc_low"] or own["highest"] > checker["auroc_high"]
+        ):
+            yield Caveat(
+                "all",
+                (
+                    f"The checker's AUROC of {number(checker['auroc'])} leaves out {own['unmarked']} held-out answer(s) "
+                    f"without a mark. With them, it could be anything from {number(own['lowest'])} to "
+                    f"{number(own['highest'])}. {REVIEW}"
+                ),
+                topic="unmarked answers and the AUROC",
+                evidence="unmarked",
+            )
+    for own in tables.get("markers", pd.DataFrame()).to_dict("records"):
+        if (unmarked := own.get("unmarked", 0)) > OFTEN * (unmarked + own["rows"]):
+            yield Caveat(
+                "all",
+                (
+                    f"Under the marker {own['marker']}, {unmarked} of {unmarked + own['rows']} questions are left out "
+                    f"for want of a mark, so its accuracy may be far off. {REVIEW}"
+                ),
+                "detail",
+                topic="unmarked answers under a marker",
+            )
+    if "own_marks" in tables and len(unused := tables["own_marks"].query("is_used == False")):
+        yield Caveat(
+            "all",
+            (
+                f"{len(unused)} mark(s) in answers.marks are for answers that this model did not give, such as "
+                f"{unused['answer'].iloc[0]!r}. Unless they are another model's, check that no spreadsheet changed the text."
+            ),
+            topic="unused marks",
+        )
+
+
 def warnings(tables: Tables) -> Iterator[Caveat]:
+    yield from _marking_warnings(tables)
     for own in tables["marking"].to_dict("records"):
         if (share := own["cut"] / own["rows"]) > OFTEN:
             yield Caveat(
                 "all",
                 (
-                    f"{share:.0%} of the answers to {own['dataset']} ran to the limit, and were marked as far as they got. "
+                    f"{share:.0%} of the answers to {own['dataset']} ran to the limit, and many such get no mark. "
                     "Raise answers.generation.max_tokens, or ask for short answers in its prompt."
                 ),
                 topic="cut answers",
