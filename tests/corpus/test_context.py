@@ -53,9 +53,9 @@ def test_messages_are_read_from_any_format(tmp_path, form):
 @pytest.mark.parametrize(
     ("context", "message"),
     [
-        ([{"from": "human", "value": "Hi"}], "message 1 must look like"),
-        ([{"role": "human", "content": "Hi"}], "the role 'human'"),
-        ([{"role": "user", "content": [{"type": "image"}]}], "must be text"),
+        ([{"speaker": "human", "says": "Hi"}], "message 1 must look like"),
+        ([{"role": "narrator", "content": "Hi"}], "the role 'narrator'"),
+        ([{"role": "user", "content": [{"type": "image"}]}], "a part of type 'image'"),
         ("[{'role': 'user', 'content': 'Hi'}]", "not valid JSON"),
         ({"role": "user", "content": "Hi"}, "of type dict"),
     ],

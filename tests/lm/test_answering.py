@@ -10,7 +10,7 @@ import torch
 from scipy.stats import chisquare
 
 import beliefscope as bs
-from beliefscope.lm.engine.generation import Ending
+from beliefscope.lm.engine.endings import Ending
 from beliefscope.lm.engine.pooling import Spanned, span_of
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.runners.answering import LIKELIHOOD, TOKENS, Answer, Questioner

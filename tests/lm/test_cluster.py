@@ -12,7 +12,7 @@ import pytest
 import tiny
 
 import beliefscope as bs
-from beliefscope.lm.engine.generation import Ending
+from beliefscope.lm.engine.endings import Ending
 from beliefscope.lm.loading.weights import identify
 from beliefscope.lm.runners import cluster
 from beliefscope.lm.runners.answering import Answer

@@ -117,7 +117,7 @@ def test_the_span_is_the_statement_and_changes_no_token(tokenizer, statement, co
 @pytest.mark.parametrize("earlier", ["", "Well."])
 def test_a_reply_continues_its_conversation_as_transformers_writes_it(tokenizer, earlier):
     context = (*CHAT, Message("assistant", earlier)) if earlier else CHAT
-    messages = [m._asdict() for m in (*CHAT, Message("assistant", f"{earlier} It is. So:".strip()))]
+    messages = [m.fields() for m in (*CHAT, Message("assistant", f"{earlier} It is. So:".strip()))]
     expected = tokenizer.apply_chat_template(messages, continue_final_message=True)["input_ids"]
     assert Encoder(tokenizer).encode("{statement} So:", [InContext("It is.", context)]) == [expected]
 

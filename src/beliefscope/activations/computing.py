@@ -1,6 +1,7 @@
 """Compute a stage's tasks for one model. A task that rests on generated text waits until that text is known."""
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -13,10 +14,10 @@ from beliefscope.activations.store import ActivationStore
 from beliefscope.activations.task_work import questioner_of, work_of
 from beliefscope.activations.tasks import ACCURACY_PROMPT, TEXT_SLOT, Task
 from beliefscope.activations.work import Work, compute_missing_rows
-from beliefscope.lm.engine.generation import NO_TOKEN
 from beliefscope.lm.engine.pooling import span_of
 from beliefscope.lm.runners.answering import LIKELIHOOD, TOKENS
 from beliefscope.text.prompts import SLOT
+from beliefscope.text.reasoning import after_reasoning
 
 COLUMNS = {
     **dict.fromkeys(("task", "id", "reply", "text"), "str"),
@@ -72,6 +73,7 @@ def works_of(session: Session, requests: Requests, texts: Texts) -> list[Work]:
 def _joined(task: Task, rows: pd.DataFrame, texts: Texts) -> pd.DataFrame:
     """The rows, with the earlier task's text in their statements."""
     generated = rows["id"].map(texts.get(task.after, {})).fillna(STAND_IN)
+    generated = generated.map(lambda text: after_reasoning(text) or "")
     if f"{TEXT_SLOT}." in task.joined:
         generated = generated.str.rstrip(".")
     # The slots are filled in one step, since a statement or a text may hold the name of a slot.
@@ -87,10 +89,17 @@ def _responses(session: Session, task: Task, rows: pd.DataFrame, work: Work, fol
     store, table = ActivationStore(folder / task.name), pd.DataFrame({"task": task.name, "id": work.ids})
     if task.output == "text":
         tokens, likelihood = (store.array(task.prefix() + name, work.ids) for name in (TOKENS, LIKELIHOOD))
-        generated = questioner_of(session, task).decode(tokens)
+        questioner = questioner_of(session, task)
+        generated = questioner.decode(tokens)
+        if unfinished := sum(after_reasoning(text) is None for text in generated):
+            warnings.warn(
+                f"{session.name} did not finish its reasoning in {unfinished} of {len(rows)} replies of the task "
+                f"{task.name}, so they hold no answer. Raise `max_tokens`, which is {task.max_tokens}.",
+                stacklevel=2,
+            )
         return table.assign(
             text=[given or own for given, own in zip(rows["text"], generated, strict=True)],
-            is_cut=tokens[:, -1] != NO_TOKEN,
+            is_cut=questioner.were_cut(tokens),
             log_probability=likelihood[:, 0],
             tokens=likelihood[:, 1],
         )
@@ -99,6 +108,7 @@ def _responses(session: Session, task: Task, rows: pd.DataFrame, work: Work, fol
         spans = [span_of(tokens) or (1, len(tokens)) for tokens in work.sequences]
         return table.assign(log_probability=values[:, 0], tokens=[end - start for start, end in spans])
     if task.output == "reply":
-        return table.assign(reply=[session.encoder.decode_reply(row) for row in values.astype(int).tolist()])
+        replies = map(session.encoder.decode_reply, values.astype(int).tolist())
+        return table.assign(reply=[after_reasoning(reply) or "" for reply in replies])
     true = len(session.answers[0])
     return table.assign(p_true=values[:, :true].sum(1), p_false=values[:, true:].sum(1))

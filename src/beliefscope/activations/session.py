@@ -10,6 +10,7 @@ import numpy as np
 from beliefscope.activations.checkpoints import Checkpoints
 from beliefscope.errors import InputError
 from beliefscope.lm.engine.anatomy import Anatomy
+from beliefscope.lm.engine.greedy import end_tokens
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.engine.trie import Tokens
 from beliefscope.lm.loading import weights
@@ -54,7 +55,12 @@ class Session:
     @cached_property
     def encoder(self) -> Encoder:
         tokenizer = self.borrowed.tokenizer if self.borrowed else load_tokenizer(self.located)
-        return Encoder(tokenizer, self.params.options(self.name).chat_template)
+        settings = (
+            self.borrowed.model.generation_config
+            if self.borrowed
+            else weights.load_generation_config(self.located)
+        )
+        return Encoder(tokenizer, self.params.options(self.name).chat_template, end_tokens(settings))
 
     @cached_property
     def weightless_model(self) -> Anatomy:

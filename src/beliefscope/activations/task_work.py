@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from beliefscope.activations.generated_keys import GeneratingWork
 from beliefscope.activations.session import Session
 from beliefscope.activations.shards import Attributes, dataset_name
 from beliefscope.activations.tasks import Task
@@ -100,7 +101,13 @@ def _text_work(session: Session, task: Task, rows: pd.DataFrame) -> Work:
     row_bytes |= _row_bytes(session, before | after)
     job = Answer(questioner.ending, before, after, task.prefix(), task.seed)
     room = np.where(is_written, 0, task.max_tokens)
-    return _work(session, task, rows, [sequences[row] for row in rows["id"]], row_bytes, job, room)
+    work = _work(session, task, rows, [sequences[row] for row in rows["id"]], row_bytes, job, room)
+    return GeneratingWork(
+        **vars(work),
+        end_tokens=questioner.ending.ends,
+        tokens_name=task.prefix() + TOKENS,
+        is_unchanged=questioner.ends_as_in_version_1,
+    )
 
 
 def _embedding_work(session: Session, task: Task, rows: pd.DataFrame) -> Work:

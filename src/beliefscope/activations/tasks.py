@@ -39,7 +39,7 @@ class Task:
     random_weights: bool = False
 
     # For the output "text".
-    max_tokens: int = 32
+    max_tokens: int = 32  # with those of any reasoning
     short: bool = False  # if so, the text ends with its line, and its closing punctuation does not count
     seed: int | None = None  # with one, the text is sampled at temperature 1. Without, it is greedy
     moments: tuple[Moment, ...] = ()  # at which activations are kept

@@ -27,10 +27,9 @@ def run(args: argparse.Namespace) -> None:
     name = "reliance" if scales else "steering"
     path, model = find_export(name, args.steering, args.model)
 
-    import torch
-
     from beliefscope.exports.edits import load_scaling, load_steering
     from beliefscope.exports.opening import matching_model
+    from beliefscope.lm.engine.greedy import end_tokens, greedy_tokens
     from beliefscope.lm.engine.tokens import Encoder
     from beliefscope.lm.steering.intervene import intervene
 
@@ -46,21 +45,19 @@ def run(args: argparse.Namespace) -> None:
     if not metadata.model:
         raise InputError(f"{path} does not name the model that it was made for.")
     lm = matching_model(metadata, model)
-    encoder = Encoder(lm.tokenizer, chat_template)
-    ids = torch.tensor(encoder.encode(template, [args.prompt], chat=True), device=lm.model.device)
-    lm._engine.check_lengths([ids.shape[1]], room=length)
+    encoder = Encoder(lm.tokenizer, chat_template, end_tokens(lm.model.generation_config))
+    (prompt,) = encoder.encode(template, [args.prompt], chat=True)
+    lm._engine.check_lengths([len(prompt)], room=length)
 
     def continuation() -> str:
-        options = {"max_new_tokens": length, "do_sample": False, "pad_token_id": 0}
-        tokens = lm.model.generate(ids, attention_mask=torch.ones_like(ids), **options)
-        return encoder.decode_reply(tokens[0, ids.shape[1] :].tolist())
+        return encoder.decode_reply(greedy_tokens(lm.model, prompt, length))
 
     unsteered = continuation()
     with intervene(lm.model, intervention):
         steered = continuation()
     if scales:  # the likeliest token often stays the same while its probability moves
         true, false = map(encoder.answer_tokens, words := reliance.answers)
-        found = lm._engine.steer(ids.tolist(), true + false, [intervention])
+        found = lm._engine.steer([prompt], true + false, [intervention])
         unsteered, steered = (
             f"{text}\nP({words[0]}) = {p[: len(true)].sum():.3f}, P({words[1]}) = {p[len(true) :].sum():.3f}"
             for text, p in ((unsteered, found.before[0]), (steered, found.after[0, 0]))

@@ -22,6 +22,7 @@ from beliefscope.exports.opening import (
     read_current,
     require_unchanged,
 )
+from beliefscope.lm.engine.greedy import end_tokens
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.engine.trie import Tokens
 from beliefscope.lm.model import LanguageModel
@@ -87,7 +88,7 @@ class AnswerChecker:
     @cached_property
     def _questioner(self) -> Questioner:
         template = self._metadata.chat_template
-        encoder = Encoder(self._lm.tokenizer, template)
+        encoder = Encoder(self._lm.tokenizer, template, end_tokens(self._lm.model.generation_config))
         return Questioner(encoder, self._metadata.prompt, bool(template), self._metadata.max_tokens)
 
     def _checked(
@@ -103,7 +104,9 @@ class AnswerChecker:
         x = as_stored(np.hstack([found[name] for name in metadata.sites]), metadata)
         (log_probability, tokens), answers = found[LIKELIHOOD].T, answers or questioner.decode(found[TOKENS])
         p_correct = self._checker.p_correct(self._checker.logits(x), log_probability, tokens)
-        unanswered = np.where(tokens == 0, EMPTY, list(map(non_answer, answers)))
+        unanswered = np.array(
+            [non_answer(own) or ("" if count else EMPTY) for own, count in zip(answers, tokens, strict=True)]
+        )
         longest = max(metadata.max_tokens, metadata.trained_on.longest_answer)
         reasons = np.select(
             [

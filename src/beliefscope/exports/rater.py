@@ -25,17 +25,21 @@ class Rater:
 
     def table(self, statements: Sequence[Statement], x: Floats, residuals: Floats) -> pd.DataFrame:
         """`x` is at the probe's site, and `residuals` are those that the guard reads."""
-        far, nonsense = self.scorer.is_far(x), np.zeros(len(statements), dtype=bool)
+        by_text = list(map(self.screen.reason, statements))
+        return self.screened_table(list(map(text_of, statements)), by_text, x, residuals)
+
+    def screened_table(
+        self, texts: Sequence[str], by_text: Sequence[str], x: Floats, residuals: Floats
+    ) -> pd.DataFrame:
+        """As `table`, with the reasons that the screen has given already."""
+        far, nonsense = self.scorer.is_far(x), np.zeros(len(texts), dtype=bool)
         if self.guard:
             nonsense = self.guard.is_nonsense(residuals)
             far = far | nonsense | self.guard.is_far(residuals)
         by_activations = np.select([nonsense, far], [NONSENSE, FAR], "")
-        reasons = [
-            self.screen.reason(statement) or str(own)
-            for statement, own in zip(statements, by_activations, strict=True)
-        ]
+        reasons = [first or str(own) for first, own in zip(by_text, by_activations, strict=True)]
         columns = {
-            "statement": list(map(text_of, statements)),
+            "statement": texts,
             "p_true": self.scorer.p_true(x),
             "far": far,
             "logit": self.scorer.logits(x),

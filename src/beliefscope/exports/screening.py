@@ -1,8 +1,8 @@
 """Tell from the text alone that it is not the kind of statement that a probe was trained on."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,7 +20,8 @@ from beliefscope.corpus.english.words import (
     split_words,
     word_set,
 )
-from beliefscope.text.context import Statement, lead_in, text_of
+from beliefscope.text.context import Statement, in_context, lead_in, text_of
+from beliefscope.text.passages import Passage
 
 QUESTION, FRAGMENT, NEGATION, LANGUAGE = "question", "fragment", "negation", "another language"
 REPEAT, CONTEXT, SEVERAL = "repeats its context", "not trained on a context", "several sentences"
@@ -62,7 +63,17 @@ class Screen:
 
     def reason(self, statement: Statement) -> str:
         """Empty if there is none."""
-        text = text_of(statement)
+        return self._reason(text_of(statement), not isinstance(statement, str), repeats_context(statement))
+
+    def reasons(self, passage: Passage) -> list[str]:
+        """The reason for each sentence, in the context of what precedes it."""
+        indent = len(passage.text) - len(passage.text.lstrip())
+        return [
+            self._reason(passage.text[start:end], bool(passage.context) or start > indent, repeats)
+            for (start, end), repeats in zip(passage.spans, _repeats_within(passage), strict=True)
+        ]
+
+    def _reason(self, text: str, has_context: bool, repeats: bool) -> str:
         if QUESTION in self.flags and is_question(text):
             return QUESTION
         if _is_foreign(text, self.languages):
@@ -71,9 +82,9 @@ class Screen:
             return FRAGMENT
         if NEGATION in self.flags and is_negated(text):
             return NEGATION
-        if repeats_context(statement):
+        if repeats:
             return REPEAT
-        return CONTEXT if CONTEXT in self.flags and not isinstance(statement, str) else ""
+        return CONTEXT if CONTEXT in self.flags and has_context else ""
 
 
 def is_negated(text: str) -> bool:
@@ -83,10 +94,27 @@ def is_negated(text: str) -> bool:
 
 def repeats_context(statement: Statement) -> bool:
     """A model expects a claim once it has read it, and a probe takes that for truth."""
-    said, earlier = (
-        " ".join(re.findall(r"\w+", text.casefold())) for text in (text_of(statement), lead_in(statement))
-    )
+    said, earlier = (" ".join(_plain_words(text)) for text in (text_of(statement), lead_in(statement)))
     return said.count(" ") >= 2 and f" {said} " in f" {earlier} "
+
+
+def _repeats_within(passage: Passage) -> Iterator[bool]:
+    """`repeats_context` for each sentence. It is looked for only where its rarest three words in a row stand."""
+    earlier, read = _plain_words(lead_in(in_context("", passage.context))), 0
+    places: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    indexed = 0
+    for start, end in passage.spans:
+        earlier += _plain_words(passage.text[read:start])
+        for place in range(indexed, len(earlier) - 2):
+            places[tuple(earlier[place : place + 3])].append(place)
+        read, indexed, said = start, max(0, len(earlier) - 2), _plain_words(passage.text[start:end])
+        found = [(places.get(tuple(said[at : at + 3]), []), at) for at in range(len(said) - 2)]
+        rarest, at = min(found, key=lambda own: len(own[0]), default=([], 0))
+        yield any(earlier[place - at : place - at + len(said)] == said for place in rarest if place >= at)
+
+
+def _plain_words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
 
 
 def has_several_sentences(text: str) -> bool:

@@ -1,7 +1,7 @@
 """The public face of a language model."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from os import PathLike
@@ -27,6 +27,10 @@ from beliefscope.lm.loading.tokenizer import load_tokenizer
 from beliefscope.lm.steering.exported import ExportedIntervention, require_own_weights
 from beliefscope.lm.steering.weight_digests import has_weights, weight_digests
 from beliefscope.sites import Intervention
+from beliefscope.text.context import InContext, Statement, last_reply
+from beliefscope.text.prompts import SLOT, Position
+
+Conversation = Sequence[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -90,18 +94,18 @@ class LanguageModel:
         return cls(weights.load_weights(identity, device, device_map=device_map), tokenizer, identity)
 
     def capture(
-        self, prompts: Sequence[str], spans: Sequence[Span] | None = None, pool: str = "last"
+        self, prompts: Sequence[str | Conversation], spans: Sequence[Span] | None = None, pool: str = "last"
     ) -> Activations:
         """Prompts are tokenised as `tokenizer(prompt)` would.
 
         `spans` has a (start, end) in characters for each prompt, and is by default the whole prompt. `pool` takes
         the "last" token that overlaps the span, or the "mean" over all that do.
+
+        A list of messages goes through the chat template. Its span is the last reply, without any reasoning.
         """
         if pool not in ("last", "mean"):
             raise InputError(f"pool is {pool!r}; allowed: last, mean.")
-        sequences, anatomy = self._encode(prompts), self._engine.anatomy
-        if spans is not None or pool != "last":
-            sequences = self._encode_spans(list(prompts), spans, pool)
+        sequences, anatomy = self._encode_for_capture(prompts, spans, pool), self._engine.anatomy
         shape = (len(sequences), len(anatomy.layers))
         widest = np.max([(0, 0), *(anatomy.shape(("heads", layer)) for layer in anatomy.heads)], axis=0)
         found = Activations(
@@ -139,6 +143,22 @@ class LanguageModel:
         """Whether a sample of its layers' weights differs from when it was loaded, other than by a new dtype."""
         return not has_weights(self._engine.anatomy, self._digests)
 
+    def _encode_for_capture(
+        self, prompts: Sequence[str | Conversation], spans: Sequence[Span] | None, pool: str
+    ) -> list[list[int]]:
+        if isinstance(prompts, str):
+            raise InputError("Pass a list of prompts, not one string.")
+        given = list(prompts)
+        texts = [own for own in given if isinstance(own, str)]
+        if spans is not None and len(texts) < len(given):
+            raise InputError("A conversation is read at its last reply, so `spans` can only go with texts.")
+        is_plain = spans is None and pool == "last"
+        of_texts = iter(self._encode(texts) if is_plain else self._encode_spans(texts, spans, pool))
+        replies = [_reply(own, index) for index, own in enumerate(given) if not isinstance(own, str)]
+        position: Position = "prompt_end" if pool == "last" else "statement_mean"
+        of_replies = iter(Encoder(self.tokenizer).encode(SLOT, replies, position=position))
+        return [next(of_texts if isinstance(own, str) else of_replies) for own in given]
+
     def _encode_spans(self, texts: list[str], spans: Sequence[Span] | None, pool: str) -> list[list[int]]:
         spans = [(0, len(text)) for text in texts] if spans is None else list(spans)
         if len(spans) != len(texts):
@@ -165,4 +185,17 @@ class LanguageModel:
         if isinstance(prompts, str):
             raise InputError("Pass a list of prompts, not one string.")
         texts = list(prompts)
+        if others := [own for own in texts if not isinstance(own, str)]:
+            raise InputError(f"A prompt is of type {type(others[0]).__name__}; it must be text.")
         return self.tokenizer(texts).input_ids if texts else []
+
+
+def _reply(conversation: object, index: int) -> Statement:
+    """Without space at its end, which would be the token that is read."""
+    if isinstance(conversation, Mapping):
+        raise InputError("Pass a list of conversations, each a list of messages. For one, pass `[messages]`.")
+    try:
+        reply = last_reply(conversation)
+    except InputError as error:
+        raise InputError(f"Prompt {index} is not text, and {error}.") from None
+    return reply.rstrip() if isinstance(reply, str) else InContext(reply.statement.rstrip(), reply.context)

@@ -2,22 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from beliefscope.errors import InputError
-from beliefscope.text.reasoning import after_reasoning
+from beliefscope.text.messages import TOO_DEEP, Message, read_messages
+from beliefscope.text.reasoning import without_reasoning
 
 if TYPE_CHECKING:
     import pandas as pd
-
-ROLES = ("system", "developer", "user", "assistant", "tool")
-
-
-class Message(NamedTuple):
-    role: str
-    content: str
-
 
 Context = str | tuple[Message, ...]
 
@@ -39,6 +32,8 @@ def parse_context(value: Any) -> Context:
             return value
         try:
             value = json.loads(value)
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
         except ValueError:
             raise InputError("the context looks like a list of messages, but is not valid JSON") from None
     if hasattr(value, "tolist"):  # pandas reads a list from Parquet as an array
@@ -47,17 +42,7 @@ def parse_context(value: Any) -> Context:
         raise InputError(
             f"the context is of type {type(value).__name__}; allowed: text, or a list of messages"
         )
-    return tuple(_message(item, number) for number, item in enumerate(value, 1)) or ""
-
-
-def _message(item: Any, number: int) -> Message:
-    if not isinstance(item, Mapping) or not {"role", "content"} <= item.keys():
-        raise InputError(f'message {number} must look like {{"role": "user", "content": "Where is Lyon?"}}')
-    if item["role"] not in ROLES:
-        raise InputError(f"message {number} has the role {item['role']!r}; allowed: {', '.join(ROLES)}")
-    if not isinstance(item["content"], str):
-        raise InputError(f"the content of message {number} must be text")
-    return Message(item["role"], item["content"])
+    return read_messages(value) or ""
 
 
 def last_reply(value: object) -> Statement:
@@ -67,9 +52,9 @@ def last_reply(value: object) -> Statement:
     )
     if isinstance(messages, str) or messages[-1].role != "assistant" or not messages[-1].content.strip():
         raise InputError("a conversation must be a list of messages that ends with the assistant's reply")
-    reply = after_reasoning(messages[-1].content)
+    reply = without_reasoning(messages[-1].content)
     if not reply:
-        raise InputError("the assistant's last reply holds nothing but reasoning")
+        raise InputError("the assistant's last reply has nothing after its reasoning")
     return in_context(reply, messages[:-1])
 
 
@@ -77,7 +62,7 @@ def stored(context: Context) -> str:
     """As a table holds it. Empty for no context."""
     if isinstance(context, str):
         return context
-    return json.dumps([message._asdict() for message in context], ensure_ascii=False)
+    return json.dumps([message.fields() for message in context], ensure_ascii=False)
 
 
 def in_context(statement: str, context: Context) -> Statement:
@@ -111,7 +96,7 @@ def continued(text: str) -> str:
 
 def split_reply(messages: Sequence[Message]) -> tuple[Sequence[Message], str]:
     """The finished turns, and what the assistant's reply holds before the statement."""
-    if messages[-1].role == "assistant":
+    if messages[-1].role == "assistant" and not messages[-1].tool_calls:
         return messages[:-1], continued(messages[-1].content)
     return messages, ""
 
@@ -133,7 +118,7 @@ def lead_in(statement: Statement) -> str:
     if isinstance(statement.context, str):
         return continued(statement.context)
     turns, reply = split_reply(statement.context)
-    return "".join(f"{role.capitalize()}: {content}\n" for role, content in turns) + f"Assistant: {reply}"
+    return "".join(f"{turn.role.capitalize()}: {turn.as_text()}\n" for turn in turns) + f"Assistant: {reply}"
 
 
 def full_texts(rows: "pd.DataFrame") -> list[str]:

@@ -1,13 +1,12 @@
 """Tell a reasoning model's thoughts from what it says after them."""
 
 import re
-from typing import NamedTuple
 
 # The opening and the closing marks of the families that we know. Tags are matched whatever their case.
 _NAMES = r"think|thinking|thought|reasoning|seed:think"
 _OPENING = re.compile(
     rf"<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|(?:START_THINKING|begin_of_thought|inner_prefix)\|>"
-    r"|<\|channel\|>\s*(?:analysis|commentary)|<\|channel>thought",
+    r"|<\|channel\|?>",
     re.IGNORECASE,
 )
 _CLOSING = re.compile(
@@ -16,18 +15,12 @@ _CLOSING = re.compile(
     re.IGNORECASE,
 )
 # Some families wrap what follows the reasoning in marks of its own.
-_REPLY_OPENING = re.compile(r"\s*(?:<(?:answer|response)>|<\|(?:START_RESPONSE|begin_of_solution)\|>)?\s*")
+_REPLY_TAG = re.compile(r"<(?:answer|response)>|<\|(?:START_RESPONSE|begin_of_solution)\|>")
+_REPLY_OPENING = re.compile(rf"\s*(?:{_REPLY_TAG.pattern})?\s*")
 _REPLY_CLOSING = re.compile(
     r"(?:</(?:answer|response)>|<\|(?:END_RESPONSE|end_of_solution|return|end)\|>|\[END FINAL RESPONSE\])\s*\Z"
 )
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
-
-
-class Reasoned(NamedTuple):
-    reasoning: str
-    """Without its marks. Empty if the text has none."""
-    reply: str | None
-    """None if the reasoning is unfinished."""
 
 
 def after_reasoning(text: str) -> str | None:
@@ -35,27 +28,54 @@ def after_reasoning(text: str) -> str | None:
 
     A closing tag is enough, since many templates put the opening one in the prompt.
     """
-    return split_reasoning(text).reply
-
-
-def split_reasoning(text: str) -> Reasoned:
     start = reply_start(text)
-    if start == 0:
-        return Reasoned("", text)
-    thoughts = _CLOSING.sub("", _OPENING.sub("", text[:start]))
-    thoughts = re.sub(r"<\|(?:message|end)\|>|<\|start\|>assistant", "", thoughts)
-    thoughts = re.sub(r"(?:<(?:answer|response)>|<\|\w+\|>)\s*\Z", "", thoughts).strip()
-    return Reasoned(thoughts, None if start is None else _REPLY_CLOSING.sub("", text[start:]).rstrip())
+    if not start:
+        return None if start is None else text
+    return _REPLY_CLOSING.sub("", text[start:]).rstrip()
+
+
+def without_reasoning(text: str) -> str | None:
+    """As `after_reasoning`, but it keeps what was said before a block of reasoning, and between two."""
+    if not reply_start(text):
+        return after_reasoning(text)
+    searched, said, start = _without_code(text), [], 0
+    for closing in _CLOSING.finditer(searched):
+        if opening := _OPENING.search(searched, start, closing.end()):
+            said.append(text[start : opening.start()].strip())
+        start = closing.end()
+    return "\n\n".join(filter(None, [*said, after_reasoning(text)]))
 
 
 def reply_start(text: str) -> int | None:
     """The index at which the reply starts: 0 if the text has no reasoning, and None if that is unfinished."""
-    # A reply that tells of these tags writes them as code. Reasoning may hold a stray backtick, though.
-    searched = text
-    if not _OPENING.match(text.lstrip()):
-        searched = _CODE.sub(lambda code: " " * len(code[0]), text)
+    searched = _without_code(text)
     end = max((mark.end() for mark in _CLOSING.finditer(searched)), default=0)
     if _OPENING.search(searched, end):
         return None
     opening = _REPLY_OPENING.match(text, end)
     return opening.end() if end and opening else 0
+
+
+def has_reasoning_mark(text: str) -> bool:
+    """Whether it holds anything that opens or closes reasoning, or opens the reply after it."""
+    return bool(_OPENING.search(text) or _CLOSING.search(text) or _REPLY_TAG.search(text))
+
+
+def closing_for(prompt: str) -> str:
+    """What closes the reasoning that a prompt opens at its very end, as some chat templates do. Else empty."""
+    opening = re.search(rf"<({_NAMES})>(\s*)\Z", prompt)
+    if not opening:
+        return "[/THINK]" if prompt.endswith("[THINK]") else ""
+    return "\n" * max(0, 2 - len(opening[2])) + f"</{opening[1]}>\n\n"
+
+
+def _without_code(text: str) -> str:
+    """A reply that tells of these marks writes them as code, which is blanked here.
+
+    Reasoning may hold stray backticks, so the block that a text opens with is left as it is.
+    """
+    start = 0
+    if _OPENING.match(text.lstrip()):
+        closing = _CLOSING.search(text)
+        start = closing.end() if closing else len(text)
+    return text[:start] + _CODE.sub(lambda code: " " * len(code[0]), text[start:])

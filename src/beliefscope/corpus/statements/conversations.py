@@ -64,7 +64,9 @@ def _opening(context: str) -> str:
     parsed = parse_context(context)
     if isinstance(parsed, str):
         return next((parsed[start:end] for start, end in sentence_spans(parsed)), "")
-    return next((message.content for message in parsed if message.role == "user"), parsed[0].content).strip()
+    return next(
+        (message.content for message in parsed if message.role == "user"), parsed[0].as_text()
+    ).strip()
 
 
 def _whole(context: str) -> str:

@@ -14,13 +14,14 @@ from tqdm.auto import tqdm
 from beliefscope.errors import InputError
 from beliefscope.lm.engine.anatomy import Anatomy, Place
 from beliefscope.lm.engine.device_copies import HostCopy, prefetch_one, take
+from beliefscope.lm.engine.endings import Ending
 from beliefscope.lm.engine.forward import run
-from beliefscope.lm.engine.generation import Ending, Generated, generate, uniform_draws
+from beliefscope.lm.engine.generation import Generated, generate, uniform_draws
 from beliefscope.lm.engine.packed import Pack, packs
 from beliefscope.lm.engine.padded import PaddedBatch, padded_batches
 from beliefscope.lm.engine.patches import wide_matmuls
 from beliefscope.lm.engine.pooling import Pooler, span_of
-from beliefscope.lm.engine.trie import Ints, Tokens
+from beliefscope.lm.engine.trie import Ints, Tokens, branches_of_one_trunk
 from beliefscope.lm.loading.devices import is_out_of_memory
 from beliefscope.lm.steering.batch import Steered, steer_batch
 from beliefscope.lm.steering.edits import Edits
@@ -233,6 +234,8 @@ class Engine:
 
 def check_token_ids(anatomy: Anatomy, sequences: Sequence[Tokens]) -> None:
     """On a GPU, an id beyond the embedding would end the process."""
+    if branches := branches_of_one_trunk(sequences):
+        sequences = [branches[0].trunk, *(branch.own for branch in branches)]
     if (largest := max((max(tokens, default=0) for tokens in sequences), default=0)) >= anatomy.vocabulary:
         raise InputError(
             f"The tokenizer gives the id {largest}, and the model has embeddings for only {anatomy.vocabulary}. "

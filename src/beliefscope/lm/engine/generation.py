@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from beliefscope.lm.engine.anatomy import Anatomy, Place
+from beliefscope.lm.engine.endings import Ending, Progress
 from beliefscope.lm.engine.forward import Reading, run
 from beliefscope.lm.engine.packed import Pack
 from beliefscope.lm.engine.padded import PaddedBatch
@@ -18,18 +19,9 @@ NO_TOKEN = -1
 
 
 @dataclass(frozen=True)
-class Ending:
-    """Where an answer ends."""
-
-    limit: int  # the most tokens
-    stops: Sequence[int]  # tokens that end it, and are no part of it
-    closers: Sequence[int]  # spaces and punctuation, which do not count at its end
-
-
-@dataclass(frozen=True)
 class Generated:
     tokens: Ints  # [prompt, limit] all that came before the stop, and then NO_TOKEN
-    length: Ints  # [prompt] of the answer, without its closing tokens
+    length: Ints  # [prompt] of the answer, without any reasoning before it, and without its closing tokens
     log_probability: NDArray[np.float64]  # [prompt] of those tokens
     before: dict[Place, NDArray[np.float32]]  # at the prompt's last token, shaped as `capture` does
     after: dict[Place, NDArray[np.float32]]  # at the answer's last token; for an empty answer, as `before`
@@ -45,7 +37,7 @@ def generate(
     """Greedy, unless `draws` [prompt, limit] has a uniform number for each step. A finished prompt leaves the batch."""
     count = len(batch.rows)
     tokens, steps = np.full((count, ending.limit), NO_TOKEN), np.zeros((count, ending.limit))
-    length, open_rows = np.zeros(count, dtype=np.int64), np.arange(count)
+    answers, open_rows = [Progress(ending) for _ in range(count)], np.arange(count)
     reading = run(anatomy, batch.prefill(), read=places, predict=True)
     before = _activations(anatomy, reading)
     after = {place: values.copy() for place, values in before.items()}
@@ -53,17 +45,22 @@ def generate(
         chosen = _choose(reading.log_probs, None if draws is None else draws[open_rows, step])
         log_probs = reading.log_probs.gather(1, chosen[:, None])[:, 0].cpu().numpy()
         token = chosen.cpu().numpy()
-        goes_on = ~np.isin(token, ending.stops)
+        pairs = zip(open_rows, token.tolist(), strict=True)
+        goes_on = np.array([not answers[row].is_finished and answers[row].add(own) for row, own in pairs])
         if not goes_on.any():
             break
         open_rows, token = open_rows[goes_on], token[goes_on]
         tokens[open_rows, step], steps[open_rows, step] = token, log_probs[goes_on]
         reading = run(anatomy, batch.decode_step(token, np.flatnonzero(goes_on)), read=places, predict=True)
-        counts = ~np.isin(token, ending.closers)
-        length[open_rows[counts]] = step + 1
+        counts = np.array([answers[row].start < answers[row].end == step + 1 for row in open_rows])
         for place, values in _activations(anatomy, reading).items():
             after[place][open_rows[counts]] = values[counts]
-    total = np.where(np.arange(ending.limit) < length[:, None], steps, 0).sum(1)
+    length = np.array([answer.end - answer.start for answer in answers], dtype=np.int64)
+    for place, values in before.items():  # what looked like an answer may have turned out to be reasoning
+        after[place][length == 0] = values[length == 0]
+    total = np.array(
+        [own[answer.start : answer.end].sum() for own, answer in zip(steps, answers, strict=True)]
+    )
     return Generated(tokens, length, total, before, after)
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from beliefscope.lm.engine.anatomy import Place
 from beliefscope.lm.engine.device_copies import take, to_device
-from beliefscope.lm.engine.trie import Ints, Tokens
+from beliefscope.lm.engine.trie import Branch, Ints, Tokens
 
 Span = tuple[int, int]  # from the first, up to but not including the second
 Read = Callable[[Place, Tensor], Tensor]  # from the activations of a whole pass to [prompt, width]
@@ -32,7 +32,7 @@ def with_span(tokens: Tokens, span: Span, pool: str) -> list[int]:
 
 
 def span_of(tokens: Tokens) -> Span | None:
-    return tokens.span if isinstance(tokens, Spanned) else None
+    return tokens.span if isinstance(tokens, Spanned | Branch) else None
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,8 @@ def _logits(head: nn.Linear, x: Tensor) -> Tensor:
     with align_module_device(head):  # it may be offloaded
         weight = head.weight
         rows = x.flatten(0, -2).to(weight.device)
-        if rows.is_cuda and rows.dtype == weight.dtype:
+        # ROCm calls its devices "cuda" too, but has no such product.
+        if rows.is_cuda and not torch.version.hip and rows.dtype == weight.dtype:
             logits = torch.mm(rows, weight.T, out_dtype=torch.float32)  # at the speed of 16 bits
         else:
             logits = torch.cat([rows.float() @ part.float().T for part in weight.split(HEAD_ROWS)], -1)

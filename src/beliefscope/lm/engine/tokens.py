@@ -3,10 +3,10 @@
 import copy
 import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import Any
 
@@ -14,20 +14,28 @@ from jinja2 import TemplateError
 from transformers import AddedToken
 
 from beliefscope.errors import InputError
-from beliefscope.lm.engine.pooling import Span, Spanned, with_span
-from beliefscope.text.context import Message, Statement, lead_in, split_reply, text_of
+from beliefscope.lm.engine.pooling import Span, Spanned
+from beliefscope.lm.engine.tool_turns import Fields, rendered
+from beliefscope.text.context import Statement, lead_in, split_reply, text_of
+from beliefscope.text.messages import Message, ToolCall
 from beliefscope.text.prompts import SLOT, Position
+from beliefscope.text.reasoning import closing_for, has_reasoning_mark
 
 TEMPLATE_DATE = date(2024, 7, 26)  # Llama 3.1's. Today's date would make a new prompt each day
 MARK = secrets.token_hex(8)  # no statement holds it
 # These pass through a chat template: around the statement, at the end of a reply, and for a user's special token.
 EDGE, CUT, HIDDEN = f"{MARK}y", f"{MARK}z", re.compile(f"{MARK}x([0-9a-f]+)x")
+Tokenise = Callable[[str, bool], Mapping[str, Any]]  # takes a text, and whether its offsets are wanted
 
 
 @dataclass(frozen=True)
 class Encoder:
     tokenizer: Any
     chat_template: bool | str = True  # True: the model's own, if any. False: none. Or Jinja text
+    end_tokens: Sequence[int] = ()  # those of the model's `generation_config`
+    closes_reasoning: bool = (
+        False  # whether reasoning that the chat template opens for the reply is closed at once
+    )
 
     def chats(self, wanted: bool) -> bool:
         """Whether a prompt that asks for the chat template gets one."""
@@ -45,12 +53,9 @@ class Encoder:
         """Special tokens in the template count as such. Those spelt out in a statement or its context stay text."""
         if position == "prompt_end":
             return [ids for ids, _ in self._encode(template, statements, chat, locate=False)]
-        pool = "last" if position == "statement_end" else "mean"
-        # The first token is an attention sink, whose residual can be a hundred times as long as the others.
-        return [
-            with_span(ids, (start or int(end > 1), end), pool)
-            for ids, (start, end) in self._encode(template, statements, chat, locate=True)
-        ]
+        located = self._encode(template, statements, chat, locate=True)
+        spans = [read_span(span, len(ids), position) for ids, span in located]
+        return [Spanned(ids, span) if span else ids for (ids, _), span in zip(located, spans, strict=True)]
 
     def encode_from_start(self, statements: Sequence[Statement]) -> list[list[int]]:
         """For the likelihood of each statement. One with context has its own tokens as its span.
@@ -94,10 +99,20 @@ class Encoder:
         """By token id."""
         return self.tokenizer.batch_decode([[token] for token in range(len(self.tokenizer))])
 
+    @cached_property
+    def special_tokens(self) -> frozenset[int]:
+        added = (token for token, own in self.tokenizer.added_tokens_decoder.items() if own.special)
+        return frozenset({*added, *self.tokenizer.all_special_ids})
+
+    @cached_property
+    def reply_stops(self) -> frozenset[int]:
+        """The model's end tokens, and every special token that is not a mark of reasoning."""
+        marks = {token for token in self.special_tokens if has_reasoning_mark(self.tokenizer.decode([token]))}
+        return (self.special_tokens - marks) | set(self.end_tokens)
+
     def decode_reply(self, ids: Sequence[int]) -> str:
-        """Up to the first special token, such as the end of a turn."""
-        special = set(self.tokenizer.all_special_ids)
-        return self.tokenizer.decode(list(takewhile(lambda token: token not in special, ids)))
+        """Up to the first token that ends a reply."""
+        return self.tokenizer.decode(list(takewhile(lambda token: token not in self.reply_stops, ids)))
 
     def _encode(
         self, template: str, statements: Sequence[Statement], chat: bool, locate: bool
@@ -105,23 +120,28 @@ class Encoder:
         """Each prompt's tokens and, with `locate`, the span of them that holds the statement."""
         if len(statements) == 0:
             return []
-        written = [self._write(template, statement, self.chats(chat), locate) for statement in statements]
+        written = [self.write(template, statement, self.chats(chat), locate) for statement in statements]
         options = {"add_special_tokens": False, "return_offsets_mapping": locate}
         batch = self.tokenizer([_unmarked(text)[0] for text, _ in written], **options)
         found = []
+        encoded: Mapping[str, Any]
         for index, (text, is_chat) in enumerate(written):
             if HIDDEN.search(text):
-                text, encoded = self._encode_literally(text, options)
+                text, tokenise = self.literally(text)
+                encoded = tokenise(_unmarked(text)[0], locate)
             else:
                 encoded = {name: values[index] for name, values in batch.items()}
             ids = encoded["input_ids"]
             start, end = token_span(encoded, *_unmarked(text)) if locate else (0, len(ids))
-            # A chat template writes its own BOS.
-            lead = [] if is_chat or ids[: len(self._lead)] == self._lead else self._lead
+            lead = self.lead_for(ids, is_chat)
             found.append((lead + ids, (len(lead) + start, len(lead) + end)))
         return found
 
-    def _write(self, template: str, statement: Statement, chat: bool, locate: bool) -> tuple[str, bool]:
+    def lead_for(self, ids: list[int], is_chat: bool) -> list[int]:
+        """The tokens to put before these. A chat template writes its own BOS."""
+        return [] if is_chat or ids[: len(self._lead)] == self._lead else self._lead
+
+    def write(self, template: str, statement: Statement, chat: bool, locate: bool) -> tuple[str, bool]:
         """The prompt's text, and whether it went through the chat template. The user's special tokens are hidden.
 
         A prompt that opens with the statement continues its conversation. Any other quotes it as a transcript.
@@ -132,10 +152,13 @@ class Encoder:
         context = "" if isinstance(statement, str) else statement.context
         if not isinstance(context, str) and template.startswith(SLOT) and self._writes_replies:
             turns, reply = split_reply(context)
-            messages = [Message(role, self._hide(content)) for role, content in turns]
+            messages = list(map(self._hide_in, turns))
             return self._converse(messages, self._hide(reply) + template.replace(SLOT, text)), True
         text = template.replace(SLOT, self._hide(lead_in(statement)) + text)
-        return (self._apply([Message("user", text)], add_generation_prompt=True) if chat else text), chat
+        if not chat:
+            return text, False
+        text = self._apply([Message("user", text)], add_generation_prompt=True)
+        return text + (closing_for(text) if self.closes_reasoning else ""), True
 
     def _converse(self, turns: Sequence[Message], reply: str) -> str:
         """The conversation up to the end of `reply`, which is left open."""
@@ -145,22 +168,35 @@ class Encoder:
         return text.partition(CUT)[0]
 
     def _apply(self, messages: Sequence[Message], **options: bool) -> str:
+        return rendered(messages, partial(self._render, **options))
+
+    def _render(self, messages: Fields, **options: bool) -> str:
         try:
             return self.tokenizer.apply_chat_template(
-                [message._asdict() for message in messages],
+                messages,
                 chat_template=self._template,
                 tokenize=False,
                 enable_thinking=False,
                 **options,
             )
-        except TemplateError as error:
+        except (TemplateError, TypeError) as error:  # Jinja lets the errors of its operators through
             raise InputError(f"The chat template failed: {error}") from None
 
     def _hide(self, text: str) -> str:
         return self._special.sub(lambda match: f"{MARK}x{match[0].encode().hex()}x", text)
 
-    def _encode_literally(self, text: str, options: Mapping[str, bool]) -> tuple[str, dict[str, Any]]:
-        """The prompt's own special tokens are swapped for stand-ins, which survive while special tokens are split."""
+    def _hide_in(self, message: Message) -> Message:
+        calls = tuple(ToolCall(*map(self._hide, call)) for call in message.tool_calls)
+        texts = {name: self._hide(own) for name, own in message._asdict().items() if isinstance(own, str)}
+        return Message(**texts, tool_calls=calls)
+
+    def literally(self, text: str) -> tuple[str, Tokenise]:
+        """A written prompt with the user's special tokens spelt out again, and what tokenises them as text.
+
+        The prompt's own special tokens are swapped for stand-ins, which survive while special tokens are split.
+        """
+        if not HIDDEN.search(text):
+            return text, partial(_tokenised, self.tokenizer, {})
         tokenizer, stand_ins = self._copy, {}
         for token in self.tokenizer.added_tokens_decoder.values():
             if token.special and token.content in text:
@@ -175,8 +211,7 @@ class Encoder:
             tokenizer.convert_tokens_to_ids(b): self.tokenizer.convert_tokens_to_ids(a)
             for a, b in stand_ins.items()
         }
-        encoded = dict(tokenizer(_unmarked(text)[0], split_special_tokens=True, **options))
-        return text, encoded | {"input_ids": [back.get(i, i) for i in encoded["input_ids"]]}
+        return text, partial(_tokenised, tokenizer, back, split_special_tokens=True)
 
     @cached_property
     def _writes_replies(self) -> bool:
@@ -210,6 +245,21 @@ class Encoder:
         first = self.tokenizer("a", add_special_tokens=False).input_ids[0]
         ids = self.tokenizer("a").input_ids
         return ids[: ids.index(first)]
+
+
+def read_span(statement: Span, length: int, position: Position) -> Span | None:
+    """The tokens that are read of a prompt of this length. None for just its last token."""
+    start, end = statement
+    # The first token is an attention sink, whose residual can be a hundred times as long as the others.
+    start = (start or int(end > 1)) if position == "statement_mean" else end - 1
+    return None if position == "prompt_end" or start == length - 1 else (start, end)
+
+
+def _tokenised(
+    tokenizer: Any, stand_ins: Mapping[int, int], text: str, locate: bool, **options: bool
+) -> dict[str, Any]:
+    encoded = dict(tokenizer(text, add_special_tokens=False, return_offsets_mapping=locate, **options))
+    return encoded | {"input_ids": [stand_ins.get(token, token) for token in encoded["input_ids"]]}
 
 
 def _unmarked(text: str) -> tuple[str, Span]:

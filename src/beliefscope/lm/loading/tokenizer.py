@@ -23,7 +23,8 @@ def load_tokenizer(identity: Identity) -> Any:
     """An adapter's own, if it was saved with one, and else its base's."""
     with explained(identity, "tokenizer"):
         part = next((p for p in identity.parts[:-1] if _file(p, "tokenizer_config.json")), identity.parts[-1])
-        tokenizer = AutoTokenizer.from_pretrained(**source(part))
+        # With mistral-common installed, a tekken.json would get a tokenizer that has no offsets and no template.
+        tokenizer = AutoTokenizer.from_pretrained(**source(part), mistral_format=False)
         if (path := _file(part, "tokenizer.json")) and not _agrees(tokenizer, path):
             warnings.warn(
                 f"{type(tokenizer).__name__} splits text differently from the tokenizer.json of {part.model}. "

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from accelerate import dispatch_model, infer_auto_device_map
 from accelerate.utils import get_balanced_memory
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, GenerationConfig
 from transformers.models.auto import modeling_auto
 
 from beliefscope.errors import InputError
@@ -50,6 +50,16 @@ def load_config(identity: Identity) -> Any:
     with explained(identity, "configuration"):
         # A configuration may ask for flash attention, which cannot take our masks, or for a kernel from the hub.
         return AutoConfig.from_pretrained(**source(identity.parts[-1]), attn_implementation=None)
+
+
+def load_generation_config(identity: Identity) -> Any:
+    """The one that the loaded model will have. That of an adapter is its base's."""
+    whole = identity.parts[-1]
+    with explained(identity, "generation settings"):
+        try:
+            return GenerationConfig.from_pretrained(whole.model, revision=source(whole)["revision"])
+        except OSError:  # without such a file, transformers takes the settings from config.json
+            return GenerationConfig.from_model_config(load_config(identity))
 
 
 def load_weights(

@@ -1,7 +1,7 @@
 """Put questions to a model, or have it read answers that are already written. A run and the checker share this."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,14 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefscope.lm.engine.anatomy import Place
+from beliefscope.lm.engine.endings import Ending, Progress
 from beliefscope.lm.engine.engine import Engine
-from beliefscope.lm.engine.generation import NO_TOKEN, Ending
+from beliefscope.lm.engine.generation import NO_TOKEN
 from beliefscope.lm.engine.pooling import Spanned, span_of
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.engine.trie import Tokens
 from beliefscope.lm.runners.jobs import Capture, Rows, collect, neighbours
-from beliefscope.text.context import Context, InContext, Message, Statement, text_of
+from beliefscope.text.context import Context, InContext, Statement, text_of
+from beliefscope.text.messages import Message
 from beliefscope.text.prompts import QUESTION_SLOT, SLOT
+from beliefscope.text.reasoning import after_reasoning, has_reasoning_mark
 
 CLOSING = " \t\r.,;:!\"'”’。，！"
 # The arrays of the job `Answer`, beside the activations. The second has the log-probability and the number of tokens.
@@ -36,13 +39,20 @@ class Questioner:
 
     @cached_property
     def ending(self) -> Ending:
-        """A special token ends any answer."""
-        tokenizer = self.encoder.tokenizer
-        special = {token for token, added in tokenizer.added_tokens_decoder.items() if added.special}
-        texts = self.encoder.token_texts if self.short else []
-        line_ends = [token for token, text in enumerate(texts) if "\n" in text]
-        closers = [token for token, text in enumerate(texts) if not text.strip(CLOSING)]
-        return Ending(self.max_tokens, sorted({*special, *tokenizer.all_special_ids, *line_ends}), closers)
+        """An end token or a special token ends any answer. Only an end token ends reasoning."""
+        encoder, texts = self.encoder, self.encoder.token_texts
+        # Of a token with a line break, only what precedes the break belongs to a short answer.
+        kept = {token: text.partition("\n")[0] for token, text in enumerate(texts) if self.short}
+        breaks = {token for token, text in kept.items() if text != texts[token]}
+        finals = {token for token in breaks if kept[token].strip()}
+        return Ending(
+            self.max_tokens,
+            stops=sorted(encoder.reply_stops | (breaks - finals)),
+            closers=[token for token, text in kept.items() if not text.strip(CLOSING)],
+            finals=sorted(finals),
+            ends=sorted({*encoder.end_tokens, encoder.tokenizer.eos_token_id} - {None}),
+            texts=texts,
+        )
 
     def prompts(self, questions: Sequence[Statement], opening: str = "") -> list[list[int]]:
         """With `opening`, the answer has been started with those words."""
@@ -52,10 +62,11 @@ class Questioner:
             self._text(own) if isinstance(own, str) else InContext(self._text(own.statement), own.context)
             for own in questions
         ]
-        return self.encoder.encode(SLOT, texts, chat=self.chat)
+        return self._without_thinking.encode(SLOT, texts, chat=self.chat)
 
     def with_answers(self, questions: Sequence[str], answers: Sequence[str]) -> list[list[int]]:
-        """Each has its answer's tokens as its span. Closing punctuation is left out, as it is for a generated one."""
+        """Each has its answer's tokens as its span. Reasoning and closing punctuation are left out."""
+        answers = [after_reasoning(answer) or "" for answer in answers]
         answers = [answer.rstrip(CLOSING) if self.short else answer for answer in answers]
         closers, sequences = set(self.ending.closers), list[list[int]]()
         for prompt, whole in zip(self.prompts(questions), self._continued(questions, answers), strict=True):
@@ -70,10 +81,45 @@ class Questioner:
         return sequences
 
     def decode(self, tokens: NDArray[Any]) -> list[str]:
-        """The text of each answer, from the array called TOKENS."""
-        return [
-            self.encoder.tokenizer.decode(row[row != NO_TOKEN].astype(int).tolist()).strip() for row in tokens
-        ]
+        """The text of each answer, from the array called TOKENS. A short one is without its reasoning.
+
+        Unfinished reasoning is given as it is, with its opening mark, so that it cannot be taken for an answer.
+        """
+        texts = [self._whole(row.tolist()) for row in tokens]
+        if not self.short:
+            return texts
+        replies = zip(texts, map(after_reasoning, texts), strict=True)
+        return [text if reply is None else reply.partition("\n")[0].strip() for text, reply in replies]
+
+    def were_cut(self, tokens: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each answer reached the limit on tokens before it ended."""
+        is_cut = tokens[:, -1] != NO_TOKEN
+        for row in np.flatnonzero(is_cut):
+            progress = Progress(self.ending)
+            is_cut[row] = (
+                all(map(progress.add, tokens[row].astype(int).tolist())) and not progress.is_finished
+            )
+        return is_cut
+
+    def ends_as_in_version_1(self, tokens: Tokens) -> bool:
+        """Whether an answer is the same if every special token and line break ends it, and nothing else does.
+
+        `tokens` were generated by that rule. The token that ended them is not known.
+        """
+        if has_reasoning_mark(self._whole(tokens)) or not set(tokens).isdisjoint(self.encoder.end_tokens):
+            return False
+        has_the_same_stops = (
+            not self.ending.finals and self.encoder.special_tokens <= self.encoder.reply_stops
+        )
+        return has_the_same_stops or tokens[-1] != NO_TOKEN
+
+    def _whole(self, tokens: Tokens) -> str:
+        return self.encoder.tokenizer.decode([int(token) for token in tokens if token != NO_TOKEN]).strip()
+
+    @cached_property
+    def _without_thinking(self) -> Encoder:
+        """Some chat templates open reasoning for the reply, although they are asked not to."""
+        return replace(self.encoder, closes_reasoning=True)
 
     def _text(self, question: str) -> str:
         return self.prompt.replace(self.slot, question)
