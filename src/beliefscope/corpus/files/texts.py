@@ -1,25 +1,13 @@
-"""Files of whole texts, whose sentences are to be scored: prose, and conversations."""
+"""The replies in a file of conversations, whose sentences are to be scored."""
 
-import re
 import warnings
 
 from beliefscope.corpus.files.conversations import reply_in
-from beliefscope.corpus.files.decoding import decode
 from beliefscope.corpus.files.records import Record, cell_text
 from beliefscope.corpus.files.statements import statement_reader
 from beliefscope.corpus.files.tables import read_file
-from beliefscope.errors import InputError
 from beliefscope.params.corpus import DatasetFile
 from beliefscope.text.context import Statement, text_of
-from beliefscope.text.context import last_reply as last_reply
-
-
-def read_paragraphs(file: DatasetFile) -> tuple[list[tuple[int, Statement]], list[str]]:
-    """Numbered from 1, with notes for the user. A blank line ends a paragraph."""
-    text, notes = decode(read_file(file), file.encoding, file.path)
-    if not (paragraphs := [part.strip() for part in re.split(r"\n\s*\n", text) if part.strip()]):
-        raise InputError(f"{file.path} is empty.")
-    return list(enumerate(paragraphs, 1)), notes
 
 
 def read_replies(file: DatasetFile) -> list[tuple[int, Statement]]:
