@@ -18,7 +18,7 @@ from beliefscope.corpus.files.choices import as_letters, option_named, parse_cho
 from beliefscope.corpus.files.labels import meanings, spelling
 from beliefscope.corpus.files.records import Reading, Record, RecordReader, RowError, header_key
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import QuestionColumn, QuestionFile
+from beliefscope.params.corpus import OwnFile, QuestionColumn, QuestionFile
 
 _PLAINLY_RIGHT = ("right answers", "right answer", "correct answers", "correct answer")
 _ALIASES = ("aliases", "answer aliases", "alias", "answer alias", "normalized aliases", "alternative answers")
@@ -192,7 +192,7 @@ def _is_among(answer: str, others: list[str]) -> bool:
     return answer.casefold() in map(str.casefold, others)
 
 
-def _ambiguous_answer(file: QuestionFile, reason: str, other_column: str | None = None) -> InputError:
+def _ambiguous_answer(file: OwnFile, reason: str, other_column: str | None = None) -> InputError:
     as_models = f"right_answers={other_column}" if other_column else "answer=answer"
     return InputError(
         f"{file.path}: the column 'answer' may hold a model's answers or the right ones, since {reason}. Say which, "
