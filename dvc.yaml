@@ -1,4 +1,4 @@
-# Written by `beliefscope init .`, from graph 6758c7c54d01
+# Written by `beliefscope init .`, from graph a14ad3052f08
 # `dvc dag` draws this graph. A stage's code is its entry in reports/code.
 # A stage that runs for each model reads the model from its own name.
 vars:
@@ -367,6 +367,7 @@ stages:
       cmd: ${python} stages/experiment.py answers
       deps:
         - reports/code/answers
+        - reports/code/plugins
         - reports/tables/identify/${item}/identity.json
         - activations/samples/answers.json
         - activations/samples/probe.json

@@ -218,6 +218,8 @@ def test_an_unmarked_answer_counts_as_neither_right_nor_wrong_under_a_marker_or_
     )
     found = accuracy_by_marker(paired(plain, rows)).iloc[0]
     assert found[["accuracy", "without", "change", "unmarked", "rows"]].tolist() == [0.5, 0.5, 0, 2, 2]
+    tables = {"marking": pd.DataFrame(), "markers": found.to_frame().T}
+    assert "anything from 25% to 75%" in next(warnings(tables)).warning
     assert _share_right(rows)(np.ones(4)) == pytest.approx(2 / 3)
 
 

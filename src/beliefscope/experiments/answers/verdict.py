@@ -94,19 +94,25 @@ def checker_doubt(tables: Tables) -> str:
     )
 
 
+def _share_in_doubt(right: int, unmarked: int, count: int) -> str:
+    """Empty unless the unmarked share exceeds the margin of a 95% interval on the share right, or is large anyway."""
+    lowest, highest = right / count, (right + unmarked) / count
+    middle = (lowest + highest) / 2
+    if unmarked / count <= min(OFTEN, 1.96 * math.sqrt(middle * (1 - middle) / count)):
+        return ""
+    return (
+        f"With them, the share that is right could be anything from {lowest:.0%} to {highest:.0%}. {REVIEW}"
+    )
+
+
 def _marking_warnings(tables: Tables) -> Iterator[Caveat]:
     """Unmarked answers are worth a warning if they could move a figure further than chance does."""
     for own in tables["marking"].to_dict("records"):
         unmarked, count = sum(own.get(outcome, 0) for outcome in UNMARKED), own["rows"]
-        lowest, highest = own["right"] / count, (own["right"] + unmarked) / count
-        middle = (lowest + highest) / 2
-        if unmarked / count > min(OFTEN, 1.96 * math.sqrt(middle * (1 - middle) / count)):
+        if doubt := _share_in_doubt(own["right"], unmarked, count):
             yield Caveat(
                 "all",
-                (
-                    f"{unmarked} of the {count} answers to {own['dataset']} have no mark, and are left out. With them, "
-                    f"the share that is right could be anything from {lowest:.0%} to {highest:.0%}. {REVIEW}"
-                ),
+                f"{unmarked} of the {count} answers to {own['dataset']} have no mark, and are left out. {doubt}",
                 topic="unmarked answers",
                 evidence="marking",
                 rows={"dataset": own["dataset"]},
@@ -127,14 +133,11 @@ def _marking_warnings(tables: Tables) -> Iterator[Caveat]:
                 evidence="unmarked",
             )
     for own in tables.get("markers", pd.DataFrame()).to_dict("records"):
-        if (unmarked := own.get("unmarked", 0)) > OFTEN * (unmarked + own["rows"]):
+        unmarked, right = own.get("unmarked", 0), round(own["accuracy"] * own["rows"]) if own["rows"] else 0
+        if doubt := _share_in_doubt(right, unmarked, unmarked + own["rows"]):
             yield Caveat(
                 "all",
-                (
-                    f"Under the marker {own['marker']}, {unmarked} of {unmarked + own['rows']} questions are left out "
-                    f"for want of a mark, so its accuracy may be far off. {REVIEW}"
-                ),
-                "detail",
+                f"Under the marker {own['marker']}, {unmarked} question(s) are left out for want of a mark. {doubt}",
                 topic="unmarked answers under a marker",
             )
     if "own_marks" in tables and len(unused := tables["own_marks"].query("is_used == False")):
