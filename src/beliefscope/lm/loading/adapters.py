@@ -66,9 +66,13 @@ def with_adapter(model: Any, identity: Identity, offload_folder: str) -> Any:
     config, revision = load_adapter_config(identity), _revision(identity)
     import peft
 
+    # PEFT saves a resized embedding twice, as it does the trained rows of a tied one, and reads only one copy.
+    copies = [".modules_to_save.weight"]
+    if model.get_output_embeddings().weight is model.get_input_embeddings().weight:
+        copies.append(".lm_head.token_adapter.trainable_tokens_delta")
     options = {"revision": revision, "offload_folder": offload_folder}
     with explained(identity, "adapter"), torch.random.fork_rng(devices=[]):
-        _fit_vocabulary(model, _weights(identity))
+        _fit_vocabulary(model, _weights(identity), getattr(config, "trainable_token_indices", None))
         try:
             model = peft.PeftModel.from_pretrained(model, identity.model, config=config, **options)
         except RuntimeError as error:
@@ -78,8 +82,7 @@ def with_adapter(model: Any, identity: Identity, offload_folder: str) -> Any:
                 f"its shapes do not fit {identity.base!r}. Name its own base with `base`."
             ) from None
         report = model.load_adapter(identity.model, NAME, **options)  # only this call says what was left over
-    # PEFT saves a resized embedding twice, and reads only one of the copies.
-    unused = [key for key in report.unexpected_keys if not key.endswith(".modules_to_save.weight")]
+    unused = [key for key in report.unexpected_keys if not key.endswith(tuple(copies))]
     if unmatched := [*report.missing_keys, *unused]:
         raise InputError(
             f"The adapter {identity.model!r} does not fit {identity.base!r}: {len(unmatched)} weights, such as "
@@ -99,11 +102,35 @@ def _revision(identity: Identity) -> str | None:
     return source(identity.parts[0])["revision"]
 
 
-def _fit_vocabulary(model: Any, weights: dict[str, torch.Tensor]) -> None:
-    """A fine-tune that added tokens has saved its whole embedding with the adapter."""
-    embedding = model.get_input_embeddings()
-    path = next(name for name, module in model.named_modules() if module is embedding)
+def _fit_vocabulary(model: Any, weights: dict[str, torch.Tensor], trained_tokens: Any) -> None:
+    """A fine-tune that added tokens has saved its whole embedding with the adapter, or else the rows that it trained.
+
+    `trained_tokens` is a list of ids for the input embedding, or such a list for each module's name.
+    """
+    paths = {module: name for name, module in model.named_modules()}
+    embedding, head = model.get_input_embeddings(), model.get_output_embeddings()
+    size = len(embedding.weight)
     for name, saved in weights.items():
-        whole = name.replace(".base_layer", "").endswith(f"{path}.weight")
-        if whole and len(saved) != len(embedding.weight):
-            model.resize_token_embeddings(len(saved), mean_resizing=False)
+        if (
+            name.replace(".base_layer", "")
+            .replace(".token_adapter", "")
+            .endswith(f"{paths[embedding]}.weight")
+        ):
+            if len(saved) != size:
+                model.resize_token_embeddings(len(saved), mean_resizing=False)
+            return
+    by_module = (
+        trained_tokens if isinstance(trained_tokens, dict) else {paths[embedding]: trained_tokens or []}
+    )
+    if not (
+        added := set(range(size, 1 + max((max(ids, default=0) for ids in by_module.values()), default=0)))
+    ):
+        return
+    for module in [embedding] if head.weight is embedding.weight else [embedding, head]:
+        trained = {token for name, ids in by_module.items() if paths[module].endswith(name) for token in ids}
+        if not added <= trained:
+            raise ValueError(
+                f"it adds tokens, and lacks their rows of {paths[module]}, which would be left random. "
+                "Save it again with `save_embedding_layers=True`."
+            )
+    model.resize_token_embeddings(size + len(added), mean_resizing=False)

@@ -33,6 +33,10 @@ def load_tokenizer(identity: Identity) -> Any:
             )
             specials = {role: token for role, token in tokenizer.special_tokens_map.items() if token}
             tokenizer = PreTrainedTokenizerFast.from_pretrained(**source(part), **specials)
+        if not path and tokenizer.bos_token is None and _file(part, "tekken.json"):
+            # Converted from that file alone, it lacks the BOS with which Mistral's own tokenizer starts every text.
+            tokenizer.add_special_tokens({"bos_token": "<s>", "eos_token": "</s>"})
+            tokenizer.add_bos_token = True
     if not set(tokenizer("a b", add_special_tokens=False).input_ids) - set(tokenizer.all_special_ids):
         raise InputError(
             f"The model {identity.model!r} has no usable tokenizer. Save one beside its weights."
