@@ -168,7 +168,7 @@ class Encoder:
         return text.partition(CUT)[0]
 
     def _apply(self, messages: Sequence[Message], **options: bool) -> str:
-        return rendered(messages, partial(self._render, **options))
+        return rendered(messages, lambda fields: self._render(fields, **options))
 
     def _render(self, messages: Fields, **options: bool) -> str:
         try:
