@@ -116,9 +116,9 @@ def test_the_command_takes_arguments_and_files(checker, tmp_path, capsys):
     )
     found, _ = printed(capsys, question, "--answer", answers[0], "--answer", answers[1])
     assert found["answer"].tolist() == ["3 pins", "'=1+1"]
-    pd.DataFrame({"question": question, "answer": [answers[0], None, answers[1]], "answers": "pins"}).to_csv(
-        tmp_path / "q.csv", index=False
-    )
+    pd.DataFrame(
+        {"question": question, "answer": [answers[0], None, answers[1]], "answers": "3 pins"}
+    ).to_csv(tmp_path / "q.csv", index=False)
     found, summary = printed(capsys, tmp_path / "q.csv")
     np.testing.assert_allclose(
         found["p_correct"], [written["p_correct"][0], own["p_correct"][0], written["p_correct"][1]], atol=1e-3

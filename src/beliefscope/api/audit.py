@@ -33,7 +33,7 @@ def audit(
     params: Mapping[str, Any] | None = None,
     folder: str | PathLike[str] | None = None,
     columns: Mapping[str, str] | None = None,
-    labels: Mapping[Any, int] | None = None,
+    labels: Mapping[Any, int | str] | None = None,
     plugins: Sequence[str | PathLike[str]] | None = None,
 ) -> Results:
     """Runs the experiments in this process, with the same numbers as `dvc repro`.
@@ -92,7 +92,7 @@ def _read_questions(
     changes: Mapping[str, Any],
     root: Path | None,
     columns: Mapping[str, str] | None,
-    labels: Mapping[Any, int] | None,
+    labels: Mapping[Any, int | str] | None,
 ) -> dict[str, list[str | OwnData]]:
     """By key of `answers`, the sets that the call names. Those in `changes` are then replaced by their copies."""
     section = changes.get("answers")

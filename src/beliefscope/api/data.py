@@ -132,6 +132,8 @@ class Copies:
 
 def _from_file(file: OwnFile, root: Path | None) -> OwnData:
     path = _path(file.path, root)
+    if path != locate(file.path, Path()):
+        print(f"warning: {file.path} is not in the current folder, so {path} is read.", file=sys.stderr)
     return _parsed(file, path, read_bytes(path, file.path))
 
 

@@ -101,7 +101,7 @@ class Experiment:
     # The keys that `sample` reads; by default, all that it may read.
     sample_reads: Sequence[str] | None = None
     addition_reads: Sequence[str] = ()  # the keys that `additions` reads; without any, it is not called
-    takes_own_probes: bool = False  # whether its params can name a classifier in plugins/
+    uses_plugin_files: bool = False  # whether its params can name a file in plugins/, such as a classifier
     stores: Sequence[str] = STORE_STAGES  # paths under activations/<model>
     folders: Sequence[str] = ()  # under data/, in which its params may name a file
     uses_model: bool = False  # whether it runs the model itself. The probe report then leaves it out

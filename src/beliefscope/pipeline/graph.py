@@ -180,7 +180,7 @@ def _experiment_stage(
         code=_files([experiment], *(part for part in parts if parts[part])),
         params=_keys(MODEL_PARAMS, experiment.reads, sections),
         deps=[
-            *[f"{CODE}plugins"] * (experiment.is_plugin or experiment.takes_own_probes),
+            *[f"{CODE}plugins"] * (experiment.is_plugin or experiment.uses_plugin_files),
             IDENTITY,
             *(_needs(own.name) for own in (experiment, *others)),
             *map(_tables, earlier),

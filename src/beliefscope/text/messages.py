@@ -85,7 +85,7 @@ def _read(item: Any, number: int) -> Iterator[Message]:
     content = given.get("refusal") if content is None else content
     if speaker is None or (content is None and not calls and not thoughts):
         raise InputError(f'message {number} must look like {{"role": "user", "content": "Where is Lyon?"}}')
-    spelt = str(speaker).casefold()
+    spelt = str(speaker).strip().casefold()
     if (role := _OTHER_ROLE_NAMES.get(spelt, spelt)) not in ROLES:
         raise InputError(f"message {number} has the role {speaker!r}; allowed: {', '.join(ROLES)}")
     if media := [key for key in _MEDIA_FIELDS if given.get(key)]:

@@ -17,7 +17,7 @@ EXPERIMENT = Experiment(
     ),
     reads=("splits", "probe"),
     sample_reads=("answers.generation", "answers.markers", "answers.baselines"),
-    takes_own_probes=True,  # or rather a marking function and marks, which lie in plugins/ too
+    uses_plugin_files=True,
     stores=("ask", "extract/accuracy"),
     evidence="signals",
     sentences={

@@ -14,7 +14,7 @@ EXPERIMENT = Experiment(
     params=LogicParams,
     reads=("probe.C",),
     sample_reads=("logic.data",),
-    takes_own_probes=True,
+    uses_plugin_files=True,
     stores=("extract/accuracy",),
     evidence="derived_forms",
     stages=[Stage("logic", ["coherence_logic"], plot="{template: bar_horizontal, x: accuracy, y: form}")],

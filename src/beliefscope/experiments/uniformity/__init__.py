@@ -15,7 +15,7 @@ EXPERIMENT = Experiment(
     params=UniformityParams,
     reads=("probe.C",),
     sample_reads=("uniformity.data", "uniformity.probe"),
-    takes_own_probes=True,
+    uses_plugin_files=True,
     stores=("extract/accuracy",),
     evidence="unseen_domains",
     stages=[Stage("uniformity", ["uniformity"], plot="{template: bar_horizontal, x: accuracy, y: domain}")],
