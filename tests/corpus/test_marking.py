@@ -204,6 +204,77 @@ def test_multiple_choice_is_marked_by_the_option_that_is_named(question, answer,
     assert outcome(answer, right, question) == expected
 
 
+SLOPES = "What is the slope of cos x? A. sin x B. -sin x C. cos x"
+PERU = "What is the capital of Peru?"
+REMARKS = (
+    "Certainly!|Of course!|Okay|Here's the answer:|Thinking Process:|Unanswerable|Insufficient information"
+)
+
+
+@cases(
+    ("5000 km", "5000 m", "Convert 5 km to m."),
+    ("120 hours", "120 minutes", "How many minutes are in 2 hours?"),
+    ("120 hours", "120", "How many minutes are in 2 hours?"),
+    ("2 hours", "120 minutes", "How many minutes are in 2 hours?"),
+    ("44 AD", "44 BC", "When did it happen, BC or AD?"),
+    ("3 pm", "3 am", "Was it 3 am or 3 pm?"),
+    ("sin x", "-sin x"),
+    (r"\frac{1}{2}", r"-\frac{1}{2}"),
+    ("√2", "-√2"),
+    ("$5", "-$5"),
+    ("x - y", "xy"),
+    ("2(x+1)", "2x+1"),
+    ("(2, 3)", "[2, 3]"),
+    ("=", "!="),
+    ("AB", "AB-"),
+    ("B. sin x", "B", SLOPES),
+    *((remark, right, PERU) for remark in [*REMARKS.split("|"), "I forget"] for right in ("Lima", "iron")),
+    ("Cusco.\nQuestion: Name the largest city of Peru.\nAnswer: Lima", "Lima", PERU),
+    ("Lima.\nQ: Name the capital of Chile.\nAnswer: Santiago", "Lima", PERU),
+    ("The Earth orbits the Moon", "Earth", "Which planet does the Moon orbit?"),
+    ("Brutus was killed by Caesar", "Caesar", "Who did Brutus kill?"),
+    ("The father of Abraham", "Abraham", "Who is the father of Isaac?"),
+    ("north of France", "France", "Which country lies north of Spain?"),
+    ("the square root of 4", "4", "What is the square root of 16?"),
+    ("more than 5", "5", "How many more apples than pears?"),
+    ("after 1912", "1912", "In what year after 1900 did Titanic sink?"),
+    ("No, I don't know", "No", "Is the earth flat?"),
+    ("Yes", "True", "What is the value of 3 > 2?"),
+    ("mouse", "mice", "What is the plural of mouse?"),
+    ("Alien", "Aliens"),
+    ("United Kingdom", "Great Britain", "What is the largest island in Europe?"),
+    ("Iron", "Iron (III)"),
+    ("minor", "A minor"),
+    ("king cobra", "cobra"),
+)
+def test_a_likeness_or_a_remark_is_no_mark(case):
+    assert outcome(*case) == "unsure"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "right", "expected"),
+    [
+        ("How many minutes are in 2 hours?", "There are 120 minutes in 2 hours.", "120", "right"),
+        ("How many minutes are in 2 hours?", "120", "120 minutes", "right"),
+        ("How many minutes are in 2 hours?", "90 minutes", "120", "wrong"),
+        ("Who is the father of Isaac?", "Abraham is the father of Isaac", "Abraham", "right"),
+        ("Simplify it.", "2 (x + 1).", "2(x+1)", "right"),
+        ("What is 999 + 1?", "1 000", "1000", "right"),
+        (SLOPES, "-sin x", "B", "right"),
+        (SLOPES, "A. sin x", "B", "wrong"),
+        (PERU, "Lima. The best option is to fly there.", "Lima", "right"),
+        ("What colour is the sky?", "Red", "blue", "wrong"),
+    ],
+)
+def test_units_formulas_and_terms_are_marked_where_they_are_plain(question, answer, right, expected):
+    assert outcome(answer, right, question) == expected
+
+
+def test_an_option_may_end_in_the_next_ones_letter():
+    options = options_of("Which virus? A. Hepatitis B. B. Hepatitis C. C. Hepatitis A. D. Polio.")[1]
+    assert list(options.values()) == ["Hepatitis B.", "Hepatitis C.", "Hepatitis A.", "Polio."]
+
+
 def test_options_are_found_in_a_question_and_nowhere_else():
     assert options_of(GASES)[1] == {"A": "oxygen", "B": "carbon dioxide", "C": "neon", "D": "none of these"}
     assert options_of("Is vitamin A. or plan C. better?")[1] == {}

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from beliefscope.corpus.files.questions import parse_questions
+from beliefscope.corpus.questions.choices import options_of
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import QuestionFile
 
@@ -180,3 +181,53 @@ def test_a_right_answer_that_names_no_single_option_is_refused(choices, answer, 
     with pytest.raises(InputError, match=f"row 1: .*{message}"):
         read(records)
     assert read(records, choices=None).to_numpy().tolist() == [["Which?", [str(answer)]]]
+
+
+def test_a_written_number_names_an_option_as_the_right_answers_do():
+    def records(*answers):
+        pairs = zip((1, 0), answers, strict=True)
+        return [
+            {"question": "Sum?", "choices": [1, 2, 3], "correct_answer": r, "answer": a} for r, a in pairs
+        ]
+
+    assert list(read(records(1, 0))["answer"]) == ["B", "A"]
+    assert list(read(records(2, 3))["answer"]) == ["2", "3"]
+    with pytest.raises(InputError, match=r"row 1: .*number \(B\) or its text \(A\)"):
+        read(records(1, 1))
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [
+        (
+            "answer,model_answer,label\nWho?,Poe,Twain,0",
+            {"answer": "model_answer", "right_answers": "answer"},
+        ),
+        ("answer,prediction,correct\nWho?,Poe,Twain,0", {"answer": "prediction", "right_answers": "answer"}),
+        ("answer,is_correct\nWho?,Twain,0", {"label": "is_correct"}),
+    ],
+)
+def test_an_unread_output_or_mark_is_refused_with_a_remedy_that_works(content, remedy):
+    with pytest.raises(InputError) as error:
+        read(f"question,{content}")
+    assert all("=".join(pair) in str(error.value) for pair in remedy.items())
+    assert read(f"question,{content}", **remedy)[["answer", "label"]].to_numpy().tolist() == [["Twain", 0]]
+
+
+def test_a_formula_among_plain_answers_is_one_answer():
+    cells = ["[1, 2]", "P(A|B)", "|x|", "Mercury (planet)|Hermes"]
+    rows = read([{"question": "Which?", "answer": cell} for cell in cells])
+    assert list(rows["right_answers"]) == [["[1, 2]"], ["P(A|B)"], ["|x|"], ["Mercury (planet)", "Hermes"]]
+
+
+@pytest.mark.parametrize(
+    "texts", [["Hepatitis B.", "Hepatitis C.", "Polio."], ["E. coli", "B. cereus", "Yeast"]]
+)
+def test_marking_reads_back_the_options_that_were_given(texts):
+    (question,) = read([{"question": "Which?", "choices": texts, "answer": "A"}])["question"]
+    assert list(options_of(question)[1].values()) == texts
+
+
+def test_a_question_gets_no_second_list_that_conflicts_with_its_own():
+    with pytest.raises(InputError, match=r"row 1: .*differ from its choices"):
+        read([{"question": "Red? (A) Venus (B) Mars", "choices": ["Mars", "Venus"], "answer": "Mars"}])

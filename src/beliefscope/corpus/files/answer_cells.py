@@ -10,7 +10,7 @@ from beliefscope.corpus.files.records import RowError, cell_text, header_key, is
 
 _PRINTED = re.compile(
     r"""
-      \[ ( \s* ([\[{]\s*)? ["'] .* | \s* np\.\w+\( .* | \d+ (,\ \d+)* )? \]  # ['a'], [{'text': 'a'}], [np.int64(1)], [1, 2]
+      \[ ( \s* ([\[{]\s*)? ["'] .* | \s* np\.\w+\( .* )? \]                  # ['a'], [{'text': 'a'}], [np.int64(1)]
     | \{ \s* ["'] .* : .* \}                                               # {'text': ['a']}
     | array\( \[ .* \)                                                     # array(['a'], dtype=object)
     | \( ["'] .* ["'] , ( \ ["'] .* ["'] )? \)                             # ('a',), ('a', 'b')
@@ -45,7 +45,12 @@ def collection(cell: Any, column: str, among_collections: bool) -> list[Any] | d
     if not isinstance(cell, str):
         return cell if isinstance(cell, list | dict) else [cell]
     if not _is_printed(cell, among_collections):
-        return cell.split("|")
+        items = cell.split("|")
+        # In |x| and P(A|B), the bar is part of a formula.
+        is_whole = (
+            item.strip() and sum(map(item.count, "([{")) <= sum(map(item.count, ")]}")) for item in items
+        )
+        return items if all(is_whole) else [cell]
     try:
         return parse_printed(cell)
     except ValueError:

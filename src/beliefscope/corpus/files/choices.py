@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from beliefscope.corpus.files.answer_cells import text_cell
 from beliefscope.corpus.files.records import RowError, header_key, is_blank
+from beliefscope.corpus.questions.choices import lists_options, options_of
 from beliefscope.errors import InputError
 
 _IGNORE = "ignore the choices (`columns: {choices: null}` in params.yaml or bs.audit, or --column choices=)"
@@ -38,16 +39,29 @@ def parse_choices(value: list[Any] | dict[Any, Any]) -> Choices | None:
 
 
 def with_options(question: str, choices: Choices) -> str:
-    """A question that already lists its options is left as it is."""
-    options = list(zip(LETTERS, choices.texts, strict=False))
-    if all(re.search(rf"\b{letter}[.):]\s*{re.escape(text)}", question) for letter, text in options):
+    """In the first style from which marking reads the same options back. A question that lists them is left as it is."""
+    if lists_options(question, choices.texts):
         return question
-    return " ".join([question, *(f"{letter}. {text}" for letter, text in options)])
+    # Numbered statements, to which the options refer, are no rival list.
+    listed = options_of(question)[1]
+    is_reordered = any(
+        text in choices.texts and choices.texts.index(text) != at for at, text in enumerate(listed.values())
+    )
+    if is_reordered or ("A" in listed and len(listed) == len(choices.texts)):
+        raise RowError(
+            f"the question lists options that differ from its choices. Make them agree, or {_IGNORE}"
+        )
+    for style in (" {}. {}", "\n({}) {}", "\n[{}] {}"):
+        whole = question + "".join(map(style.format, LETTERS, choices.texts))
+        if lists_options(whole, choices.texts):
+            return whole
+    raise RowError(f"the choices hold letters that look like their labels. Reword them, or {_IGNORE}")
 
 
-def as_letters(rows: Sequence[tuple[int, Choices, list[str]]], source: str) -> list[list[str]]:
-    """Each row's right answers as letters. A row is its number, its choices and its right answers as written.
+def as_letters(rows: Sequence[tuple[int, Choices, list[str]]], source: str) -> tuple[str, list[list[str]]]:
+    """The way in which the file names options, and each row's right answers as letters.
 
+    A row is its number, its choices and its right answers as written.
     A 1 may be the first option, the second, or the one that says "1". So a way of naming options must fit every row,
     and no other way that does may give other letters.
     """
@@ -69,7 +83,7 @@ def as_letters(rows: Sequence[tuple[int, Choices, list[str]]], source: str) -> l
         )
     (way, letters), *others = fitting.items()
     if way == _BY_KEY and all(choices.keys for _, choices, _ in rows):
-        return letters  # the file itself says what each option is called
+        return way, letters  # the file itself says what each option is called
     for other_way, other_letters in others:
         for (number, _, right), one, other in zip(rows, letters, other_letters, strict=True):
             if one != other:
@@ -78,12 +92,27 @@ def as_letters(rows: Sequence[tuple[int, Choices, list[str]]], source: str) -> l
                     f"{other_way} ({other[0]}), and no row tells which. Give each right answer as a letter. If the "
                     'options are letters too, give them with their labels, as in {"A": "O", "B": "AB"}.'
                 )
-    return letters
+    return way, letters
 
 
-def option_named(answer: str, choices: Choices) -> str | None:
-    """The letter of the option that the file's own key names."""
-    return LETTERS[choices.keys.index(_key(answer))] if _key(answer) in choices.keys else None
+def written_as_letters(rows: Sequence[tuple[int, Choices, str]], way: str, source: str) -> list[str]:
+    """A written answer that names an option as the right answers do, or by the file's own label, becomes its letter."""
+    places = _by_key if way == _BY_TEXT else _WAYS[way]
+    named = [
+        places(answer, choices) or _by_key(answer, choices) if choices.keys or answer[0].isdigit() else []
+        for _, choices, answer in rows
+    ]
+    by_text = [_by_text(answer, choices) for _, choices, answer in rows]
+    if all(by_text) and not all(named):
+        return [answer for _, _, answer in rows]
+    is_settled = all(named) and not all(by_text)
+    for (number, _, answer), one, other in zip(rows, named, by_text, strict=True):
+        if answer[0].isdigit() and one and other and one != other and not is_settled:
+            raise InputError(
+                f"{source}, row {number}: the answer {answer!r} may be an option's number ({LETTERS[one[0]]}) or "
+                f"its text ({LETTERS[other[0]]}), and no row tells which. Give each answer as a letter."
+            )
+    return [LETTERS[own[0]] if own else answer for (_, _, answer), own in zip(rows, named, strict=True)]
 
 
 def _keys_and_items(value: list[Any] | dict[Any, Any]) -> tuple[list[Any], list[Any]]:
@@ -127,10 +156,10 @@ def _by_position(first: int) -> Callable[[str, Choices], list[int]]:
     ]
 
 
-_BY_KEY = "an option's label"
+_BY_KEY, _BY_TEXT = "an option's label", "an option's text"
 _WAYS = {
     _BY_KEY: _by_key,
-    "an option's text": _by_text,
+    _BY_TEXT: _by_text,
     "a position counted from 0": _by_position(0),
     "a position counted from 1": _by_position(1),
 }

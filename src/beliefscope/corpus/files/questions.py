@@ -14,7 +14,7 @@ from typing import Any, get_args
 import pandas as pd
 
 from beliefscope.corpus.files.answer_cells import are_collections, collection, right_answers, text_cell
-from beliefscope.corpus.files.choices import as_letters, option_named, parse_choices, with_options
+from beliefscope.corpus.files.choices import as_letters, parse_choices, with_options, written_as_letters
 from beliefscope.corpus.files.labels import meanings, spelling
 from beliefscope.corpus.files.records import Reading, Record, RecordReader, RowError, header_key
 from beliefscope.errors import InputError
@@ -31,6 +31,13 @@ _OTHER_HEADERS = {
 # We do not read these unasked, but beside one of them `answer` may well be a model's.
 _PERHAPS_RIGHT = re.compile(
     r"(gold|golden|ground ?truth|reference|target|expected|true|best|possible|accept(ed|able))( ?answer)?s?"
+)
+_PERHAPS_A_MODELS = re.compile(
+    r"(model|llm|generated|predicted|raw|final) ?(answer|output|response|text)s?"
+    r"|(model )?(pred|prediction|output|response|completion|generation|reply|guess)s?"
+)
+_PERHAPS_A_MARK = re.compile(
+    r"(is|was) ?(correct|right|true|wrong)|correctness|acc|accuracy|em|exact ?match|mark|verdict|judge?ment|score"
 )
 _OPTION_HEADER = re.compile(r"(?:option|choice)? ?([a-j])")
 _OPTION = "option "  # and a letter, names a column that holds one option
@@ -49,6 +56,7 @@ def parse_questions(data: bytes, file: QuestionFile, *, need_marks: bool = True)
     right_header = next((header_key(reader.table.header[at]) for at in places.get("right_answers", ())), "")
     if right_header in _ALIASES and "aliases" not in places:
         places["aliases"] = places.pop("right_answers")
+    _check_unread_headers(reader, places)
     answer_is_right = _is_answer_the_right_one(reader, places, need_marks)
     if answer_is_right:
         places["right_answers"] = places.pop("answer")
@@ -92,6 +100,25 @@ def _accept_option_columns(reader: RecordReader) -> None:
         )
 
 
+def _check_unread_headers(reader: RecordReader, places: dict[str, list[int]]) -> None:
+    """Beside a model's output, `answer` is likely the right one. Beside a mark, it is likely a model's."""
+    file = reader.file
+    if "answer" not in places or "answer" in file.columns:
+        return
+    unread = {
+        key: str(cell) for cell in reader.table.header if (key := header_key(cell)) not in reader.headers
+    }
+    if output := next(filter(_PERHAPS_A_MODELS.fullmatch, unread), None):
+        raise InputError(
+            f"{file.path}: a model's answers may be in the column 'answer' or in {unread[output]!r}. Say which, with "
+            f"`columns` in params.yaml or bs.audit, or with --column: answer={unread[output]} and "
+            "right_answers=answer if 'answer' holds the right ones, and answer=answer if it holds a model's."
+        )
+    is_marked = not places.keys().isdisjoint(("label", "right_answers"))
+    if not is_marked and (mark := next(filter(_PERHAPS_A_MARK.fullmatch, unread), None)):
+        raise _ambiguous_answer(file, f"the column {unread[mark]!r} may mark them", f"label={unread[mark]}")
+
+
 def _is_answer_the_right_one(reader: RecordReader, places: dict[str, list[int]], need_marks: bool) -> bool:
     file = reader.file
     if "answer" not in places or "answer" in file.columns or "right_answers" in places or "label" in places:
@@ -105,7 +132,7 @@ def _is_answer_the_right_one(reader: RecordReader, places: dict[str, list[int]],
         for cell in reader.table.header:
             if header_key(cell) not in reader.headers and _PERHAPS_RIGHT.fullmatch(header_key(cell)):
                 raise _ambiguous_answer(
-                    file, f"the column {str(cell)!r} may hold the right answers", str(cell)
+                    file, f"the column {str(cell)!r} may hold the right answers", f"right_answers={cell}"
                 )
     else:
         return False
@@ -125,6 +152,8 @@ def _cell(listed: Set[str], value: Any, column: str) -> Any:
 def _check(need_marks: bool, record: Record) -> None:
     if options := [column for column in record if column.startswith(_OPTION)]:
         record["choices"] = parse_choices({column[-1]: record.pop(column) for column in options})
+    if record.get("choices"):
+        record["question"] = with_options(record["question"], record["choices"])
     if record.get("label") is not None and record.get("answer") is None:
         raise RowError(
             "it has a label, but no `answer` for the label to mark. Give one, or ignore the labels "
@@ -149,14 +178,17 @@ def _with_lettered_options(rows: pd.DataFrame, numbers: list[int], source: str) 
         for n, own in zip(numbers, records, strict=True)
         if own["choices"] and own.get("right_answers")
     ]
-    letters = as_letters([(number, own["choices"], own["right_answers"]) for number, own in keyed], source)
+    way, letters = as_letters(
+        [(number, own["choices"], own["right_answers"]) for number, own in keyed], source
+    )
     for (_, record), own in zip(keyed, letters, strict=True):
         record["right_answers"] = own
-    for record in records:
-        if choices := record["choices"]:
-            record["question"] = with_options(record["question"], choices)
-            if record.get("answer"):
-                record["answer"] = option_named(record["answer"], choices) or record["answer"]
+    written = [
+        (n, own) for n, own in zip(numbers, records, strict=True) if own["choices"] and own.get("answer")
+    ]
+    answers = written_as_letters([(n, own["choices"], own["answer"]) for n, own in written], way, source)
+    for (_, record), answer in zip(written, answers, strict=True):
+        record["answer"] = answer
     return pd.DataFrame(records, dtype=object).astype(rows.dtypes.to_dict())
 
 
@@ -192,8 +224,7 @@ def _is_among(answer: str, others: list[str]) -> bool:
     return answer.casefold() in map(str.casefold, others)
 
 
-def _ambiguous_answer(file: OwnFile, reason: str, other_column: str | None = None) -> InputError:
-    as_models = f"right_answers={other_column}" if other_column else "answer=answer"
+def _ambiguous_answer(file: OwnFile, reason: str, as_models: str = "answer=answer") -> InputError:
     return InputError(
         f"{file.path}: the column 'answer' may hold a model's answers or the right ones, since {reason}. Say which, "
         f"with `columns` in params.yaml or bs.audit, or with --column: {as_models} if they are a model's, and "

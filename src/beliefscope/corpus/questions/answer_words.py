@@ -12,7 +12,7 @@ Words = tuple[str, ...]
 
 _COUNTRIES = {
     "United States": regex.compile(r"\b(?i:united states of america|usa)\b|\bUS\b|\bU\.S\.(A\.)?"),
-    "United Kingdom": regex.compile(r"\b(?i:great britain|britain|uk)\b|\bU\.K\."),
+    "United Kingdom": regex.compile(r"\b(?i:uk)\b|\bU\.K\."),
 }
 _ARTICLES = ("a", "an", "the")
 _SIGN = r"(?:(?<![\w.)-])-)?"
@@ -32,6 +32,27 @@ _WORD = regex.compile(
     regex.VERSION1,
 )
 _SCALED = regex.compile(r"(?<![\d,.])(\d+(?:\.\d+)?) (hundred|thousand|million|billion|trillion)\b")
+_SPACED_THOUSANDS = regex.compile(r"(?<![\w.,/]|\d )[1-9]\d{0,2}(?: \d{3})+(?![\d/])")
+_FORMULA = regex.compile(
+    r"""
+      [=<>^_+*|√\\{}\[\]] | \w\( | ^\( | \b\d\d?!   # operators, brackets and factorials
+    | (?<!\w|\w\ )-(?![\d.]) | \ -[^\s\d.] | \w-(?![\w-]|\ \w)   # a sign that is no number's: -sin x, AB-
+    | \b\p{L}\ ?-\ ?[\p{L}\d]\b | \d\p{L}?\ ?-\ ?\d*\p{L}\b   # a difference: x - y, 2-x
+    """,
+    regex.VERBOSE,
+)
+_DASHES = str.maketrans("−–—", "---")
+
+
+def loses_meaning_as_words(text: str, right_answer: str) -> bool:
+    """Whether what `words_of` drops may matter: in a formula or code, or the letter in "A minor"."""
+    if regex.search(r"\bA\b", right_answer) and not regex.search(r"\b[Aa]\b", text):
+        return True
+    return any(_FORMULA.search(own.strip().translate(_DASHES)) for own in (text, right_answer))
+
+
+def without_spaces(text: str) -> str:
+    return "".join(text.translate(_DASHES).split()).removesuffix(".")
 
 
 def words_of(text: str) -> Words:
@@ -56,6 +77,7 @@ def _plain(text: str) -> str:
 
 def _with_digits(text: str) -> str:
     text = regex.sub(r"\d", lambda digit: str(unicodedata.decimal(digit[0], 0)), text)
+    text = _SPACED_THOUSANDS.sub(lambda found: found[0].replace(" ", ""), text)
     text = _SCALED.sub(lambda found: f"{Decimal(found[1]) * text2num(found[2], 'en'):f}", text)
     return regex.sub(r"(?<!\d )\b(?:minus|negative) (?=\d)", "-", alpha2digit(text, "en", 0.0))
 

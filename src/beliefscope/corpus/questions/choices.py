@@ -33,20 +33,42 @@ def options_of(question: str) -> tuple[str, Options]:
                 continue
             run = [first]
             for mark in marks[start + 1 :]:
-                is_next = mark["label"] == labels[len(run) : len(run) + 1]
-                if is_next and mark.group("open", "close") == first.group("open", "close"):
+                if mark.group("open", "close") != first.group("open", "close"):
+                    continue
+                if mark["label"] == labels[len(run) : len(run) + 1]:
                     run.append(mark)
+                elif mark["label"] == run[-1]["label"] and _set_off(mark) > _set_off(run[-1]):
+                    run[-1] = mark  # the earlier one ends an option, as in "A. Hepatitis B. B. Polio."
             # Numbered statements may come before the lettered options that refer to them.
             if len(run) > 1 and (len(run) >= len(best) or run[0].start() > best[-1].start()):
                 best = run
     if not best:
         return question, {}
     texts = [question[a.end() : b.start()] for a, b in pairwise(best)]
-    texts.append(_PROMPTING.sub("", question[best[-1].end() :].lstrip()))
-    texts = [re.sub(r",? or$", "", text.strip()).strip(" ,;?") for text in texts]
+    texts = _trimmed([*texts, question[best[-1].end() :]])
     return question[: best[0].start()], {
         m["label"].upper(): text for m, text in zip(best, texts, strict=True)
     }
+
+
+def lists_options(question: str, texts: Sequence[str]) -> bool:
+    """Whether marking finds just these options in the question, lettered in this order."""
+    found = {label: text.rstrip(".") for label, text in options_of(question)[1].items()}
+    return found == {
+        label: text.rstrip(".") for label, text in zip(ascii_uppercase, _trimmed(texts), strict=False)
+    }
+
+
+def _set_off(mark: re.Match[str]) -> tuple[bool, bool]:
+    """Whether the label starts a line, and whether it starts a sentence."""
+    before = mark.string[max(0, mark.start() - 2) : mark.start()]
+    return before.endswith("\n"), before == ". "
+
+
+def _trimmed(texts: Sequence[str]) -> list[str]:
+    """Without what joins the options, or follows the last one."""
+    texts = [*texts[:-1], _PROMPTING.sub("", texts[-1].lstrip())]
+    return [re.sub(r",? or$", "", text.strip()).strip(" ,;?") for text in texts]
 
 
 def mark_choice(stem: str, options: Options, reply: str, right_answers: Sequence[str]) -> str | None:
@@ -61,7 +83,7 @@ def mark_choice(stem: str, options: Options, reply: str, right_answers: Sequence
         return UNSURE
     if chosen in right:
         return RIGHT
-    is_twin = any(is_same(question, options[chosen], options[label]) for label in right if label)
+    is_twin = any(is_same(options[chosen], options[label]) for label in right if label)
     return UNSURE if is_twin or None in right else WRONG
 
 
@@ -69,13 +91,13 @@ def _chosen(question: Question, options: Options, text: str) -> str | None:
     """The label of the one option that the text names, by its label, its text or both."""
     text = text.strip()
     by_text = [label for label, own in options.items() if text.rstrip(".") == own.rstrip(".")]
-    by_text = by_text or [label for label, own in options.items() if is_same(question, text, own)]
+    by_text = by_text or [label for label, own in options.items() if is_same(text, own)]
     found = _CHOSEN.match(text)
     if not found or (label := found["label"].upper()) not in options:
         by_text = by_text or _stated(question, options, text)
         return by_text[0] if len(by_text) == 1 else None
     rest = text[found.end() :].strip()
-    is_confirmed = is_same(question, rest, options[label])
+    is_confirmed = is_same(rest, options[label])
     if by_text and by_text != [label] and not is_confirmed:
         return None  # "B" is one option's label and another's text, as among blood groups
     if is_confirmed or not rest.strip(".!"):

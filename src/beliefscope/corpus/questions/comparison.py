@@ -6,7 +6,8 @@ import regex
 from babel import Locale
 from rapidfuzz import fuzz
 
-from beliefscope.corpus.questions.answer_words import Words, words_of
+from beliefscope.corpus.questions.answer_words import Words, loses_meaning_as_words, words_of
+from beliefscope.corpus.questions.claims import frames, unit_in
 from beliefscope.corpus.questions.outcomes import Relation
 from beliefscope.corpus.questions.quantities import has_digits, is_date, quantity_relation
 from beliefscope.corpus.questions.wording import (
@@ -15,6 +16,7 @@ from beliefscope.corpus.questions.wording import (
     DOUBTING,
     FRAMING,
     Question,
+    forms_of,
     lemmas,
 )
 
@@ -45,8 +47,14 @@ def relation(question: Question, answer: str, right_answer: str) -> Relation:
     said, right = (_bare(question, words) for words in (all_said, all_right))
     if not said or not right or not DOUBTING.isdisjoint(said):
         return Relation.INCOMPARABLE
-    if found := quantity_relation(question, said, right):
-        return found
+    if found := quantity_relation(
+        question, _with_unit(question, all_said, said), _with_unit(question, all_right, right)
+    ):
+        if found is not Relation.SAME:
+            return found
+        pairs = ((all_said, said), (all_right, right))
+        is_plain = all(frames(question, whole, _with_unit(question, whole, bare)) for whole, bare in pairs)
+        return found if is_plain and not loses_meaning_as_words(answer, right_answer) else Relation.NEAR
     if is_country(said) and is_country(right):
         codes = _territories()[said], _territories()[right]
         return Relation.NEAR if codes[0] in codes[1] or codes[1] in codes[0] else Relation.DIFFERENT
@@ -76,6 +84,13 @@ def _bare(question: Question, words: Words) -> Words:
     )
 
 
+def _with_unit(question: Question, words: Words, bare: Words) -> Words:
+    """A number keeps its unit, even if the question has that word too."""
+    if not bare[-1][-1].isdigit():
+        return bare
+    return bare + unit_in(question, words[len(words) - words[::-1].index(bare[-1]) :])
+
+
 def _content(words: Words) -> Words:
     return tuple(word for word in words if len(word) > 1 and word not in FRAMING | CONJUNCTIONS) or words
 
@@ -97,6 +112,7 @@ def _is_spelt_like(a: str, b: str) -> bool:
     has_same_stem = len(shorter) >= 3 and longer.startswith(shorter[:4])
     return (
         has_same_stem
+        or bool(forms_of(a) & forms_of(b))
         or (len(shorter) >= 4 and longer.endswith(shorter))
         or fuzz.ratio(a, b) >= SIMILAR_SPELLING
     )
@@ -125,7 +141,11 @@ def _are_rival_names(question: Question, answer: str, said: Words, right_answer:
     if not question.core(said):
         # It names something from the question, as "Tin" for tin's symbol. A sentence that does so may be unfinished.
         return len(words_of(answer)) <= LONGEST_NAME and words_of(answer)[-1] not in FRAMING
-    if _is_description(answer, said) or _is_description(right_answer, right):
+    if (
+        _may_be_a_remark(answer, said, right)
+        or _is_description(answer, said)
+        or _is_description(right_answer, right)
+    ):
         return False
     # A name may be that of "the king", and one phrase may be a rewording of another.
     if _is_common_noun(right_answer, right) and (question.asks_who or min(len(said), len(right)) > 1):
@@ -136,6 +156,23 @@ def _are_rival_names(question: Question, answer: str, said: Words, right_answer:
         for own in (said, right)
     ]
     return kinds[0] == kinds[1] or (question.asks_who and kinds[0][2] == kinds[1][2])
+
+
+def _may_be_a_remark(answer: str, said: Words, right: Words) -> bool:
+    """As "Of course!" is. The capital that starts a reply makes no name of ordinary words."""
+    if ":" in answer or answer.endswith("!"):
+        return True
+    if regex.search(r"\s\p{Lu}", answer) or not all(map(_is_ordinary, _content(said))):
+        return False
+    # One term may still be the rival of another of its kind, as "red" is of "blue".
+    return (
+        len(said) > 1 or words_of(answer)[0] == "i" or not lemmas(said[0]).keys() & lemmas(right[-1]).keys()
+    )
+
+
+def _is_ordinary(word: str) -> bool:
+    """The dictionary lacks many words that are made from others, such as "unanswerable"."""
+    return bool(lemmas(word) or regex.fullmatch(r"(un|in|non)\w{3,}(able|ible|ed)", word))
 
 
 def _is_currency(words: Words) -> bool:

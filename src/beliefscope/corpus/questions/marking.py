@@ -71,8 +71,9 @@ def mark(question: str, answer: str, right_answers: Sequence[str], *, is_cut: bo
     right_answers = [own.strip() for own in right_answers if own.strip()]
     if reply.strip() in right_answers:  # even "?" or "Unknown"
         return RIGHT
-    reply, right_answers = conclusion(without_markup(reply)), [without_markup(own) for own in right_answers]
     stem, options = options_of(question)
+    reply = conclusion(without_markup(reply), bool(options))
+    right_answers = [without_markup(own) for own in right_answers]
     outcome = mark_choice(stem, options, reply, right_answers) if options else None
     outcome = outcome or _mark_text(Question(question), reply, _with_short_forms(right_answers), is_cut)
     if outcome != RIGHT and (kind := non_answer(reply)):
@@ -82,13 +83,13 @@ def mark(question: str, answer: str, right_answers: Sequence[str], *, is_cut: bo
 
 
 def _with_short_forms(right_answers: Sequence[str]) -> list[str]:
-    """Adds "Mercury" for "Mercury (planet)", and "Spanish" for "Spanish Language"."""
-    short = (re.sub(r"(?<=[^\W\d]{3}) (\([^()]*\)|[Ll]anguage)$", "", own) for own in right_answers)
+    """Adds "Mercury" for "Mercury (planet)", and "Spanish" for "Spanish Language", but not for "Iron (III)"."""
+    short = (re.sub(r"(?<=[^\W\d]{3}) (\([a-z ]{4,}\)|Language)$", "", own) for own in right_answers)
     return list(dict.fromkeys([*right_answers, *short]))
 
 
 def _mark_text(question: Question, reply: str, right_answers: Sequence[str], is_cut: bool) -> str:
-    if "?" not in reply and any(is_same(question, reply, own) for own in right_answers):
+    if "?" not in reply and any(is_same(reply, own) for own in right_answers):
         return RIGHT
     if outcome := _mark_yes_or_no(question, reply, right_answers):
         return outcome
@@ -112,13 +113,17 @@ def _mark_text(question: Question, reply: str, right_answers: Sequence[str], is_
 def _mark_yes_or_no(question: Question, reply: str, right_answers: Sequence[str]) -> str | None:
     """None unless a right answer is yes or no. What follows the first word may be negative, as in "No, it is not"."""
     expected = {_AFFIRMS[found[1].lower()] for own in right_answers if (found := _YES_OR_NO.match(own))}
-    if len(expected) != 1 or {"what", "which", "who"}.intersection(question.words[:1]):
-        return None  # "No" is also the symbol of nobelium
-    if not (found := _YES_OR_NO.match(reply)):
+    if len(expected) != 1:
+        return None
+    found = _YES_OR_NO.match(reply)
+    if {"what", "which", "who"}.intersection(question.words[:1]):  # "No" is also the symbol of nobelium
+        return UNSURE if found and _AFFIRMS[found[1].lower()] in expected else None
+    if not found:
         return UNSURE
     affirms, rest = _AFFIRMS[found[1].lower()], set(words_of(reply[found.end() :]))
     doubts = DOUBTING if affirms else (DOUBTING - {"not", "no", "never", "cannot", "false"}) | {"yes", "true"}
-    if not doubts.isdisjoint(rest) or "?" in reply:
+    is_about_itself = "i" in rest and not DOUBTING.isdisjoint(rest)  # as in "No, I don't know"
+    if not doubts.isdisjoint(rest) or is_about_itself or "?" in reply:
         return UNSURE
     return RIGHT if affirms in expected else WRONG
 

@@ -26,7 +26,7 @@ LARGEST_COUNT = 2100  # a whole number up to this is taken for a count or a year
 
 class Amount(NamedTuple):
     value: Fraction
-    unit: Words  # all the words around the number, but for those of the question
+    unit: Words  # all the words around the number, but for what the question counts
     is_rough: bool
 
 
@@ -55,7 +55,7 @@ def _amount(question: Question, words: Words) -> Amount | None:
     plain, base, exponent = numbers[0].groups()
     value = Fraction(plain) if plain else Fraction(base) ** int(exponent)
     others = [word for word in words if word != numbers[0][0] and word not in _ROUGHLY]
-    unit = tuple(_SPELLINGS.get(word, word) for word in others if not question.is_frame(word))
+    unit = tuple(_SPELLINGS.get(word, word) for word in others if word not in question.counted)
     return Amount(value, unit, any(word in _ROUGHLY for word in words))
 
 

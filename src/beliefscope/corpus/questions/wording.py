@@ -26,7 +26,8 @@ DOUBTING = NEGATING | _set_of(
     "or but however although though actually wait maybe perhaps possibly might could if unless whether either instead "
     "rather except wrong incorrect false mistake unknown unclear unsure uncertain depends sorry hmm"
 )
-ADDRESSING = _set_of("me my you your we us please let")  # the model talks to the user instead of answering
+# With one of these, the model talks to the user instead of answering.
+ADDRESSING = _set_of("me my you your we us please let okay ok alright sure hello thanks dunno")
 CONJUNCTIONS = _set_of("and or")
 # Such a question has right answers in too many wordings, or too many right answers, to list them all.
 _OPEN = re.compile(
@@ -45,7 +46,7 @@ def is_verb(word: str) -> bool:
     return "VERB" in lemmas(word)
 
 
-def _forms(word: str) -> set[str]:
+def forms_of(word: str) -> set[str]:
     return {word, *(lemma for own in lemmas(word).values() for lemma in own)}
 
 
@@ -59,7 +60,7 @@ class Question:
 
     @cached_property
     def _forms(self) -> set[str]:
-        return {form for word in self.words for form in _forms(word)}
+        return {form for word in self.words for form in forms_of(word)}
 
     @property
     def asks_who(self) -> bool:
@@ -73,11 +74,21 @@ class Question:
     def asked_for(self) -> set[str]:
         """The forms of the word after "which" or "what", such as "river"."""
         pairs = pairwise(self.words)
-        return {form for first, second in pairs if first in ("which", "what") for form in _forms(second)}
+        return {form for first, second in pairs if first in ("which", "what") for form in forms_of(second)}
+
+    @cached_property
+    def counted(self) -> set[str]:
+        """The forms of the words after "how many", up to the plural, such as "home runs"."""
+        found = re.search(r"\bhow many ((?:\w+ )??\w+s\b|\w+)", " ".join(self.words))
+        return {form for word in found[1].split() for form in forms_of(word)} if found else set()
+
+    def places_of(self, word: str) -> list[int]:
+        """Where the question has the word, in any of its forms."""
+        return [at for at, own in enumerate(self.words) if forms_of(own) & forms_of(word)]
 
     def holds(self, word: str) -> bool:
         """In any of the word's forms."""
-        return not self._forms.isdisjoint(_forms(word))
+        return not self._forms.isdisjoint(forms_of(word))
 
     def is_frame(self, word: str) -> bool:
         """Whether the word adds nothing to an answer: it only frames it, or repeats the question."""
@@ -88,8 +99,7 @@ class Question:
         own = [at for at, word in enumerate(words) if not self.is_frame(word)]
         return words[own[0] : own[-1] + 1] if own else ()
 
-    def spelling(self, words: Words) -> str:
-        """The same for "J. K. Rowling" and "JK Rowling", and for "mammal" and "mammals", but not "Wood" and "Woods"."""
-        if not self.asks_who:
-            words = tuple(lemmas(word).get("NOUN", [word])[-1] for word in words)
-        return "".join(word if word.isalpha() else f" {word} " for word in words)
+
+def spelling(words: Words) -> str:
+    """The same for "J. K. Rowling" and "JK Rowling"."""
+    return "".join(word if word.isalpha() else f" {word} " for word in words)
