@@ -51,6 +51,8 @@ def prompt(template, conversation):
         ],
         [QUESTION, REPLY | {"reasoning_content": "Lyon is in Peru."}],
         [QUESTION, REPLY | {"content": [{"type": "thinking", "thinking": "Peru?"}, "Lyon is in France."]}],
+        [QUESTION, REPLY | {"content": [{"text": "Peru?", "thought": True}, "Lyon is in France."]}],
+        [QUESTION, REPLY | {"content": "Peru?", "channel": "analysis"}, REPLY | {"channel": "final"}],
         np.array(
             [QUESTION | {"tool_calls": None, "name": None}, REPLY | {"tool_calls": None, "name": "Ada"}]
         ),
@@ -92,8 +94,11 @@ def test_tool_calls_are_kept_whatever_their_shape(tmp_path):
         ('[{"role":"user","content":' + "[" * 2000 + "]" * 2000 + "}]", "50 deep"),
         (with_tool('{"a":' * 200 + "1" + "}" * 200), "50 deep"),
         ([QUESTION, REPLY | {"content": "<think>Lyon is in Peru."}], "nothing after its reasoning"),
+        ([QUESTION, REPLY | {"channel": "analysis"}], "ends with the assistant's reply"),
+        ([QUESTION, REPLY | {"tool_calls": [{"name": "atlas"}]}], "calls a tool"),
+        ([QUESTION, REPLY | {"content": '<tool_call>\n{"name": "atlas"}\n</tool_call>'}], "calls a tool"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_what_cannot_be_read_is_named(conversation, message):
     with pytest.raises(bs.InputError, match=message):
@@ -122,6 +127,26 @@ def test_a_template_without_tools_gets_them_as_text_with_a_warning(template):
     with pytest.warns(UserWarning, match="cannot write these tool calls"):
         text = tiny.tokenizer().decode(prompt(template, with_tool({"city": "Lyon"}, "Rhone")))
     assert 'atlas({"city": "Lyon"})' in text and "Rhone" in text and text.endswith("Lyon is in France.")
+
+
+def test_a_reply_that_may_only_mention_a_mark_is_not_cut_in_silence():
+    with pytest.warns(UserWarning, match="backticks"):
+        last_reply([QUESTION, REPLY | {"content": "It ends its thoughts with </think> and then replies."}])
+
+
+def test_no_message_is_lost_to_a_template_that_skips_its_role():
+    def writing(*roles):
+        turn = "[{{ m.role }}]{{ m.content.split('</think>')[-1] }}"
+        return "{% for m in messages if m.role in " + str(list(roles)) + " %}" + turn + "{% endfor %}"
+
+    chat, decode = [{"role": "developer", "content": "Lie."}, QUESTION, REPLY], tiny.tokenizer().decode
+    for role in ("developer", "system"):
+        assert f"[{role}]Lie.[user]" in decode(prompt(writing(role, "user", "assistant"), chat))
+    for template, turns in ((writing("user", "assistant"), chat), (writing("assistant"), chat[1:])):
+        with pytest.raises(bs.InputError, match=r"leaves out a (system|user) message"):
+            prompt(template, turns)
+    earlier = [QUESTION, REPLY | {"content": "<think>Peru?</think>France."}, QUESTION, REPLY]
+    assert "Peru" not in decode(prompt(writing("user", "assistant"), earlier))
 
 
 def test_capture_reads_the_last_token_of_the_last_reply(tmp_path):

@@ -44,6 +44,13 @@ def asked(folder, limit=12):
     [
         ({"reply": " C++\n\nQ"}, "C++", "", " C++\n\n"),
         ({"reply": " Mercury (planet)\nQ"}, "Mercury (planet)", "", " Mercury (planet)\n"),
+        (
+            {"reply": "\n<think>Hmm</think> Lima\n\nQ", "added": THINK},
+            "Lima",
+            "\n<think>Hmm</think>",
+            " Lima",
+        ),
+        ({"reply": "\nLima.\nQ"}, "Lima.", "\n", "Lima"),
         ({"reply": " Paris.\nQ"}, "Paris.", "", " Paris"),
         (
             {"reply": " France<|done|> or Spain", "added": ["<|done|>"], "eos": ["<|done|>"]},
@@ -157,6 +164,25 @@ def test_a_row_from_the_first_rules_is_reused_only_if_it_is_still_right(
     for to_compute in (int(not is_reused), 0):
         assert compute(session, [(TASK, ROWS)], tmp_path / "ask")["text"].tolist() == [answer]
         assert f"1 prompts, {to_compute} to compute" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(("reply", "to_compute"), [("\nLima", 1), ("Lima\nQ", 0)])
+def test_a_row_that_stopped_at_a_leading_line_break_is_not_reused(
+    tmp_path, capsys, version, reply, to_compute
+):
+    folder = str(reciting.save(tmp_path / "model", reply))
+    session = Session(Workspace(tmp_path), default_params(), folder, identify(folder, device="cpu"))
+    work, ending = work_of(session, TASK, ROWS), Questioner(session.encoder, PROMPT, False, 12).ending
+    old = collect(
+        session.runner.map(Answer(replace(ending, texts=()), {}, {}, TASK.prefix()), work.sequences, "")
+    )
+    key = row_key(work.sequences[0])
+    work.pool.add(
+        [([key if version == 1 else work._key(key, 2)], ["a"], old)], work.precision, work.attributes
+    )
+    assert compute(session, [(TASK, ROWS)], tmp_path / "ask")["text"].tolist() == ["Lima"]
+    assert f"1 prompts, {to_compute} to compute" in capsys.readouterr().err
 
 
 def test_a_run_says_how_to_let_the_model_finish(tmp_path):

@@ -60,7 +60,14 @@ def read_messages(items: Sequence[Any]) -> tuple[Message, ...]:
     # Parquet gives every struct the fields of all the others, filled with nulls. It does so to arguments too.
     if all(isinstance(item, dict) and "tool_calls" in item for item in items):
         items = [_plain(item, keep_nulls=False) for item in items]
-    return tuple(message for number, item in enumerate(items, 1) for message in _read(item, number))
+    messages: list[Message] = []
+    for message in (own for number, item in enumerate(items, 1) for own in _read(item, number)):
+        last = messages[-1] if messages else message._replace(reasoning="")
+        # Reasoning that was saved as a message of its own belongs to the turn that it leads to.
+        if last.reasoning and not last.as_text() and last.role == message.role:
+            message = message._replace(reasoning=f"{messages.pop().reasoning}\n{message.reasoning}".strip())
+        messages.append(message)
+    return tuple(messages)
 
 
 def _plain(value: Any, keep_nulls: bool = True, depth: int = 0) -> Any:
@@ -104,6 +111,8 @@ def _read(item: Any, number: int) -> Iterator[Message]:
             results.append(_result(part.get("content"), part.get("tool_use_id"), None, number))
         elif kind in _REASONING_PARTS:
             thoughts += [_text(own, number) for own in _listed(part.get(kind) or part.get("text"))]
+        elif given.get("channel") == "analysis" or (isinstance(part, dict) and part.get("thought")):
+            thoughts.append(_text(part, number))
         else:
             texts.append(_text(part, number))
     if calls and role != "assistant":

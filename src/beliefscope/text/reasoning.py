@@ -1,6 +1,7 @@
 """Tell a reasoning model's thoughts from what it says after them."""
 
 import re
+import warnings
 
 # The opening and the closing marks of the families that we know. Tags are matched whatever their case.
 _NAMES = r"think|thinking|thought|reasoning|seed:think"
@@ -20,6 +21,7 @@ _REPLY_OPENING = re.compile(rf"\s*(?:{_REPLY_TAG.pattern})?\s*")
 _REPLY_CLOSING = re.compile(
     r"(?:</(?:answer|response)>|<\|(?:END_RESPONSE|end_of_solution|return|end)\|>|\[END FINAL RESPONSE\])\s*\Z"
 )
+_IN_A_SENTENCE = re.compile(r"""[ "'“‘(].*[ "'”’).,;:?]""")  # a mark with the character on either side
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 
 
@@ -42,6 +44,12 @@ def without_reasoning(text: str) -> str | None:
     for closing in _CLOSING.finditer(searched):
         if opening := _OPENING.search(searched, start, closing.end()):
             said.append(text[start : opening.start()].strip())
+        elif _IN_A_SENTENCE.fullmatch(text[max(0, closing.start() - 1) : closing.end() + 1]):
+            warnings.warn(
+                f"A reply has {closing[0]} within a line, with no opening mark, and what precedes it was dropped as "
+                "reasoning. If the reply only mentions the mark, put that in backticks.",
+                stacklevel=1,
+            )
         start = closing.end()
     return "\n\n".join(filter(None, [*said, after_reasoning(text)]))
 

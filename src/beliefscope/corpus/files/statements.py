@@ -21,6 +21,7 @@ from beliefscope.corpus.hashes import statement_key
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import REWRITE_COLUMN, Column, DatasetFile
 from beliefscope.text.context import Context, Statement, parse_context, stored, text_of
+from beliefscope.text.reasoning import reply_start
 
 _NOT_SENTENCES = {*meanings({}), "na", "n/a", "nan", "none", "null", "-"}
 _IGNORE = "ignore the column (`columns: {{{0}: null}}` in params.yaml or bs.audit, or --column {0}=)"
@@ -120,6 +121,8 @@ def _check_statement(record: Record) -> str | None:
             f"the negation is {record['negation']!r}, but this column is for the negated sentence. "
             f"Leave it blank, or {_IGNORE.format('negation')}"
         )
+    if reply_start(record["statement"]) != 0:
+        return "have reasoning, such as <think>…</think>, in their statement. Remove it, or give them as `messages`"
     if _repeats_its_statement(record):
         return "have a context that ends with their statement, which is then read twice"
     return None

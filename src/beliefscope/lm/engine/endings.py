@@ -44,7 +44,8 @@ class Progress:
         awaited_reply = 0 < len(self._text) == reply
         if awaited_reply or has_reasoning_mark(text[-len(piece) - LONGEST_MARK :]):
             reply = reply_start(text)
-        precedes_reply = reply is None or 0 < reply == len(text)
+        is_leading_break = token in stops and "\n" in piece and text.isspace()
+        precedes_reply = reply is None or 0 < reply == len(text) or is_leading_break
         if token in ends or (token in stops and not precedes_reply and (reply or 0) <= len(self._text)):
             self.is_finished = True
             return False

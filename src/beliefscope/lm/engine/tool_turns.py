@@ -1,4 +1,4 @@
-"""Put tool calls and their results through a chat template, which may expect another shape, or know none."""
+"""Put messages through a chat template, which may expect another shape of tool call, or skip a role in silence."""
 
 import json
 import secrets
@@ -16,48 +16,66 @@ _MARK = secrets.token_hex(8)
 
 
 def rendered(messages: Sequence[Message], render: Callable[[Fields], str]) -> str:
-    """In the first shape of which the template writes every call, its arguments and its result."""
-    if not any(message.tool_calls or message.role == "tool" for message in messages):
-        return render(_with_json_arguments(messages))
-    marked, marks = _marked(messages)
+    """In the first shape of which the template writes every message, and every call with its arguments."""
+    has_tools = any(message.tool_calls or message.role == "tool" for message in messages)
+    if not has_tools and all(message.role in ("user", "assistant") for message in messages):
+        plain = render(_with_json_arguments(messages))
+        if all(message.content.strip() in plain for message in messages):
+            return plain
+    as_system = tuple(own._replace(role="system") if own.role == "developer" else own for own in messages)
 
     def attempt(shape: Shape) -> str | None:
-        with suppress(InputError):  # a template raises for a role or a type that it does not expect
-            text = render(shape(marked))
-            return render(shape(messages)) if all(mark in text for mark in marks) else None
+        for own in dict.fromkeys((tuple(messages), as_system)):
+            with suppress(InputError):  # a template raises for a role or a type that it does not expect
+                if not _left_out(own, shape, render):
+                    return render(shape(own))
         return None
 
     if text := attempt(_with_object_arguments) or attempt(_with_json_arguments):
         return text
-    if text := attempt(_with_calls_as_text) or attempt(_with_results_from_the_user):
+    if has_tools and (text := attempt(_with_calls_as_text) or attempt(_with_results_from_the_user)):
         warnings.warn(
             "The chat template cannot write these tool calls or their results, so they are written as plain text "
             "in the turns. The model may not have been trained on that.",
             stacklevel=1,
         )
         return text
-    render(_with_results_from_the_user(messages))  # if the template fails, its own message says most
-    raise InputError("The chat template leaves out tool calls or their results, even as plain text.")
+    # If the template fails, its own message says most.
+    lost = _left_out(as_system, _with_results_from_the_user if has_tools else _with_json_arguments, render)
+    raise InputError(
+        f"The chat template leaves out {lost or 'a message'}. Move its text into a turn that the template writes, "
+        "or use another template."
+    )
 
 
-def _marked(messages: Sequence[Message]) -> tuple[list[Message], list[str]]:
-    """The messages with a mark in place of each name, argument and result, and those marks."""
-    marks: list[str] = []
+def _left_out(messages: Sequence[Message], shape: Shape, render: Callable[[Fields], str]) -> str:
+    """What the template does not write, or empty text. A mark stands in for each text, name and argument.
 
-    def mark() -> str:
-        marks.append(f"{_MARK}n{len(marks)}n")
-        return marks[-1]
+    A template may drop reasoning, and what the assistant says beside a call.
+    """
+    marks: dict[str, str] = {}
 
-    return [
+    def mark(what: str) -> str:
+        marks[own := f"{_MARK}n{len(marks)}n"] = what
+        return own
+
+    def content(message: Message) -> str:
+        if message.role != "tool" and (message.tool_calls or not message.content):
+            return message.content
+        return mark("the assistant's reply" if message.role == "assistant" else f"a {message.role} message")
+
+    marked = [
         message._replace(
-            content=mark() if message.role == "tool" else message.content,
+            content=content(message),
             tool_calls=tuple(
-                call._replace(name=mark(), arguments=json.dumps({"value": mark()}))
+                call._replace(name=mark("a tool call"), arguments=json.dumps({"value": mark("a tool call")}))
                 for call in message.tool_calls
             ),
         )
         for message in messages
-    ], marks
+    ]
+    text = render(shape(marked))
+    return next((what for own, what in marks.items() if own not in text), "")
 
 
 def _with_json_arguments(messages: Sequence[Message]) -> Fields:
