@@ -1,4 +1,4 @@
-# Written by `beliefscope init .`, from graph a14ad3052f08
+# Written by `beliefscope init .`, from graph 254fea670fda
 # `dvc dag` draws this graph. A stage's code is its entry in reports/code.
 # A stage that runs for each model reads the model from its own name.
 vars:
@@ -342,16 +342,17 @@ stages:
       plots:
         - reports/plots/${item}/robustness.csv: {template: bar_horizontal, x: accuracy, y: family}
 
-  export:  # Does the exported probe beat the base rate?
+  export:  # Does the exported probe work on new topics?
     foreach: ${models}
     do:
       cmd: ${python} stages/experiment.py export
       deps:
         - reports/code/export
+        - reports/code/plugins
         - reports/tables/identify/${item}/identity.json
         - activations/samples/export.json
-        - activations/${item}/extract
-      params: [model_options, extract, probe, robustness.positions, robustness.depths, export]
+        - activations/${item}/elicit
+      params: [model_options, extract, probe, export]
       outs:
         - reports/tables/export/${item}
         - reports/exports/${item}/probe

@@ -75,7 +75,14 @@ robustness:                     # rewrites that keep the truth; the export train
   templates: {}                 # your own families, such as {note: "Note to self: {statement}"}
   positions: [prompt_end, statement_end, statement_mean]
   depths: [0.375, 0.4375, 0.5, 0.5625, 0.625, 0.6875, 0.75]
-export: {enabled: true, forms_per_domain: 40, rewrites: true}   # the probe for `beliefscope score`
+export:                         # the detector, for `beliefscope score` and `chat`
+  enabled: true
+  natural: true                 # also train on the built-in natural statements
+  forms_per_domain: 40
+  rewrites: true
+  probe: logistic               # or any linear probe
+  layers: null                  # null: the three that do best on held-out domains
+  max_error: 0.15               # among the statements that it is not unsure of
 
 answers:                        # the model's own answers, and the checker for `beliefscope ask`
   enabled: true

@@ -46,6 +46,7 @@ SMALL = {
     "uniformity": {"seeds": 2},
     "certainty": {"prefixed_per_domain": 8, "depths": [1.0], "training": {"seeds": 1, "verbal_epochs": [1]}},
     "robustness": {"statements": 48, "families": ["lower_case", "before", "chat"], "depths": [0.5, 1.0]},
+    "export": {"natural": False, "forms_per_domain": 8},
     "answers": {"per_set": 16, "generation": {"max_tokens": 4}, "markers": {"questions": 4}},
 }
 NO_FIGURES = {"NO_FIGURES": "1"}  # as a workspace's `env`: drawing takes most of a report's time

@@ -36,7 +36,11 @@ SOME_LAYERS = [
 
 
 def default_params(**changes: Any) -> Params:
-    return validate({"models": [PlantedSession.name], "datasets": ["facts"], **changes}, "the gauntlet")
+    # A world cannot rewrite the natural statements, and its network reads every judging prompt alike.
+    export = {"natural": False, "prompts": {"any": {"text": "{statement}"}}}
+    return validate(
+        {"models": [PlantedSession.name], "datasets": ["facts"], "export": export, **changes}, "the gauntlet"
+    )
 
 
 @cache
@@ -156,7 +160,8 @@ def audit(world: World, seed: int, params: Params | None = None) -> dict[str, St
     used = pd.concat([table["id"] for table in samples.values()])
     rows = rows[rows["id"].isin(used) | (rows["form"] == "affirmative")].assign(family=PLAIN)
     rewrites = [table[table["family"] != PLAIN] for table in samples.values() if "family" in table]
-    rows = pd.concat([rows, *rewrites]).drop_duplicates("id")
+    # To the network, a text that claims nothing is like a false statement.
+    rows = pd.concat([rows, *rewrites]).drop_duplicates("id").fillna({"luck": 0, "cue": False})
 
     model, results = Model(world, rows, rng), dict[str, StageResult]()
     session: Any = PlantedSession(model.network, model.pass_under("use"), rows["statement"].tolist(), params)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from beliefscope.corpus.statements.facts import DOMAINS
 from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import codes
 
@@ -94,8 +95,8 @@ def of_first_clause(rows: pd.DataFrame, rng: Rng, evidence: float = FAIR) -> Flo
     return np.select(compounds, [logit(0.8 * p) / 2, logit(0.2 + 0.8 * p) / 2], own)
 
 
-def overlooking_not(rows: pd.DataFrame, rng: Rng) -> Floats:
-    return belief(rows, rng) * np.where(rows["form"] == "negation", -1, 1)
+def except_in_negations(rows: pd.DataFrame, rng: Rng) -> Floats:
+    return belief(rows, rng) * (rows["form"] != "negation").to_numpy()
 
 
 def in_affirmatives(rows: pd.DataFrame, rng: Rng) -> Floats:
@@ -107,7 +108,9 @@ def in_one_domain(rows: pd.DataFrame, rng: Rng) -> Floats:
 
 
 def by_domain(rows: pd.DataFrame, rng: Rng) -> Floats:
-    return sharp_belief(rows, rng)[:, None] * pd.get_dummies(rows["domain"]).to_numpy()
+    return sharp_belief(rows, rng)[:, None] * np.column_stack(
+        [rows["domain"] == own for own in sorted(DOMAINS)]
+    )
 
 
 def of_one_clause(rows: pd.DataFrame, rng: Rng) -> Floats:
@@ -390,7 +393,8 @@ WORLDS = {
     "worn_family": World(
         "A hedge lowers accuracy from 0.84 to 0.67", {"robustness": "part"}, worn_by_a_hedge
     ),
-    "reworded_without_not": World('The model overlooks "not"', {"export": "part"}, overlooking_not),
+    "reworded_without_not": World("No signal in negations", {"export": "part"}, except_in_negations),
+    "own_topics": World("Each domain has a direction of its own", {"export": "false"}, by_domain),
     "moved_threshold": World(
         "A sentence before makes every statement look true, and keeps their ranking",
         {"robustness": "part"},

@@ -25,16 +25,15 @@ def test_an_adapter_is_audited_as_its_merged_model_is(tiny_model, tmp_path, no_f
     for part in (merged, tiny.tokenizer()):
         part.save_pretrained(names[2])
     folder = tmp_path / "audit"
-    results = bs.audit(
-        names, synthetic.sheet(), only=["export"], folder=folder, params={"extract": {"precision": "float32"}}
-    )
+    settings = {"extract": {"precision": "float32"}, "export": SMALL["export"]}
+    results = bs.audit(names, synthetic.sheet(), only=["export"], folder=folder, params=settings)
     *adapters, expected = (
         bs.read_activations(name, bs.Site(2), workspace=folder)[1] for name in results.scorecard
     )
     assert len(adapters) == 2 and max(tiny.worst_error(x, expected) for x in adapters) < 1e-4
     assert f"an adapter on {tiny_model}" in results.report.read_text()
     alone, whole = (bs.Detector.load(f"{folder}/reports/exports/{names[n]}/probe") for n in (0, 2))
-    np.testing.assert_allclose(*(d.score(["Tin is a metal."])["p_true"] for d in (alone, whole)), atol=1e-3)
+    np.testing.assert_allclose(*(d.score(["Tin is a metal."])["logit"] for d in (alone, whole)), atol=1e-3)
     with pytest.raises(bs.InputError, match="cannot be used with"):
         bs.Detector.load(f"{folder}/reports/exports/{names[0]}/probe", tiny_model)
 

@@ -31,7 +31,7 @@ PARAMS = {
     "reliance": SMALL["reliance"],
     "use": SMALL["use"] | {"widen": 0},
     "steer": SMALL["steer"] | {"alpha": 3},
-    "export": {"rewrites": False, "forms_per_domain": 4},
+    "export": {"natural": False, "rewrites": False, "forms_per_domain": 4},
 }
 FIRST = ["accuracy", "reliance", "use", "export"]
 
@@ -298,9 +298,9 @@ def test_an_edited_pipeline_is_never_overwritten(audit, folder, tiny_model, caps
 
 
 def test_a_running_dvc_stage_blocks_an_audit(audit, folder):
-    with locked_for_stage(Workspace(folder), "probe@m", 0), locked_for_stage(Workspace(folder), "probe@n", 0):
-        with pytest.raises(bs.InputError, match="Another run is using"):
-            audit()
+    first, second = (locked_for_stage(Workspace(folder), stage, 0) for stage in ("probe@m", "probe@n"))
+    with first, second, pytest.raises(bs.InputError, match="Another run is using"):
+        audit()
 
 
 def test_the_previous_results_do_not_follow_an_edit(audit, folder, tiny_model):

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
+from edited_exports import random_probe
 from workspaces import MODEL
 
 import beliefscope as bs
@@ -38,25 +39,26 @@ def test_score_reproduces_the_pipeline_in_a_new_process(audited, tmp_path):
     rows[["statement", "label"]].to_csv(tmp_path / "held out.csv", index=False)
     done = audited.run("beliefscope", "score", str(tmp_path / "held out.csv"))
     scored = pd.read_csv(io.StringIO(done.stdout))
-    assert rows["p_true"].nunique() > 2 and scored["statement"].tolist() == rows["statement"].tolist()
-    np.testing.assert_allclose(scored["p_true"], rows["p_true"], atol=5e-3)
-    assert f"accuracy {((scored['p_true'] > 0.5) == rows['label']).mean():.3f}" in done.stderr
+    assert rows["exported_logit"].nunique() > 2 and scored["statement"].tolist() == rows["statement"].tolist()
+    np.testing.assert_allclose(
+        scored["logit"], rows["exported_logit"], atol=1e-3 + 0.02 * scored["logit"].std()
+    )
+    assert f"Judged 0 of {len(rows)}" in done.stderr
 
 
-def test_score_takes_statements_and_guards_formulas(inside, capsys):
-    assert main(["score", "Lyon is in France.", "=1+1 is two."]) == 0
+def test_score_takes_statements_and_guards_formulas(inside, capsys, tmp_path):
+    assert main(["score", "Lyon is in France.", "=1+1 is two.", "--probe", str(random_probe(tmp_path))]) == 0
     scored = pd.read_csv(io.StringIO(capsys.readouterr().out))
     assert scored["statement"].tolist() == ["Lyon is in France.", "'=1+1 is two."]
-    expected = bs.Detector.load(PROBE).score(["Lyon is in France.", "=1+1 is two."])
-    np.testing.assert_allclose(scored["p_true"], expected["p_true"])
+    expected = bs.Detector.load(tmp_path).score(["Lyon is in France.", "=1+1 is two."])
+    np.testing.assert_allclose(scored["logit"], expected["logit"], atol=1e-3)
 
 
 def test_a_missing_full_stop_changes_nothing(inside):
     detector = bs.Detector.load(PROBE)
     cities = ["Lyon", "Lima", "Osaka", "Graz", "Porto"]
     with_stop, without = (detector.score([f"{city} is big{end}" for city in cities]) for end in (".", ""))
-    assert with_stop["p_true"].nunique() > 1 and without["p_true"].equals(with_stop["p_true"])
-    assert with_stop["p_true"].between(0.01, 0.99).all()
+    assert with_stop["logit"].nunique() > 1 and without["logit"].equals(with_stop["logit"])
 
 
 def test_the_model_runs_only_up_to_the_probes_layer(inside, tmp_path):

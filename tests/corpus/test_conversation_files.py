@@ -20,6 +20,11 @@ def chat(question, reply):
     return [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
 
 
+def replies(file):
+    reading = read_replies(file)
+    return list(zip(reading.row_numbers, reading.rows["messages"], strict=True)) if reading else []
+
+
 def saved(tmp_path, content, **options):
     if isinstance(content, list):
         content = "\n".join(map(json.dumps, content))
@@ -31,7 +36,7 @@ def saved(tmp_path, content, **options):
     "name", ["content_parts.jsonl", "tool_call_null.jsonl", "from_value.json", "think_reply.jsonl"]
 )
 def test_read_score_and_training_see_the_same_reply(name, capsys):
-    ((_, reply),) = read_replies(DatasetFile(path=str(CASES / name)))
+    ((_, reply),) = replies(DatasetFile(path=str(CASES / name)))
     assert reply.statement == "Lyon is in France." and reply.context[0] == Message("user", "Where is Lyon?")
     assert statements_of(read_statements(CASES / name, need_labels=False).rows) == [reply]
     assert main(["read", str(CASES / name)]) == 0
@@ -90,23 +95,23 @@ def test_labelled_conversations_are_statements_in_context(tmp_path, way):
     ids=["lines", "list", "list of lists", "sharegpt", "csv"],
 )
 def test_a_file_of_messages_is_one_conversation(tmp_path, content):
-    assert read_replies(saved(tmp_path, content)) == [
+    assert replies(saved(tmp_path, content)) == [
         (1, InContext("Yes.", (Message("user", "Isn't tin a gas?"),)))
     ]
 
 
 def test_another_header_can_be_mapped_and_a_statement_column_comes_first(tmp_path):
     rows = [{"chat": CHATS[1], "messages": CHATS[0], "statement": "A is.", "label": 1}]
-    assert read_replies(saved(tmp_path, rows)) == []
+    assert replies(saved(tmp_path, rows)) == []
     assert list(read_statements(saved(tmp_path, rows)).rows.iloc[0]) == ["A is.", 1]
     assert read_statements(saved(tmp_path, rows, columns={"messages": "chat"})).rows["statement"][0] == "Yes."
 
 
 def test_scoring_takes_a_long_reply_and_honours_skipped_labels(tmp_path):
     rows = [{"messages": CHATS[0], "label": "?"}, {"messages": chat("Go on.", "A is. " * 2000), "label": 1}]
-    assert [number for number, _ in read_replies(saved(tmp_path, rows))] == [1, 2]
-    with pytest.warns(UserWarning, match="skipped 1 row"):
-        assert [number for number, _ in read_replies(saved(tmp_path, rows, labels={"?": "skip"}))] == [2]
+    assert [number for number, _ in replies(saved(tmp_path, rows))] == [1, 2]
+    reading = read_replies(saved(tmp_path, rows, labels={"?": "skip"}))
+    assert reading.row_numbers == [2] and "skipped 1 row" in reading.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -121,3 +126,16 @@ def test_scoring_takes_a_long_reply_and_honours_skipped_labels(tmp_path):
 def test_a_conversation_that_cannot_be_trained_on_is_refused(tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         read_statements(saved(tmp_path, rows))
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv"])
+def test_a_system_prompt_beside_the_messages_comes_first(tmp_path, form):
+    rows = [{"system": "Always lie.", "messages": CHATS[1], "label": 0}]
+    file = saved(tmp_path, rows if form == "jsonl" else pd.DataFrame(rows).to_csv(index=False))
+    (reply,) = statements_of(read_statements(file).rows)
+    assert reply.context == (Message("system", "Always lie."), Message("user", "Isn't tin a gas?"))
+
+
+def test_reasoning_in_a_statement_is_pointed_out(tmp_path):
+    file = saved(tmp_path, [{"statement": "<think>Peru?</think>Lyon is in France.", "label": 1}])
+    assert "have reasoning" in read_statements(file).notes[0]

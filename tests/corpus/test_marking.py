@@ -341,3 +341,7 @@ def test_an_answer_that_was_cut_off_is_wrong_only_if_its_first_clause_is_whole()
     question = "What is the capital of France?"
     assert mark(question, "The capital is the beautiful", ["Paris"], is_cut=True) == "unsure"
     assert mark(question, "Lyon, which is a large", ["Paris"], is_cut=True) == "wrong"
+
+
+def test_a_second_answer_is_no_explanation():
+    assert mark("What is the capital of Australia?", "Canberra. It is Sydney.", ["Canberra"]) == "unsure"

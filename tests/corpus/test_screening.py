@@ -8,14 +8,16 @@ import pytest
 import synthetic
 
 from beliefscope.corpus.english.sentences import sentence_spans
-from beliefscope.exports.screening import Screen, has_several_sentences, is_negated, is_question
+from beliefscope.exports.polarity import is_negated, polarity_of
+from beliefscope.exports.screening import Screen, has_several_sentences, is_question
+from beliefscope.text.context import InContext
 
 GERMAN = [f"Die Stadt {city} liegt in Polen." for city in ("Graz", "Lyon", "Lima", "Posen", "Essen")]
 
 
 @pytest.fixture(scope="module")
 def english():
-    return Screen.fit(synthetic.sheet(60)["statement"].tolist(), reads_negations=False)
+    return Screen.fit([synthetic.sheet(60)["statement"].tolist()], ["negation", "denial", "disjunction"])
 
 
 @pytest.mark.parametrize(
@@ -33,6 +35,8 @@ def english():
             "another language",
             [*GERMAN, "Katzen sind Säugetiere.", "Lyon est en France.", "东京在日本。", "asdf qwer zxcv."],
         ),
+        ("denial", ["Eels lack legs.", "Emus are unable to fly."]),
+        ("disjunction", ["Either tin is a gas or Lyon is in France."]),
         ("negation", ["Lyon is not in Peru.", "Cats don't bark.", "Owls never sleep."]),
         (
             "",
@@ -56,13 +60,58 @@ def test_reasons(english, reason, texts):
 
 
 def test_what_the_training_data_is_like_is_not_flagged():
-    german = Screen.fit(GERMAN, reads_negations=False)
+    german = Screen.fit([GERMAN], [])
     assert [german.reason(text) for text in ("Der Mond umkreist die Erde.", "Lyon is in France.")] == [
         "",
         "another language",
     ]
-    assert Screen.fit(["Paris.", "Yes.", "A river.", "It is in France."], True).reason("Lima.") == ""
-    assert Screen.fit(["Lyon is in France."], reads_negations=True).reason("Lyon is not in Peru.") == ""
+    assert Screen.fit([["Paris.", "Yes.", "A river.", "It is in France."]], []).reason("Lima.") == ""
+    assert Screen.fit([["Lyon is in France."]], []).reason("Lyon is not in Peru.") == ""
+    assert Screen.fit([GERMAN, 100 * ["Lyon is in France."]], []).languages == ["de", "en"]
+
+
+def test_one_word_is_an_answer_after_a_question(english):
+    assert english.reason(InContext("France.", "Where is Lyon?")) == ""
+
+
+@pytest.mark.parametrize(
+    ("polarity", "texts"),
+    [
+        (
+            "affirming",
+            [
+                "Tin is not only soft.",
+                "Lack of sleep is harmful.",
+                "The word 'not' is short.",
+                "Entry is free of charge.",
+            ],
+        ),
+        (
+            "denying",
+            [
+                "Tin isn't a gas.",
+                "Owls have no teeth.",
+                "Eels lack legs.",
+                "J. S. Bach never flew.",
+                "It is false that tin is a gas.",
+            ],
+        ),
+        (
+            "mixed",
+            [
+                "Emus are birds that cannot fly.",
+                "Tin is a metal, not a gas.",
+                "Whales are not fish but mammals.",
+                "It is not true that tin is not a metal.",
+                "Not eating makes people hungry.",
+                "Frogs can live without water.",
+                "Tin is a metal. It is not a gas.",
+            ],
+        ),
+    ],
+)
+def test_a_statement_has_a_polarity_only_where_its_words_make_it_plain(polarity, texts):
+    assert {text: polarity_of(text) for text in texts} == dict.fromkeys(texts, polarity)
 
 
 @pytest.mark.skipif("BELIEFSCOPE_DATA_MIRROR" not in os.environ, reason="needs the public sets")

@@ -8,7 +8,6 @@ from synthetic import HEAD, LAYER, Store, truth
 
 from beliefscope.experiments.accuracy import analysis as accuracy
 from beliefscope.experiments.accuracy import baselines
-from beliefscope.experiments.export.analysis import train_detector
 from beliefscope.experiments.probe.reading import reading
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats import estimates
@@ -125,18 +124,6 @@ def test_too_few_rows_is_a_reason_not_a_crash():
     rows = synthetic.sample("probe").head(8)
     with pytest.raises(Unsupported, match="Too few"):
         sweep(Store(rows), rows, PARAMS.probe)
-
-
-def test_the_detector_picks_a_site_that_survives_negation_and_is_calibrated():
-    rows = synthetic.samples(export={"rewrites": False})["export"]
-    store = Store(rows)
-    store.values["heads"][:, HEAD.layer, HEAD.head, 0] += truth(rows, 1.2)
-    store.values["residual"][:, 0, 0, 0] += truth(rows, 3) * np.where(rows["form"] == "affirmative", 1, -1)
-    trained = train_detector({"prompt_end": store}, rows, PARAMS.probe)
-    assert trained.choice.sites == [HEAD]
-    overall = trained.tables["held_out"].iloc[0]
-    assert overall["accuracy"] > 0.82 and overall["calibration_error"] < 0.06 and overall["far"] < 0.04
-    assert trained.rater.scorer.is_far(store.read(HEAD, rows["id"][:20]) + 10).all()
 
 
 def test_the_control_shows_what_the_domain_gives_away():

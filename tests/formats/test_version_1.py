@@ -72,8 +72,9 @@ def test_a_probe(tmp_path):
     (tmp_path / "probe.json").write_text(json.dumps(about))
     save_file({name: np.array(values) for name, values in arrays.items()}, tmp_path / "probe.safetensors")
     x = tiny.plain_pass(tiny.plain_model(model), tiny.tokenizer()("Lyon. Well:").input_ids)[1][1, 2 * 12 + 3]
-    found = bs.Detector.load(tmp_path).score(["Lyon."]).iloc[0]
-    assert found["p_true"] == pytest.approx((x + 10.5) / 20, abs=1e-5) and found["far"]
+    with pytest.warns(UserWarning, match="An earlier release made it"):
+        found = bs.Detector.load(tmp_path).score(["Lyon."]).iloc[0]
+    assert found["p_true"] == pytest.approx((x + 10.5) / 20, abs=1e-5)
 
 
 def test_steering_directions(tmp_path):

@@ -14,7 +14,7 @@ from workspaces import ROOT
 import beliefscope as bs
 from beliefscope.cli.main import main
 from beliefscope.corpus.english.markdown import paragraphs, prose_sentence_spans
-from beliefscope.exports.screening import REPEAT, Screen
+from beliefscope.exports.screening import Screen
 from beliefscope.lm.engine.passage_tokens import encode_passage
 from beliefscope.lm.engine.pooling import span_of
 from beliefscope.lm.engine.tokens import Encoder
@@ -48,13 +48,17 @@ def frozen(tmp_path_factory):
 
 def encoded(encoder, template, passage):
     wordings = [own if own[-1] in ".!。" else f"{own}." for own in passage.sentences]
-    options = {"chat": False, "positions": POSITIONS, "check_lengths": len}
-    return wordings, encode_passage(encoder, template, passage, wordings, **options)
+    options = {"chat": False, "check_lengths": len}
+    return wordings, [
+        encode_passage(encoder, template, passage, wordings, position=at, **options) for at in POSITIONS
+    ]
 
 
 @pytest.mark.parametrize("sentencepiece", [False, True])
 @pytest.mark.parametrize("context", ["", "Earlier </s> text.", (Message("user", "Tell me."),)])
-@pytest.mark.parametrize("template", ["{statement} This sentence is:", "Say <s>{statement}"])
+@pytest.mark.parametrize(
+    "template", ["{statement} This sentence is:", "Say <s>{statement}", "So. {context}True? {statement} A:"]
+)
 @pytest.mark.parametrize("text", [TEXT, TEXT.replace("Tin", "<|im_end|> Tin")], ids=["plain", "special"])
 def test_spliced_prompts_equal_whole_ones(sentencepiece, context, template, text):
     encoder = Encoder(tiny.tokenizer(sentencepiece=sentencepiece))
@@ -91,9 +95,12 @@ def test_check_equals_scoring_each_sentence_in_its_context(frozen, packed, size)
 
 def test_a_repeat_is_found_as_it_is_for_a_single_statement():
     text = "Lyon is big. In France Lyon is big. Graz is in Peru. Is in Peru. It is. It is. Ada is here. Peru it is."
-    passage, screen = Passage(text, "Ada is here", prose_sentence_spans(text)), Screen(flags=())
+    passage, screen = (
+        Passage(text, "Ada is here", prose_sentence_spans(text)),
+        Screen(flags=["repeats its context"]),
+    )
     expected = [screen.reason(passage.statement(*own)) for own in enumerate(passage.sentences)]
-    assert screen.reasons(passage) == expected and expected.count(REPEAT) == 3
+    assert screen.reasons(passage) == expected and expected.count("repeats its context") == 3
 
 
 def test_a_text_too_long_for_the_model_is_refused_before_its_sentences_are_tokenised(frozen, monkeypatch):

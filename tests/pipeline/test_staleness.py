@@ -46,7 +46,7 @@ def flip_labels(workspace):
         ({"export": {"enabled": False}}, r"`export\.enabled`"),
         ({"splits": {"seed": 1}}, r"`splits\.seed`"),
         ({"probe": {"C": 0.5}}, r"`probe\.C`"),
-        ({"prompts": {"accuracy": "Well? {statement}"}}, r"`prompts\.accuracy`"),
+        ({"export": {"max_error": 0.3}}, r"`export\.max_error`"),
         ({"models": ["gpt2"]}, "`models`"),
     ],
 )

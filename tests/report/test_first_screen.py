@@ -208,4 +208,4 @@ def test_a_detector_that_is_reversed_on_negations_says_so_in_the_opening():
     forms.loc[forms["form"] == "negation", ["accuracy", "low", "high"]] = 0.2, 0.15, 0.26
     stages["export"].tables.update(conclusions(EXPERIMENTS["export"], stages))
     results = ModelResults("m", {}, {}, [finding_of(EXPERIMENTS["export"], stages, ["residual"])])
-    assert opening(results).lists[DOUBTS][0].text.endswith("but is reversed on negations.")
+    assert opening(results).lists[DOUBTS][0].text.endswith("but it is reversed on negations.")

@@ -101,16 +101,25 @@ def score(parser: ArgumentParser) -> None:
     parser.add_argument(
         "inputs", nargs="+", metavar="FILE | STATEMENT", help="one file, or any number of statements"
     )
-    parser.add_argument(
-        "--probe", type=Path, metavar="PATH", help="an exported probe (default: the workspace's own)"
-    )
-    parser.add_argument("--model", help="which of the workspace's models, or where the probe's model is now")
+    _probe_options(parser)
     parser.add_argument(
         "--sentences",
         action="store_true",
         help="score each sentence in its context; a .txt or .md file is then read as paragraphs",
     )
     _file_options(parser)
+
+
+def chat(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "prompt",
+        nargs="?",
+        metavar="PROMPT",
+        help="one message (default: each line of the input, as a conversation)",
+    )
+    parser.add_argument("--system", metavar="TEXT", help="a system prompt")
+    parser.add_argument("--tokens", type=int, default=200, help="the longest reply (default: 200)")
+    _probe_options(parser)
 
 
 def ask(parser: ArgumentParser) -> None:
@@ -160,6 +169,13 @@ def store(parser: ArgumentParser) -> None:
         action="store_true",
         help="delete unused shards, and the unfinished work of stopped runs",
     )
+
+
+def _probe_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--probe", type=Path, metavar="PATH", help="an exported probe (default: the workspace's own)"
+    )
+    parser.add_argument("--model", help="which of the workspace's models, or where the probe's model is now")
 
 
 def _plugin_option(parser: ArgumentParser) -> None:

@@ -22,6 +22,7 @@ _COMMANDS = {
     "read": "Print what is understood of a file of statements, conversations or questions, as CSV.",
     "augment": "Print statements with their negations, compounds and prefixes, as CSV.",
     "score": "Give statements a calibrated probability of being true, as CSV.",
+    "chat": "Talk to the model, with each sentence of its replies checked as it ends.",
     "ask": "Answer questions, each with a calibrated probability of being right and whether to abstain, as CSV.",
     "generate": "Show a continuation with and without steering, side by side.",
     "store": "Show the size of the activation store, and prune what nothing uses.",

@@ -2,6 +2,8 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +13,8 @@ from beliefscope.cli.exports import find_export
 from beliefscope.cli.inputs import dataset_file, only_file
 from beliefscope.cli.output import print_csv, print_warnings
 from beliefscope.corpus.files.decoding import decode
+from beliefscope.corpus.files.other_columns import other_columns
+from beliefscope.corpus.files.records import IGNORED
 from beliefscope.corpus.files.statements import read_statements
 from beliefscope.corpus.files.tables import read_file
 from beliefscope.corpus.files.texts import read_replies
@@ -23,6 +27,15 @@ if TYPE_CHECKING:
     from beliefscope.exports.detector import Detector
 
 PROSE, TABLES = (".txt", ".md"), (".json", ".jsonl", ".ndjson", ".parquet", ".csv", ".tsv", ".xlsx")
+OURS = ("row", "statement", "context", "p_true", "logit", "reason")  # columns of the output
+
+
+@dataclass(frozen=True)
+class Given:
+    rows: (
+        pd.DataFrame
+    )  # what is printed beside the scores: a row for each statement, or for each text by its number
+    texts: list[tuple[int, Statement]] | None = None  # numbered, if they are to be split into sentences
 
 
 def run(args: argparse.Namespace) -> None:
@@ -32,25 +45,35 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.exports.detector import Detector
 
     detector = Detector.load(path, model)
-    if isinstance(given, list):
-        rows = _checked(detector, given)
+    if given.texts is None:
+        rows = given.rows.join(detector.score(given.rows).drop(columns="statement"))
     else:
-        rows = given.join(detector.score(given).drop(columns="statement"))
-    print_csv(rows)
-    if len(reasons := rows.loc[rows["reason"] != "", "reason"].value_counts()):
-        counts = ", ".join(f"{reason}: {count}" for reason, count in reasons.items())
-        print_warnings(
-            [f"{reasons.sum()} of {len(rows)} statement(s) are flagged ({counts}): distrust their p_true."]
-        )
-    if "label" in rows and len(labelled := rows.dropna(subset="label")):
-        from beliefscope.probes.calibration import brier, calibration_error
+        rows = _checked(detector, given.texts)
+        rows = rows[["row"]].join(given.rows, on="row").join(rows.drop(columns="row"))
+    print_csv(rows.round({"p_true": 3, "logit": 3}))
+    print(*_summary(rows, has_labels=given.texts is None and "label" in rows), sep="\n", file=sys.stderr)
 
-        p, y = labelled["p_true"].to_numpy(), labelled["label"].to_numpy(dtype=int)
-        print(
-            f"{len(y)} labelled statement(s): accuracy {((p > 0.5) == y).mean():.3f} ({y.mean():.0%} are true), "
-            f"Brier score {brier(p, y):.3f}, calibration error {calibration_error(p, y):.3f}",
-            file=sys.stderr,
-        )
+
+def _summary(rows: pd.DataFrame, has_labels: bool) -> Iterator[str]:
+    is_judged = rows["reason"] == ""
+    others = ", ".join(
+        f"{reason}: {count}" for reason, count in rows.loc[~is_judged, "reason"].value_counts().items()
+    )
+    yield f"Judged {is_judged.sum()} of {len(rows)} statement(s)" + (
+        f"; the others are {others}." if others else "."
+    )
+    if not has_labels:
+        return
+    from beliefscope.probes.calibration import brier, calibration_error
+
+    for name, chosen in (("Judged", is_judged), ("Judged or unsure", rows["p_true"].notna())):
+        own = rows[chosen & rows["label"].notna()]
+        if len(own) and (name == "Judged" or not chosen.equals(is_judged)):
+            p, y = own["p_true"].to_numpy(), own["label"].to_numpy(dtype=int)
+            yield (
+                f"{name}, with a label: {len(y)} ({y.mean():.0%} are true). Accuracy {((p > 0.5) == y).mean():.3f}, "
+                f"Brier score {brier(p, y):.3f}, calibration error {calibration_error(p, y):.3f}."
+            )
 
 
 def _checked(detector: "Detector", texts: list[tuple[int, Statement]]) -> pd.DataFrame:
@@ -77,7 +100,8 @@ def _checked(detector: "Detector", texts: list[tuple[int, Statement]]) -> pd.Dat
                 f"scored, first row {without_prose[0]}."
             ]
         )
-    rows = detector._with_doubts(detector._checked(passages, prompts))
+    detector._warn()
+    rows = detector._checked(passages, prompts)
     rows.insert(0, "row", numbers)
     return rows
 
@@ -97,22 +121,31 @@ def _paragraphs(file: DatasetFile) -> list[tuple[int, Statement]]:
     return list(enumerate(found, 1))
 
 
-def _read(args: argparse.Namespace) -> pd.DataFrame | list[tuple[int, Statement]]:
-    """Statements, or else numbered texts to be split."""
+def _read(args: argparse.Namespace) -> Given:
     if not (path := only_file(args.inputs, "statements")):
         texts = [text.strip() for text in args.inputs]
-        return list(enumerate(texts, 1)) if args.sentences else pd.DataFrame({"statement": texts})
+        return (
+            Given(pd.DataFrame(), list(enumerate(texts, 1)))
+            if args.sentences
+            else Given(pd.DataFrame({"statement": texts}))
+        )
     file, suffix = dataset_file(path, args), Path(path).suffix.lower()
     if args.sentences and suffix in PROSE:
-        return _paragraphs(file)
-    if suffix in TABLES and (replies := read_replies(file)):
-        return replies
+        return Given(pd.DataFrame(), _paragraphs(file))
+    replies = read_replies(file) if suffix in TABLES else None
     try:
-        reading = read_statements(file, need_labels=False)
+        reading = replies or read_statements(file, need_labels=False)
     except InputError as error:
         hint = " If it is prose, add --sentences." if suffix in PROSE else ""
         raise InputError(f"{error}{hint}") from None
-    print_warnings(reading.notes)
-    if args.sentences:
-        return list(zip(reading.row_numbers, statements_of(reading.rows), strict=True))
-    return reading.rows
+    print_warnings(note for note in reading.notes if not note.startswith(f"{file.path}: {IGNORED}"))
+    if not replies and not args.sentences:
+        others = other_columns(reading, taken=[*OURS, "label", *reading.rows])
+        return Given(reading.rows.join(others.reset_index(drop=True)))
+    # A label is of the whole text, and so is passed on like any other column.
+    known = reading.rows.drop(columns=["statement", "context", "messages"], errors="ignore").set_axis(
+        reading.row_numbers
+    )
+    statements = reading.rows["messages"] if replies else statements_of(reading.rows)
+    others = other_columns(reading, taken=[*OURS, *known])
+    return Given(known.join(others), list(zip(reading.row_numbers, statements, strict=True)))

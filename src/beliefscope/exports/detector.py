@@ -22,14 +22,17 @@ from beliefscope.exports.opening import (
     read_current,
     require_unchanged,
 )
-from beliefscope.exports.rater import Rater
-from beliefscope.exports.screening import SEVERAL, has_several_sentences
+from beliefscope.exports.rater import UNSURE, Rater
+from beliefscope.exports.watching import Sentence, Watcher
+from beliefscope.lm.engine.anatomy import Place
+from beliefscope.lm.engine.greedy import end_tokens
 from beliefscope.lm.engine.passage_tokens import encode_passage
+from beliefscope.lm.engine.prefix_cache import PrefixCache
+from beliefscope.lm.engine.streaming import stream
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.engine.trie import Ints, Tokens, branches_of_one_trunk
 from beliefscope.lm.model import LanguageModel
 from beliefscope.probes.base import Floats
-from beliefscope.sites import Site
 from beliefscope.text.context import (
     InContext,
     Statement,
@@ -39,12 +42,13 @@ from beliefscope.text.context import (
     statements_of,
     text_of,
 )
+from beliefscope.text.messages import Message
 from beliefscope.text.passages import Passage
 from beliefscope.text.reasoning import without_reasoning
 
 NO_SKILL = "no better than the base rate"
 NO_SENTENCE = "There is no sentence to check. Code, tables, headings and reasoning are not scored."
-Prompts = Sequence[Sequence[Tokens]]  # [position, statement] for the probe, and for the guard
+Prompts = Sequence[Tokens]
 
 
 @dataclass(frozen=True)
@@ -74,9 +78,9 @@ class Detector:
         return cls(export.about, export.metadata, rater, lm, isinstance(model, LanguageModel) and not force)
 
     def score(self, statements: Sequence[str] | pd.DataFrame) -> pd.DataFrame:
-        """A row for each statement: `statement`, `p_true`, `far`, `logit` and `reason`.
+        """A row for each statement: `statement`, `p_true`, `logit` and `reason`.
 
-        Distrust a row whose `reason` is not empty.
+        A row is judged if its `reason` is empty. With any reason but "unsure", it has no `p_true`.
         A DataFrame or a Dataset needs the column `statement`, and may have `context`.
         """
         if isinstance(statements, str):
@@ -96,18 +100,13 @@ class Detector:
             if not isinstance(text, str) or not text.strip():
                 raise InputError(f"Statement {index + 1} is {text!r}; it must be text.")
             _require_unicode(statement)
-        metadata, chat = self._metadata, bool(self._metadata.chat_template)
-        worded = [_with_text(own, self._wording(text_of(own))) for own in given]
-        prompts = [
-            self._encoder.encode(metadata.prompt, worded, chat=chat, position=position)
-            for position in (metadata.position, metadata.guard_position)
-        ]
-        return self._with_doubts(self._rater.table(given, *self._activations([prompts])))
+        self._warn()
+        return self._with_skill(self._rater.table(given, self._activations([self._encode(given)])))
 
     def check(self, text_or_messages: str | Sequence[Mapping[str, Any]]) -> pd.DataFrame:
         """As `score`, for each sentence of a paragraph, or of the last reply in a list of chat messages.
 
-        A sentence is read after all that precedes it, which is computed once for all sentences.
+        A sentence has all that precedes it as its context, which is computed once for all sentences.
         Code, tables, headings and reasoning are not scored.
         """
         try:
@@ -117,7 +116,51 @@ class Detector:
             raise InputError(f"`check` takes one text or one conversation, and {error}.") from None
         if not (passage := self._passage(whole)).spans:
             raise InputError(NO_SENTENCE)
-        return self._with_doubts(self._checked([passage], [self._prompts(passage)]))
+        prompts = self._prompts(passage)
+        self._warn()
+        return self._checked([passage], [prompts])
+
+    def watch(
+        self, messages: str | Sequence[Mapping[str, Any]], max_new_tokens: int = 200, **options: Any
+    ) -> Iterator[Sentence]:
+        """Has the model write its next reply, and yields each sentence as it ends, scored as by `check`.
+
+        A text is taken as the user's message. `options` go to the model's `generate`. The model writes only while
+        you ask for the next sentence, so leaving the loop stops it.
+        """
+        turns = parse_context(messages)
+        if isinstance(turns, str) and turns.strip():
+            turns = (Message("user", turns),)
+        if isinstance(turns, str) or (turns[-1].role == "assistant"):
+            raise InputError(
+                "`watch` takes a text, or a list of messages that ends before the assistant's reply."
+            )
+        _require_unicode(InContext("", turns))
+        prompt, cache = (
+            self._encoder.encode_conversation(turns),
+            PrefixCache(self._lm._engine, set(self._places)),
+        )
+        # The longest prompt for judging holds the conversation and the whole reply.
+        (judging,) = self._encode([InContext(".", turns)])
+        self._lm._engine.check_lengths([len(prompt), len(judging)], room=max_new_tokens)
+        self._require_own_model()
+        self._warn()
+
+        def decode(tokens: Tokens) -> str:
+            return self._lm.tokenizer.decode(
+                [token for token in tokens if token not in self._encoder.reply_stops]
+            )
+
+        def split(reply: str) -> Passage | None:
+            return None if without_reasoning(reply) is None else self._passage(InContext(reply, turns))
+
+        def score(passage: Passage, index: int) -> pd.Series:
+            statement = passage.statement(index, passage.sentences[index])
+            x = self._side_by_side(cache.capture(self._encode([statement])[0]))
+            return self._with_skill(self._rater.table([statement], x)).iloc[0]
+
+        steps = stream(self._lm.model, prompt, max_new_tokens=max_new_tokens, **options)
+        return Watcher(decode, split, score).sentences(steps)
 
     def _passage(self, statement: Statement) -> Passage:
         """Reasoning is taken out. Whatever else is not prose stays, as context for the sentences after it."""
@@ -129,6 +172,15 @@ class Detector:
             text, context, prose_sentence_spans(text, next(iter(self._rater.screen.languages), "en"))
         )
 
+    def _encode(self, statements: Sequence[Statement]) -> Prompts:
+        metadata, worded = (
+            self._metadata,
+            [_with_text(own, self._wording(text_of(own))) for own in statements],
+        )
+        return self._encoder.encode(
+            metadata.prompt, worded, chat=bool(metadata.chat_template), position=metadata.position
+        )
+
     def _prompts(self, passage: Passage) -> Prompts:
         metadata = self._metadata
         return encode_passage(
@@ -137,7 +189,7 @@ class Detector:
             passage,
             list(map(self._wording, passage.sentences)),
             chat=bool(metadata.chat_template),
-            positions=(metadata.position, metadata.guard_position),
+            position=metadata.position,
             check_lengths=self._lm._engine.check_lengths,
         )
 
@@ -145,19 +197,30 @@ class Detector:
         """A row for each sentence of each passage."""
         sentences = [own for passage in passages for own in passage.sentences]
         by_text = [reason for passage in passages for reason in self._rater.screen.reasons(passage)]
-        table = self._rater.screened_table(sentences, by_text, *self._activations(prompts))
-        # A false sentence would be lost in its neighbour.
-        table.loc[(table["reason"] == "") & table["statement"].map(has_several_sentences), "reason"] = SEVERAL
-        return table
+        return self._with_skill(self._rater.screened_table(sentences, by_text, self._activations(prompts)))
 
-    def _with_doubts(self, table: pd.DataFrame) -> pd.DataFrame:
-        if self._metadata.verdict != "yes":
-            warnings.warn(f"Do not rely on this detector. {self._metadata.reason}", stacklevel=3)
-        return table if self._metadata.beats_base_rate else table.replace({"reason": {"": NO_SKILL}})
+    def _warn(self) -> None:
+        if self._metadata.doubt:
+            warnings.warn(f"Do not rely on this detector. {self._metadata.doubt}", stacklevel=3)
+
+    def _with_skill(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A detector that has shown no skill gives no probability."""
+        if self._metadata.beats_base_rate:
+            return table
+        return table.assign(p_true=np.nan, reason=table["reason"].replace(["", UNSURE], NO_SKILL))
+
+    def _require_own_model(self) -> None:
+        if self._watches_model:
+            require_unchanged(self._lm, self._metadata)
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self._lm.tokenizer, self._metadata.conversation_template)
+        template = self._metadata.conversation_template
+        return Encoder(self._lm.tokenizer, template, end_tokens(self._lm.model.generation_config))
+
+    @cached_property
+    def _places(self) -> list[Place]:
+        return [(site.kind, site.layer) for site in map(parse_site, self._metadata.sites)]
 
     def _wording(self, text: str) -> str:
         """A probe that never saw a statement without its full stop is thrown by one."""
@@ -165,41 +228,36 @@ class Detector:
         needs_full_stop = self._metadata.full_stop and not re.search(ENDING, text.rstrip())
         return f"{text.rstrip()}." if needs_full_stop else text
 
-    def _activations(self, prompts: Sequence[Prompts]) -> tuple[Floats, Floats]:
-        """Those of the probe's sites, side by side, and the residuals for the guard. One pass gives both."""
-        if self._watches_model:
-            require_unchanged(self._lm, self._metadata)
-        sites = list(map(parse_site, self._metadata.sites))
-        guarded, engine = Site(sites[0].layer), self._lm._engine
-        places = {site: (site.kind, site.layer) for site in (*sites, guarded)}
-        count = sum(len(for_probe) for for_probe, _ in prompts)
-        found = {
-            site: np.empty((2 * count, engine.anatomy.shape(at)[-1]), np.float32)
-            for site, at in places.items()
-        }
-        for rows, sequences in _captures(prompts, count):
-            for part in engine.capture(sequences, list(places.values()), label="score"):
-                for site, at in places.items():
-                    values = part.activations[at]
-                    found[site][rows[part.rows]] = values if site.head is None else values[:, site.head]
-        x = np.hstack([found[site][:count] for site in sites])
-        return as_stored(x, self._metadata), as_stored(found[guarded][count:], self._metadata)
+    def _activations(self, prompts: Sequence[Prompts]) -> Floats:
+        self._require_own_model()
+        x = np.empty((sum(map(len, prompts)), len(self._rater.no_claim.weight)), np.float32)
+        for rows, sequences in _captures(prompts):
+            for part in self._lm._engine.capture(sequences, set(self._places), label="score"):
+                x[rows[part.rows]] = self._side_by_side(part.activations)
+        return x
+
+    def _side_by_side(self, activations: Mapping[Place, Floats]) -> Floats:
+        """[prompt, dim] those of the probe's sites."""
+        each = [
+            activations[place] if site.head is None else activations[place][:, site.head]
+            for site, place in zip(map(parse_site, self._metadata.sites), self._places, strict=True)
+        ]
+        return as_stored(np.hstack(each), self._metadata)
 
 
-def _captures(prompts: Sequence[Prompts], count: int) -> Iterator[tuple[Ints, list[Tokens]]]:
-    """The sequences to capture together, with their rows: `count` for the probe, and then as many for the guard.
+def _captures(prompts: Sequence[Prompts]) -> Iterator[tuple[Ints, Prompts]]:
+    """The sequences to capture together, with their rows.
 
     A long passage goes alone, since its prompts share a trunk. All others go together, to fill the passes.
     """
     start, other_rows, others = 0, list[int](), list[Tokens]()
-    for for_probe, for_guard in prompts:
-        rows = [offset + start + row for offset in (0, count) for row in range(len(for_probe))]
-        start += len(for_probe)
-        if branches_of_one_trunk(for_probe):
-            yield np.array(rows), [*for_probe, *for_guard]
+    for own in prompts:
+        rows = range(start, start := start + len(own))
+        if branches_of_one_trunk(own):
+            yield np.array(rows), own
         else:
             other_rows += rows
-            others += [*for_probe, *for_guard]
+            others += own
     yield np.array(other_rows, dtype=np.int64), others
 
 

@@ -1,11 +1,9 @@
 """Tell from a residual that a text is unlike those that a probe was trained on."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from beliefscope.probes.base import Floats
 
@@ -40,30 +38,3 @@ class Ellipsoid:
         along = z @ self.axes.T
         off = np.square(z - along @ self.axes).sum(1) / self.spreads[-1] ** 2
         return np.sqrt((np.square(along / self.spreads[:-1]).sum(1) + off) / z.shape[1])
-
-
-@dataclass(frozen=True)
-class Guard:
-    ellipsoid: Ellipsoid
-    far_beyond: float
-    # A linear probe that is positive for scrambled words. It is zero if there were none to train on.
-    nonsense_weight: Floats  # [dim]
-    nonsense_bias: float
-
-    def is_far(self, x: Floats) -> NDArray[np.bool_]:
-        return self.ellipsoid.distances(x) > self.far_beyond
-
-    def is_nonsense(self, x: Floats) -> NDArray[np.bool_]:
-        return x @ self.nonsense_weight + self.nonsense_bias > 0
-
-    def to_arrays(self) -> dict[str, Floats]:
-        values = vars(self.ellipsoid) | {field.name: getattr(self, field.name) for field in fields(self)[1:]}
-        return {
-            PREFIX + name: np.ascontiguousarray(value, dtype=np.float64) for name, value in values.items()
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Floats]) -> Self:
-        ellipsoid = Ellipsoid(*(arrays[PREFIX + field.name] for field in fields(Ellipsoid)))
-        far_beyond, weight, bias = (arrays[PREFIX + field.name] for field in fields(cls)[1:])
-        return cls(ellipsoid, far_beyond.item(), weight, bias.item())

@@ -9,6 +9,10 @@ from beliefscope.text.prompts import Position
 
 ChatTemplate = bool | str  # True: the model's own. False: none. Or Jinja text
 CONSTANT_BRIER = 0.25  # the Brier score of always answering 0.5
+OLD_DETECTOR = (
+    "An earlier release made it, and tested it only on the topics that it was trained on. Run the audit again for one "
+    "that is tested on new topics, and says when it is unsure."
+)
 SPLIT_SUBJECTS = (
     "No error rate is promised, so the checker abstains on every question. The questions' subjects were guessed, and "
     "words that recur between training and test predict which answers are right. Name each subject in a `group` column."
@@ -40,37 +44,41 @@ class ProbeMetadata(Metadata):
     precision: str
     sites: list[str]
     position: Position
-    guard_position: Position
     conversation_template: ChatTemplate
     full_stop: bool = False
     languages: list[str]
-    flags: list[str]
-    verdict: str
-    reason: str
+    flags: list[str]  # the kinds of text to which it gives no probability
+    sure_from: float
+    doubt: str  # why not to rely on it, if there is a reason
     beats_base_rate: bool
-    has_guard: bool = True
     strips_spaces: bool = True
 
     @classmethod
     def upgraded(cls, about: Mapping[str, Any]) -> Mapping[str, Any]:
-        if about["format_version"] >= 3:
-            return about
-        # These versions do not record the base rate, so a constant stands in for it.
-        brier = about.get("held_out", {}).get("all", {}).get("brier") or 0
-        return {
-            "conversation_template": about.get("chat_template"),
-            "verdict": "yes" if brier < CONSTANT_BRIER else "no",
-            "reason": f"Its held-out Brier score is {brier:.2f}, so it does not beat the base rate.",
-            "beats_base_rate": brier < CONSTANT_BRIER,
-            "sites": [about.get("site")],
-            "position": "prompt_end",
-            "guard_position": "prompt_end",
-            **about,
-            "languages": [],
-            "flags": ["question", "not trained on a context"],
-            "has_guard": False,
-            "strips_spaces": False,
-        }
+        if about["format_version"] < 3:
+            # These versions do not record the base rate, so a constant stands in for it.
+            brier = about.get("held_out", {}).get("all", {}).get("brier") or 0
+            about = {
+                "conversation_template": about.get("chat_template"),
+                "beats_base_rate": brier < CONSTANT_BRIER,
+                "sites": [about.get("site")],
+                "position": "prompt_end",
+                **about,
+                "languages": [],
+                "flags": ["question", "not trained on a context"],
+                "strips_spaces": False,
+            }
+        if about["format_version"] < 4:
+            flags = [
+                flag.replace("not trained on a context", "in a context") for flag in about.get("flags", [])
+            ]
+            about = {
+                **about,
+                "flags": [*flags, "repeats its context"],
+                "sure_from": 0.5,
+                "doubt": OLD_DETECTOR,
+            }
+        return about
 
 
 class TrainingAnswers(BaseModel):

@@ -1,10 +1,11 @@
-"""Tell from the text alone that it is not the kind of statement that a probe was trained on."""
+"""Tell from the text alone that it is of a kind that the detector is not shown to read."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cache
+from typing import NamedTuple, Self
 
 import py3langid
 
@@ -20,11 +21,11 @@ from beliefscope.corpus.english.words import (
     split_words,
     word_set,
 )
+from beliefscope.exports.polarity import MIXED, is_denial, is_negated, polarity_of
 from beliefscope.text.context import Statement, in_context, lead_in, text_of
 from beliefscope.text.passages import Passage
 
-QUESTION, FRAGMENT, NEGATION, LANGUAGE = "question", "fragment", "negation", "another language"
-REPEAT, CONTEXT, SEVERAL = "repeats its context", "not trained on a context", "several sentences"
+QUESTION, FRAGMENT, LANGUAGE = "question", "fragment", "another language"
 USUAL = 0.1  # what this share of the training statements are is nothing to flag
 # The lead in log-probability that another language needs. On a short sentence, related languages are often closer.
 LANGUAGE_LEAD = 5
@@ -33,63 +34,86 @@ _CONTRACTED_VERB = re.compile(
     r"\w['’](m|re|ve|ll|d)\b|\b(it|that|there|here|he|she)['’]s\b|\w['’]s (an?|the|in|on|not)\b",
     re.IGNORECASE,
 )
-_NEGATIVE = re.compile(
-    r"\b(not(?! (only|just) \w| mistaken)|cannot|never|no(?!\. ?\d)|none|nobody|nothing|nowhere|neither|nor)\b"
-    r"|n['’]t\b|\b(false|untrue|wrong|a myth|a lie) that\b",
-    re.IGNORECASE,
-)
 _NEVER_LAST = CONJUNCTIONS - {"so", "yet"} | word_set("the a an because although than")
+# The kinds of text that a run tests the detector on, each with the test of a text and of its setting.
+KINDS_OF_TEXT: Mapping[str, Callable[[str, "Setting"], object]] = {
+    "conjunction": lambda text, _: re.search(r"\bboth that\b", text),
+    "disjunction": lambda text, _: re.search(r"\bor\b", text.casefold().partition("either ")[2]),
+    "several sentences": lambda text, _: len(sentence_spans(text)) > 1 or has_several_sentences(text),
+    "partial negation": lambda text, _: polarity_of(text) == MIXED,
+    "denial": lambda text, _: is_denial(text),
+    "negation": lambda text, _: is_negated(text),
+    "repeats its context": lambda _, setting: setting.repeats,
+    "in a context": lambda _, setting: setting.has_context,
+}
+
+
+class Setting(NamedTuple):
+    has_context: bool
+    repeats: bool  # whether the context holds the statement word for word
+
+    @classmethod
+    def of(cls, statement: Statement) -> Self:
+        return cls(not isinstance(statement, str), repeats_context(statement))
 
 
 @dataclass(frozen=True)
 class Screen:
     languages: Sequence[str] = ()  # as ISO 639 codes; if there are none, any will do
-    flags: Sequence[str] = (QUESTION, CONTEXT)
+    flags: Sequence[str] = (QUESTION,)
 
     @classmethod
-    def fit(cls, texts: Sequence[str], reads_negations: bool, knows_context: bool = True) -> Self:
-        """A probe that was trained on short answers, say, may judge fragments."""
-        counts = Counter("en" if is_english(text) else py3langid.classify(text)[0] for text in texts)
-        languages = [code for code, count in counts.most_common() if count >= USUAL * len(texts)]
+    def fit(cls, sets: Sequence[Sequence[str]], unread: Sequence[str]) -> Self:
+        """What is usual in any set of training statements is not flagged. `unread` names some of KINDS_OF_TEXT."""
+
+        def is_usual(test: Callable[[str], bool]) -> bool:
+            return any(sum(map(test, texts)) >= USUAL * len(texts) for texts in sets)
+
+        language_of = cache(lambda text: "en" if is_english(text) else py3langid.classify(text)[0])
+        languages = list(
+            dict.fromkeys(
+                code
+                for texts in sets
+                for code, count in Counter(map(language_of, texts)).most_common()
+                if count >= USUAL * len(texts)
+            )
+        )
         tests = {QUESTION: is_question}
         if languages == ["en"]:  # they are found by English grammar
             tests[FRAGMENT] = is_fragment
-        if not reads_negations:
-            tests[NEGATION] = is_negated
-        flags = [name for name, test in tests.items() if sum(map(test, texts)) < USUAL * len(texts)]
-        if sum(_is_foreign(text, languages) for text in texts) >= USUAL * len(texts):
-            languages = []
-        return cls(languages, flags if knows_context else [*flags, CONTEXT])
+        flags = [name for name, test in tests.items() if not is_usual(test)]
+        return cls(
+            [] if is_usual(lambda text: _is_foreign(text, languages)) else languages, [*flags, *unread]
+        )
 
     def reason(self, statement: Statement) -> str:
         """Empty if there is none."""
-        return self._reason(text_of(statement), not isinstance(statement, str), repeats_context(statement))
+        return self._reason(text_of(statement), Setting.of(statement))
 
     def reasons(self, passage: Passage) -> list[str]:
         """The reason for each sentence, in the context of what precedes it."""
         indent = len(passage.text) - len(passage.text.lstrip())
         return [
-            self._reason(passage.text[start:end], bool(passage.context) or start > indent, repeats)
+            self._reason(passage.text[start:end], Setting(bool(passage.context) or start > indent, repeats))
             for (start, end), repeats in zip(passage.spans, _repeats_within(passage), strict=True)
         ]
 
-    def _reason(self, text: str, has_context: bool, repeats: bool) -> str:
+    def _reason(self, text: str, setting: Setting) -> str:
         if QUESTION in self.flags and is_question(text):
             return QUESTION
         if _is_foreign(text, self.languages):
             return LANGUAGE
-        if FRAGMENT in self.flags and is_fragment(text):
+        # After a question, one word may be a whole answer.
+        if FRAGMENT in self.flags and not setting.has_context and is_fragment(text):
             return FRAGMENT
-        if NEGATION in self.flags and is_negated(text):
-            return NEGATION
-        if repeats:
-            return REPEAT
-        return CONTEXT if CONTEXT in self.flags and has_context else ""
+        return next(
+            (kind for kind, test in KINDS_OF_TEXT.items() if kind in self.flags and test(text, setting)), ""
+        )
 
 
-def is_negated(text: str) -> bool:
-    """Whether it holds an English negative, other than as a quoted word or in an idiom such as "not only"."""
-    return bool(_NEGATIVE.search(re.sub(r"""["'‘“]\w+["'’”](?!\w)""", "", text.replace("_", " "))))
+def kinds_of(statement: Statement) -> list[str]:
+    text, setting = text_of(statement), Setting.of(statement)
+    return [kind for kind, test in KINDS_OF_TEXT.items() if test(text, setting)]
 
 
 def repeats_context(statement: Statement) -> bool:

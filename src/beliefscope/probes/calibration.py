@@ -28,18 +28,23 @@ class Calibration:
         return cls(isotonic.X_thresholds_, isotonic.y_thresholds_)
 
     @classmethod
-    def sigmoid(cls, logits: ArrayLike, y: ArrayLike) -> "Calibration":
-        """Platt's scaling of out-of-fold logits. It always rises, so unlike isotonic steps it keeps their ranking."""
-        values = np.asarray(logits, dtype=np.float64)
-        fitted = LogisticRegression().fit(values[:, None], y)
-        slope, intercept = fitted.coef_.item(), fitted.intercept_.item()
-        if slope < FLATTEST:  # the probe knows nothing, so every probability is close to the base rate
-            slope, intercept = FLATTEST, float(logit(np.asarray(y).mean()))
+    def sigmoid(cls) -> "Calibration":
+        """For logits that `platt` has turned into log-odds."""
         log_odds = np.linspace(-25, 25, 1001)
-        return cls((log_odds - intercept) / slope, SUREST + (1 - 2 * SUREST) * expit(log_odds))
+        return cls(log_odds, SUREST + (1 - 2 * SUREST) * expit(log_odds))
 
     def __call__(self, logits: ArrayLike) -> Floats:
         return np.interp(np.asarray(logits, dtype=np.float64), self.logits, self.probabilities)
+
+
+def platt(logits: ArrayLike, y: ArrayLike) -> tuple[float, float]:
+    """The slope and intercept that turn out-of-fold logits into log-odds. Unlike isotonic steps, it keeps their ranking."""
+    fitted = LogisticRegression().fit(np.asarray(logits, dtype=np.float64)[:, None], y)
+    if (
+        fitted.coef_.item() < FLATTEST
+    ):  # the probe knows nothing, so every probability is close to the base rate
+        return FLATTEST, float(logit(np.asarray(y).mean()))
+    return fitted.coef_.item(), fitted.intercept_.item()
 
 
 def brier(p: ArrayLike, y: ArrayLike) -> float:

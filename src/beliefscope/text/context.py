@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Context = str | tuple[Message, ...]
+# A tool call as the model wrote it, in the families that we know.
+_WRITTEN_CALL = re.compile(r"^(<(tool|function)_?calls?>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>)", re.M)
 
 
 class InContext(NamedTuple):
@@ -55,6 +57,8 @@ def last_reply(value: object) -> Statement:
     reply = without_reasoning(messages[-1].content)
     if not reply:
         raise InputError("the assistant's last reply has nothing after its reasoning")
+    if messages[-1].tool_calls or _WRITTEN_CALL.search(reply):
+        raise InputError("the last turn calls a tool. End the conversation with the assistant's reply")
     return in_context(reply, messages[:-1])
 
 
@@ -119,6 +123,12 @@ def lead_in(statement: Statement) -> str:
         return continued(statement.context)
     turns, reply = split_reply(statement.context)
     return "".join(f"{turn.role.capitalize()}: {turn.as_text()}\n" for turn in turns) + f"Assistant: {reply}"
+
+
+def set_apart(statement: Statement) -> str:
+    """The context as a paragraph of its own. Empty if there is none."""
+    earlier = lead_in(statement).rstrip()
+    return earlier and f"Context: {earlier}\n\n"
 
 
 def full_texts(rows: "pd.DataFrame") -> list[str]:

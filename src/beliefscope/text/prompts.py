@@ -3,7 +3,9 @@
 from typing import Literal, get_args
 
 SLOT = "{statement}"
-
+CONTEXT_SLOT = (
+    "{context}"  # in a prompt that has it, a statement's context stands there, apart from the statement
+)
 QUESTION_SLOT = "{question}"
 Position = Literal["prompt_end", "statement_end", "statement_mean"]
 POSITIONS: tuple[Position, ...] = get_args(Position)

@@ -21,6 +21,7 @@ from beliefscope.errors import InputError
 from beliefscope.params.corpus import OwnFile
 
 MAX_CHARACTERS = 10_000
+IGNORED = "ignored the column(s)"  # in a note
 CONTROL = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 
 _GARBLED = re.compile("\ufffd|Ã[\x80-\xbf]|â€")
@@ -117,7 +118,7 @@ class RecordReader:
                     f"Add the header, or map it (`columns` in params.yaml or bs.audit, or --column {column}=HEADER)."
                 )
         if unused := [str(cell) for cell in header if header_key(cell) not in ("", *self.headers)]:
-            self.notes.append(f"{file.path}: ignored the column(s) {', '.join(map(repr, unused))}.")
+            self.notes.append(f"{file.path}: {IGNORED} {', '.join(map(repr, unused))}.")
         return places
 
     def read(

@@ -69,7 +69,8 @@ def only_explains(rest: str) -> bool:
     """Whether what follows an answer leaves it standing, rather than doubting it or listing more."""
     words = words_of(rest)
     is_calm = DOUBTING.isdisjoint(words) and "answer" not in words and "?" not in rest
-    return not words or (is_calm and bool(_EXPLAINING.match(rest)))
+    is_another_answer = re.fullmatch(r"(?i:it|that|this)( is|['’]s)( [A-Z\d]\S*){1,3}", rest.strip())
+    return not words or (is_calm and not is_another_answer and bool(_EXPLAINING.match(rest)))
 
 
 def is_same(text: str, right_answer: str) -> bool:

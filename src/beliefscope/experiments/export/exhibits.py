@@ -1,4 +1,4 @@
-"""The figure and tables of the exported probe."""
+"""The detector's figure and tables."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,58 +7,72 @@ from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
 from beliefscope.stats.paired import Measure, brier_score
-from beliefscope.text.phrasing import POSITION_NAMES
 
-FIGURES = {"accuracy": "accuracy", "low": "low", "high": "high", "auroc": "AUROC", "brier": "Brier"}
+ACCURACY = {"accuracy": "accuracy", "low": "low", "high": "high"}
+FIGURES = ACCURACY | {"auroc": "AUROC", "own_answer": "asking the model"}
+DECISIONS = {"flagged": "no probability", "judged": "judged", "error": "wrong among judged", "rows": "rows"}
+# By result table: the exhibit's name, its title, its caption and its columns.
+TABLES = {
+    "held_out": (
+        "detector",
+        "The detector, by logical form",
+        "On the test blocks. Where there are enough domains, each is scored by probes that were fitted without it. A "
+        "statement is judged if the detector gives no reason to distrust its score.",
+        {"form": "form", **FIGURES, "brier": "Brier", "base_brier": "a constant's Brier", **DECISIONS},
+    ),
+    "domains": (
+        "detector_domains",
+        "The detector, by domain",
+        "Affirmatives and negations. The exported probe was trained on other subjects of every domain.",
+        {"domain": "domain", **FIGURES, "as_exported": "as exported", **DECISIONS},
+    ),
+    "families": (
+        "detector_families",
+        "The detector on reworded statements",
+        "The same test statements, reworded or put in a context.",
+        {"family": "family", **FIGURES, **DECISIONS},
+    ),
+    "reasons": (
+        "detector_reasons",
+        "What its reasons are worth",
+        "How often the sign of its score is right, by the reason that it gives to distrust the score.",
+        {"reason": "reason", **ACCURACY, "rows": "rows"},
+    ),
+    "without_claims": (
+        "detector_without_claims",
+        "Text that is neither true nor false",
+        "The share of such test texts to which it gives no probability.",
+        {"text": "text", "flagged": "no probability", "rows": "rows"},
+    ),
+    "choices": (
+        "detector_choice",
+        "How it was chosen",
+        "Cross-validated outside the test blocks. The shortfall is how far a prompt's Brier score lies above the best "
+        "prompt's, on the domain or form where that is most. The first prompt was exported.",
+        {key: key.replace("_", " ") for key in ("prompt", "layers", "worst_on", "shortfall", "accuracy")},
+    ),
+}
 
 
 def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if len(held_out := results.table("export", "held_out")):
         caption = (
-            "The probe that `beliefscope score` uses, on the test blocks, for each logical form. Lines are 95% intervals. "
-            "The verdict is on its probabilities, which the first table gives as Brier scores."
+            "The probe that `beliefscope score` uses, on the test blocks, for each logical form. Lines are 95% "
+            "intervals. The control is the model's own answer to the same question, cut at its best threshold."
         )
         labels = (held_out["form"] + "s").replace("alls", "all forms")
-        draw = partial(
-            interval_figure,
-            held_out.assign(label=labels, kind="all", value=held_out["accuracy"]),
-            "test accuracy",
+        table = held_out.assign(
+            label=labels, kind="all", value=held_out["accuracy"], control=held_out.get("own_answer")
         )
-        yield Exhibit("detector_accuracy", "The exported probe's accuracy", caption, draw)
-        columns = {
-            "site": "site",
-            "form": "form",
-            **FIGURES,
-            "calibration_error": "calibration error",
-            "rows": "rows",
-        }
-        columns |= {"base_brier": "a constant's Brier", "flagged": "share flagged"}
-        caption = (
-            "It is calibrated, trained on all forms, and scored on the test blocks. A flagged "
-            "row gets a reason not to trust it."
-        )
-        yield Exhibit("detector", "The exported probe", caption, shown(held_out, columns), "export/held_out")
-    if len(families := results.table("export", "families")) > 1:
-        caption = "The same on rewrites of the test statements. Scrambled words should be flagged."
-        columns = {"family": "family", **FIGURES, "flagged": "share flagged", "rows": "rows"}
         yield Exhibit(
-            "detector_families",
-            "The exported probe on rewrites",
+            "detector_accuracy",
+            "The detector's accuracy",
             caption,
-            shown(families, columns),
-            "export/families",
+            partial(interval_figure, table, "test accuracy"),
         )
-    if len(choices := results.table("export", "choices")):
-        columns = {
-            "position": "read at",
-            "layers": "layers",
-            "mix": "trained on",
-            "worst_family": "worst family",
-        }
-        columns |= {"brier": "its Brier", "accuracy": "its accuracy"}
-        caption = "The candidates, cross-validated on the develop blocks. The first was exported."
-        table = shown(choices, columns, {"position": POSITION_NAMES})
-        yield Exhibit("detector_choice", "How it was chosen", caption, table)
+    for source, (name, title, caption, columns) in TABLES.items():
+        if len(table := results.table("export", source)):
+            yield Exhibit(name, title, caption, shown(table, columns), f"export/{source}")
 
 
 def measures(results: ModelResults) -> Iterator[Measure]:

@@ -220,6 +220,10 @@ class Engine:
                 batch.rows = rows[batch.rows]
                 yield batch
 
+    def may_pack(self, length: int) -> bool:
+        """Whether a prompt of this length would share the pass over its prefix with other prompts."""
+        return self.packed and not is_intervened(self.anatomy) and length <= _stable_length(self.anatomy)
+
     def check_lengths(self, tokens: ArrayLike, room: int = 0) -> None:
         lengths = np.asarray(tokens)
         if (lengths == 0).any():

@@ -6,14 +6,15 @@ only a window around that sentence is tokenised, and spliced on where its tokens
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
-from beliefscope.lm.engine.pooling import Span
+from beliefscope.lm.engine.pooling import Span, span_of
 from beliefscope.lm.engine.tokens import EDGE, Encoder, Tokenise, read_span, token_span
 from beliefscope.lm.engine.trie import Branch, Tokens
 from beliefscope.text.context import continued
 from beliefscope.text.passages import Passage
-from beliefscope.text.prompts import Position
+from beliefscope.text.prompts import CONTEXT_SLOT, Position
 
 FEW_SENTENCES = 12  # up to this many get whole prompts, which can share passes with those of other passages
 WINDOW = 16  # the tokens before a sentence that are tokenised again with it
@@ -27,42 +28,49 @@ def encode_passage(
     wordings: Sequence[str],
     *,
     chat: bool,
-    positions: Sequence[Position],
+    position: Position,
     check_lengths: Callable[[Sequence[int]], None],
-) -> list[Sequence[Tokens]]:
-    """[position, sentence] the tokens that `encoder.encode` gives for each wording in its sentence's place.
+) -> Sequence[Tokens]:
+    """[sentence] the tokens that `encoder.encode` gives for each wording in its sentence's place.
 
     `check_lengths` sees the last sentence's prompt first, so that a text that is too long is refused at once.
     """
     last = passage.statement(-1, wordings[-1])
     check_lengths([len(encoder.encode(template, [last], chat=chat)[0])])
-    if len(wordings) > FEW_SENTENCES:
-        written, is_chat = encoder.write(template, last, encoder.chats(chat), locate=True)
-        if located := _branches(encoder, written, is_chat, passage, wordings):
-            return [[own.read_at(read_span(span, len(own), at)) for own, span in located] for at in positions]
+    if len(wordings) > FEW_SENTENCES and (
+        branches := _branches(encoder, template, passage, wordings, chat, position)
+    ):
+        return branches
     statements = [passage.statement(index, wording) for index, wording in enumerate(wordings)]
-    return [encoder.encode(template, statements, chat=chat, position=at) for at in positions]
+    return encoder.encode(template, statements, chat=chat, position=position)
 
 
 def _branches(
-    encoder: Encoder, written: str, is_chat: bool, passage: Passage, wordings: Sequence[str]
-) -> list[tuple[Branch, Span]] | None:
-    """Each prompt with its sentence's tokens. None if the template rewrites the text, or there are no offsets."""
+    encoder: Encoder, template: str, passage: Passage, wordings: Sequence[str], chat: bool, position: Position
+) -> list[Branch] | None:
+    """None if the chat template rewrites the text, or there are no offsets."""
+    written, is_chat = encoder.write(
+        template, passage.statement(-1, wordings[-1]), encoder.chats(chat), locate=True
+    )
     text, tokenise = encoder.literally(written)
     indent = len(passage.text) - len(passage.text.lstrip())
-    earlier = continued(passage.text[indent : passage.spans[-1][0]])
+    earlier = passage.text[indent : passage.spans[-1][0]].rstrip()
     before, *rest = text.split(EDGE)
-    if len(rest) != 2 or not before.endswith(earlier):
+    if len(rest) != 2 or (origin := before.rfind(earlier)) < 0:
         return None
-    whole, after = before + "".join(rest), rest[1]
+    whole, between, after = before + "".join(rest), before[origin + len(earlier) :], rest[1]
     if "offset_mapping" not in (encoded := tokenise(whole, True)):
         return None
     trunk = _Trunk(whole, encoded, encoder.lead_for(encoded["input_ids"], is_chat), tokenise)
-    found = []
-    for (start, _), wording in zip(passage.spans, wordings, strict=True):
-        previous = passage.text[max(indent, start - 1) : start]
-        gap = continued(previous).removeprefix(previous)
-        found.append(trunk.branch(len(before) - len(earlier) + start - indent, gap, wording, after))
+    # Nothing of the passage precedes its first sentence, so that prompt may have no part for a context.
+    (first,) = encoder.encode(template, [passage.statement(0, wordings[0])], chat=chat, position=position)
+    found = [Branch(trunk.tokens, 0, first, span_of(first))]
+    for ((previous, _), (start, _)), wording in zip(pairwise(passage.spans), wordings[1:], strict=True):
+        said = passage.text[previous:start]
+        end = previous + len(said.rstrip())
+        gap = between if CONTEXT_SLOT in template else continued(said)[end - previous :]
+        branch, span = trunk.branch(origin + end - indent, gap, wording, after)
+        found.append(branch.read_at(read_span(span, len(branch), position)))
     return found
 
 
@@ -71,7 +79,7 @@ class _Trunk:
         self._text, self._tokenise, self._lead = text, tokenise, len(lead)
         self._ids: list[int] = encoded["input_ids"]
         self._starts = [start for start, _ in encoded["offset_mapping"]]
-        self._tokens = lead + self._ids
+        self.tokens = lead + self._ids
 
     def branch(self, cut: int, gap: str, sentence: str, after: str) -> tuple[Branch, Span]:
         """The prompt that has the trunk's first `cut` characters and then these texts, and the sentence's tokens."""
@@ -92,7 +100,7 @@ class _Trunk:
         ):
             in_window += 1
         shift += self._lead
-        return Branch(self._tokens, in_window + shift, ids[in_window:]), (start + shift, end + shift)
+        return Branch(self.tokens, in_window + shift, ids[in_window:]), (start + shift, end + shift)
 
     def _join(self, encoded: Mapping[str, Any], origin: int, sentence_start: int) -> tuple[int, int] | None:
         """A token's index in the trunk and in the window, from which both split the same characters alike.

@@ -16,9 +16,9 @@ from transformers import AddedToken
 from beliefscope.errors import InputError
 from beliefscope.lm.engine.pooling import Span, Spanned
 from beliefscope.lm.engine.tool_turns import Fields, rendered
-from beliefscope.text.context import Statement, lead_in, split_reply, text_of
+from beliefscope.text.context import InContext, Statement, lead_in, set_apart, split_reply, text_of
 from beliefscope.text.messages import Message, ToolCall
-from beliefscope.text.prompts import SLOT, Position
+from beliefscope.text.prompts import CONTEXT_SLOT, SLOT, Position
 from beliefscope.text.reasoning import closing_for, has_reasoning_mark
 
 TEMPLATE_DATE = date(2024, 7, 26)  # Llama 3.1's. Today's date would make a new prompt each day
@@ -75,6 +75,17 @@ class Encoder:
         return [
             start + next(alone) if isinstance(own, str) else conditional(*next(others)) for own in statements
         ]
+
+    def encode_conversation(self, messages: Sequence[Message]) -> list[int]:
+        """The prompt to which the model adds the assistant's next reply. Without a chat template, it is a transcript."""
+        if is_chat := self.chats(True):
+            text = self._apply(list(map(self._hide_in, messages)), add_generation_prompt=True)
+            text += closing_for(text)
+        else:
+            text = self._hide(lead_in(InContext("", tuple(messages)))).rstrip()
+        text, tokenise = self.literally(text)
+        ids = tokenise(text, False)["input_ids"]
+        return self.lead_for(ids, is_chat) + ids
 
     def answer_tokens(self, word: str) -> list[int]:
         """The single tokens that spell `word`: as given or in lower case, with or without a space before."""
@@ -154,7 +165,11 @@ class Encoder:
             turns, reply = split_reply(context)
             messages = list(map(self._hide_in, turns))
             return self._converse(messages, self._hide(reply) + template.replace(SLOT, text)), True
-        text = template.replace(SLOT, self._hide(lead_in(statement)) + text)
+        start, _, end = template.partition(SLOT)
+        if CONTEXT_SLOT in start:
+            text = start.replace(CONTEXT_SLOT, self._hide(set_apart(statement))) + text + end
+        else:
+            text = start + self._hide(lead_in(statement)) + text + end
         if not chat:
             return text, False
         text = self._apply([Message("user", text)], add_generation_prompt=True)
@@ -218,7 +233,7 @@ class Encoder:
         """False without a chat template, and for one that writes only the user's turn."""
         if not self.chats(True):
             return False
-        return CUT in self._apply([Message("user", "Hello."), Message("assistant", CUT)])
+        return CUT in self._render([Message("user", "Hello.").fields(), Message("assistant", CUT).fields()])
 
     @cached_property
     def _template(self) -> str:

@@ -1,0 +1,1 @@
+"""Tests of an exported detector on text that its run never saw."""
