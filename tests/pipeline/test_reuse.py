@@ -80,7 +80,7 @@ def test_a_write_that_fails_is_an_ordinary_error(tmp_path):
     try:
         with pytest.raises(OSError, match="too large"):
             shards.write_shard(
-                tmp_path / "pool", ["k"], ["i"], {"residual/0": np.ones((2048, 1024), "f")}, {}
+                tmp_path / "pool", ["k"], ["i"], {"residual/0": [np.ones((2048, 1024), "f")]}, {}
             )
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

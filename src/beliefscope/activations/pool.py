@@ -3,9 +3,10 @@
 DVC deletes a stage's outputs before it runs, so the pool lives outside them.
 """
 
+import os
 import time
 import warnings
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
@@ -18,7 +19,10 @@ from beliefscope.activations import shards
 from beliefscope.errors import InputError
 from beliefscope.workspace.files import link_or_copy
 
-SHARD_BYTES = 2**25  # bounds the memory that extraction holds
+SHARD_BYTES = 2**26
+WRITERS = min(
+    os.cpu_count() or 1, 16
+)  # each holds two copies of a shard, which bounds the memory of extraction
 SHARD_SECONDS = 20  # bounds the work that a killed run loses
 
 Arrays = Mapping[str, NDArray[np.floating]]
@@ -59,14 +63,14 @@ class Pool:
         """Streams `parts` into shards. What has arrived is kept even if the stream fails."""
         waiting: list[Part] = []
         size, last_write = 0, time.monotonic()
-        writer, writes = ThreadPoolExecutor(1), list[Future[None]]()
+        writer, writes = ThreadPoolExecutor(WRITERS), deque[Future[None]]()
 
         def start_write() -> None:
-            """Wait for the previous write, then write the waiting rows in the background while more are computed."""
-            if writes:
-                writes.pop().result()
+            """Writes the waiting rows in the background while more are computed."""
             writes.append(writer.submit(self._write_shards, waiting.copy(), attributes))
             waiting.clear()
+            while writes and (len(writes) > WRITERS or writes[0].done()):
+                writes.popleft().result()
 
         try:
             for keys, ids, arrays in parts:
@@ -82,7 +86,8 @@ class Pool:
         finally:
             with writer:
                 start_write()
-                writes.pop().result()
+                for write in writes:
+                    write.result()
 
     def assemble(
         self, folder: Path, keys: Mapping[str, str], names: Sequence[str], attributes: shards.Attributes
@@ -105,24 +110,26 @@ class Pool:
             link_or_copy(source, target)
 
     def _write_shards(self, parts: Sequence[Part], attributes: shards.Attributes) -> None:
-        """A shard for each set of datasets. The parts' arrays are let go as they are joined, to bound the memory."""
+        """A shard for each set of datasets."""
         by_names = defaultdict(list)
         for keys, ids, arrays in parts:
             by_names[tuple(arrays)].append((keys, ids, arrays))
         for names, alike in by_names.items():
             key_lists, id_lists, pieces = zip(*alike, strict=True)
             keys, ids = list(chain(*key_lists)), list(chain(*id_lists))
-            joined = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in names}
+            datasets = {name: [piece[name] for piece in pieces] for name in names}
             # Counting the repairs gives a recomputed shard a new hash. With the old hash, DVC would keep
             # using its cached copy, which is a hard link to the damaged file.
             attributes = {**attributes, "repairs": len(list(self.folder.glob("*.damaged")))}
-            self._verified.add(shards.write_shard(self.folder, keys, ids, joined, attributes))
+            self._verified.add(shards.write_shard(self.folder, keys, ids, datasets, attributes))
 
 
 def _to_stored_precision(
     name: str, values: NDArray[np.floating], precision: str, ids: Sequence[str]
 ) -> NDArray[np.floating]:
     """Cast activations to `precision`, or to float32 if a value would overflow. Other arrays are not cast."""
+    if values.dtype == np.float16:  # the device has rounded and checked them
+        return values
     largest = np.abs(values).max()
     if not np.isfinite(largest):
         row, *head = np.argwhere(~np.isfinite(values))[0][:-1]

@@ -5,9 +5,12 @@ A shard holds activations and never changes. The index says which row of which s
 
 import hashlib
 import io
+import math
 import os
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 import h5py
@@ -44,18 +47,44 @@ def write_shard(
     folder: Path,
     keys: Sequence[str],
     ids: Sequence[str],
-    arrays: Mapping[str, NDArray[np.floating]],
+    datasets: Mapping[str, Sequence[NDArray[np.floating]]],
     attributes: Attributes,
 ) -> Path:
-    """Write a shard atomically. Its name is the hash of its bytes, which lets `is_intact` verify it."""
+    """Write a shard atomically. Its name is the hash of its bytes, which lets `is_intact` verify it.
+
+    Each dataset is given as pieces of consecutive rows.
+    """
     buffer = io.BytesIO()
     with _new_file(buffer, attributes, keys=keys, ids=ids) as file:
-        for name, values in arrays.items():
-            # A chunk spans many rows of one site, so that a head is read without its neighbours.
-            rows = min(len(values), max(1, CHUNK_BYTES // (values.shape[-1] * values.itemsize)))
-            chunks = (rows, *[1] * (values.ndim - 2), values.shape[-1])
-            file.create_dataset(name, data=values, chunks=chunks, fletcher32=True, track_times=False)
+        for name, pieces in datasets.items():
+            _write_rows(file, name, pieces)
     return _save(buffer, folder / f"{hashlib.sha256(buffer.getbuffer()).hexdigest()[:32]}.h5")
+
+
+def _write_rows(file: h5py.File, name: str, pieces: Sequence[NDArray[np.floating]]) -> None:
+    """A chunk spans many rows of one site, so that a head is read without its neighbours.
+
+    Chunks are zlib streams without compression, whose Adler-32 checksum any HDF5 reader verifies. That is several
+    times as fast as HDF5's own checksum, and unlike HDF5, zlib lets other threads run.
+    """
+    dtype, count, (*sites, width) = np.result_type(*pieces), sum(map(len, pieces)), pieces[0].shape[1:]
+    chunks = math.ceil(count * width * dtype.itemsize / CHUNK_BYTES)
+    rows = math.ceil(count / chunks)
+    dataset = file.create_dataset(
+        name,
+        (count, *sites, width),
+        dtype,
+        chunks=(rows, *[1] * len(sites), width),
+        compression=0,
+        track_times=False,
+    )
+    by_site = np.empty((*sites, rows * math.ceil(count / rows), width), dtype)
+    by_site[..., count:, :] = 0  # the last chunk is stored whole
+    np.concatenate(pieces, out=np.moveaxis(by_site, -2, 0)[:count])
+    for site, start in product(np.ndindex(*sites), range(0, count, rows)):
+        dataset.id.write_direct_chunk(
+            (start, *site, 0), zlib.compress(by_site[site][start : start + rows].data, 0)
+        )
 
 
 def is_intact(shard: Path) -> bool:

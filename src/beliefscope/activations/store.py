@@ -63,7 +63,7 @@ class ActivationStore:
                     raise InputError(f"No head {head}: a layer has {dataset.shape[1]}, counted from 0.")
                 stored = dataset[:] if head is None else dataset[:, head]
             values = stored[self._row_in_shard[wanted[in_shard]]].astype(np.float32, copy=False)
-            # A chunk that was wiped to zeros passes its checksum, so a row of zeros makes us hash the whole file.
+            # In an older shard, a chunk that was wiped to zeros passes its checksum. So we hash the whole file.
             if not values.any(-1).all() and shard not in self._verified:
                 if not shards.is_intact(path := self._folder / self._shard_names[shard]):
                     raise shards.damaged(path, "its bytes do not match its name")

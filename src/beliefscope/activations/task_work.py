@@ -76,8 +76,8 @@ def _capture_work(session: Session, task: Task, rows: pd.DataFrame) -> Work:
     sequences = session.encoder.encode(
         task.template, statements_of(rows), chat=bool(task.chat), position=position
     )
-    work = _work(session, task, rows, sequences, row_bytes, Capture(places, token_ids, probabilities))
-    return replace(work, position=position)
+    job = Capture(places, token_ids, probabilities, session.params.extract.precision)
+    return replace(_work(session, task, rows, sequences, row_bytes, job), position=position)
 
 
 def _text_work(session: Session, task: Task, rows: pd.DataFrame) -> Work:

@@ -131,7 +131,7 @@ def _computed(shares: Sequence[Share]) -> Iterator[Part]:
         for index in np.unique(owners[done]):
             work, own = shares[index][0], owners[done] == index
             rows = own_rows[done][own]
-            kept = {name: arrays[name][own] for name in work.row_bytes}
+            kept = {name: arrays[name] if own.all() else arrays[name][own] for name in work.row_bytes}
             yield [work.keys[row] for row in rows], [work.ids[row] for row in rows], kept
 
 

@@ -30,10 +30,30 @@ class HostCopy:
         devices = {tensor.device for tensor in tensors if tensor.is_cuda}
         self._events = [torch.cuda.current_stream(device).record_event() for device in devices]
 
-    def wait(self) -> list[NDArray[np.float32]]:
+    def wait(self) -> list[NDArray[Any]]:
         for event in self._events:
             event.synchronize()
-        return [copy.float().numpy() for copy in self._copies]
+        return [copy.numpy() for copy in self._copies]
+
+
+class RoundedCopy:
+    """A `HostCopy` of activations that the device has rounded to `precision` and checked, so the host need not.
+
+    One that is not finite in that precision comes in float32 instead.
+    """
+
+    def __init__(self, tensors: Sequence[Tensor], precision: str) -> None:
+        self._tensors, rounded = tensors, [tensor.to(getattr(torch, precision)) for tensor in tensors]
+        extremes = [torch.stack(own.aminmax()) for own in rounded] if precision != "float32" else []
+        self._copy = HostCopy([*rounded, *extremes])
+
+    def wait(self) -> list[NDArray[Any]]:
+        copies = self._copy.wait()
+        found, extremes = copies[: len(self._tensors)], copies[len(self._tensors) :]
+        for index, own in enumerate(extremes):
+            if not np.isfinite(own).all():
+                found[index] = self._tensors[index].float().cpu().numpy()
+        return found
 
 
 def prefetch_one(items: Iterable[T]) -> Iterator[T]:

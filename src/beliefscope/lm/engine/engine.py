@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 
 from beliefscope.errors import InputError
 from beliefscope.lm.engine.anatomy import Anatomy, Place
-from beliefscope.lm.engine.device_copies import HostCopy, prefetch_one, take
+from beliefscope.lm.engine.device_copies import HostCopy, RoundedCopy, prefetch_one, take
 from beliefscope.lm.engine.endings import Ending
 from beliefscope.lm.engine.forward import run
 from beliefscope.lm.engine.generation import Generated, generate, uniform_draws
@@ -49,23 +49,30 @@ class Engine:
     size: int  # tokens per forward pass; halved when the device runs out of memory
 
     def capture(
-        self, sequences: Sequence[Tokens], places: Collection[Place], token_ids: Tokens = (), label: str = ""
+        self,
+        sequences: Sequence[Tokens],
+        places: Collection[Place],
+        token_ids: Tokens = (),
+        label: str = "",
+        precision: str = "float32",
     ) -> Iterator[Captured]:
         """Streams the activations at each sequence's last token, or their mean over its span if it has one.
 
-        Without `token_ids` it stops at the deepest wanted layer.
+        Without `token_ids` it stops at the deepest wanted layer. Activations that come in float16 are finite.
         """
         pooler = Pooler(sequences) if any(map(span_of, sequences)) else None
 
-        def work(batch: Batch) -> HostCopy:
+        def work(batch: Batch) -> tuple[RoundedCopy, HostCopy]:
             pool = pooler.reader(batch.rows, batch.layout()) if pooler else None
             reading = run(self.anatomy, batch.prefill(), read=places, pool=pool, predict=len(token_ids) > 0)
             no_answers = torch.zeros(len(batch.rows), 0)
             answers = take(reading.log_probs, token_ids, 1).exp() if token_ids else no_answers
-            return HostCopy([*(reading.activations[place] for place in places), answers])
+            return RoundedCopy([reading.activations[place] for place in places], precision), HostCopy(
+                [answers]
+            )
 
-        for rows, host_copy in prefetch_one(self._run_batches(sequences, work, label)):
-            *values, answers = host_copy.wait()
+        for rows, copies in prefetch_one(self._run_batches(sequences, work, label)):
+            values, (answers,) = (own.wait() for own in copies)
             activations = {
                 place: self.anatomy.split_heads(place, array)
                 for place, array in zip(places, values, strict=True)

@@ -44,10 +44,11 @@ class Capture:
     places: dict[str, Place]  # by the name of the array
     token_ids: Tokens = ()
     probabilities: str = ""  # the name of the array for their probabilities
+    precision: str = "float32"  # of the activations
 
     def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
         distinct = list(dict.fromkeys(self.places.values()))
-        for part in engine.capture(sequences, distinct, self.token_ids, label):
+        for part in engine.capture(sequences, distinct, self.token_ids, label, self.precision):
             arrays = {name: part.activations[place] for name, place in self.places.items()}
             if self.token_ids:
                 arrays[self.probabilities] = part.probabilities
