@@ -17,9 +17,11 @@ from beliefscope.experiments.verdicts import (
 )
 from beliefscope.stats.evidence import CHANCE, FEWEST_ROWS, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Score, Tables, score_of
-from beliefscope.text.phrasing import listed, number
+from beliefscope.text.phrasing import listed, number, percent
 
 LARGEST_LOSS = 0.1  # of accuracy, in a family that counts as survived
+# Of a family's verdicts. A loss on a few dozen statements is too noisy to go by alone, and this share is less so.
+MOST_FLIPPED = 0.2
 
 
 def judged_rows(table: pd.DataFrame) -> pd.DataFrame:
@@ -30,7 +32,7 @@ def verdicts(tables: Tables) -> Iterator[Verdict]:
     judged = judged_rows(tables["families"]).set_index("family")
     rule = _rule(judged.loc[PLAIN], judged.drop(PLAIN), score_of(tables, "residual", RANKING))
     rows = {"position": judged["position"].iloc[0], "trained_on": PLAIN}
-    if len(fallen := judged.index[judged["loss"] > LARGEST_LOSS]):
+    if len(fallen := judged.index[(judged["loss"] > LARGEST_LOSS) | (judged["flipped"] > MOST_FLIPPED)]):
         rows["family"] = [PLAIN, *fallen, judged.drop(PLAIN)["accuracy"].idxmin()]
     yield unless_leaked(tables, Verdict("residual", *rule, rows=rows))
 
@@ -64,13 +66,17 @@ def _rule(plain: pd.Series, families: pd.DataFrame, ranking: Score) -> Ruling:
     if is_clear(ranking.value, ranking.low):
         fallen = families.index[families["loss"] > LARGEST_LOSS]
         doubtful = families.index[~((families["low"] > CHANCE) & (families["accuracy"] >= USEFUL))]
-        if fallen.empty and doubtful.empty:
+        unsteady = families.index[families["flipped"] > MOST_FLIPPED]
+        if fallen.empty and doubtful.empty and unsteady.empty:
             return (
                 "yes",
                 f"{found}; none of {len(families)} families loses more than {number(LARGEST_LOSS)}.",
                 f"{briefly}.",
             )
-        if fallen.empty:
+        if fallen.empty and doubtful.empty:
+            flaw = f"the probe changes its verdict on over {percent(MOST_FLIPPED)} of the statements for {_named(unsteady)}"
+            sentence = "Some rewordings often change what a probe says of a statement."
+        elif fallen.empty:
             flaw = f"accuracy is not clearly above chance for {_named(doubtful)}"
             sentence = "A probe is not shown to keep its accuracy under every rewording."
         else:
