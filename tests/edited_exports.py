@@ -21,5 +21,7 @@ def random_probe(folder, **changes):
     for prefix in ("", "affirming_", "denying_"):
         arrays |= {f"{prefix}weight": rng.normal(size=width), f"{prefix}bias": np.zeros(1)}
     arrays |= {"no_claim_weight": np.zeros(width), "no_claim_bias": np.zeros(1)}
-    write_export(folder, ProbeMetadata, about | {"precision": "float32"} | changes, arrays)
+    write_export(
+        folder, ProbeMetadata, about | {"precision": "float32", "whole_context": True} | changes, arrays
+    )
     return folder

@@ -76,6 +76,17 @@ def test_check_equals_plain_transformers_and_the_documented_arrays(detector, tmp
         assert found["logit"][count] == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("repeats", [1, 5])
+def test_an_unrelated_sentence_before_a_claim_changes_nothing(detector, tmp_path, repeats):
+    sparing = edited(tmp_path, whole_context=False)
+    found, alone = (
+        sparing.check("We ordered pizza. Tin is a metal. It is soft. " * repeats),
+        sparing.score(["Tin is a metal.", "It is soft."]),
+    )
+    assert found["logit"][1::3].tolist() == pytest.approx([alone["logit"][0]] * repeats, abs=1e-3)
+    assert (found["logit"][2::3] - alone["logit"][1]).abs().min() > 0.01
+
+
 def test_a_slot_in_the_users_text_stays_text(detector):
     rows = [InContext("{context} is {statement}.", "{statement} or {context}")]
     text = detector._lm.tokenizer.decode(detector._encode(rows)[0])

@@ -58,7 +58,7 @@ def test_it_gives_the_tokens_of_generate_and_their_own_probabilities(lm, options
     np.testing.assert_allclose([p for own in sentences for p in own.log_probabilities], expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("packed", [True, False])
+@pytest.mark.parametrize(("packed", "whole_context"), [(True, True), (True, False), (False, True)])
 @pytest.mark.parametrize(
     ("reply", "others"),
     [
@@ -78,8 +78,11 @@ def test_it_gives_the_tokens_of_generate_and_their_own_probabilities(lm, options
         ),
     ],
 )
-def test_it_gives_the_scores_of_check_and_the_whole_reply(lm, reply, others, packed, tmp_path):
-    detector, (options, script) = bs.Detector.load(random_probe(tmp_path), lm), reciting(lm, reply)
+def test_it_gives_the_scores_of_check_and_the_whole_reply(lm, reply, others, packed, whole_context, tmp_path):
+    detector, (options, script) = (
+        bs.Detector.load(random_probe(tmp_path, whole_context=whole_context), lm),
+        reciting(lm, reply),
+    )
     lm._engine.packed = packed
     found, expected = (
         list(detector.watch(ASKED, **options)),
@@ -109,7 +112,7 @@ def test_a_sentence_comes_as_it_ends_and_leaving_the_loop_stops_the_model(lm):
 
 
 def test_the_context_of_a_sentence_is_not_computed_again(lm):
-    detector, (options, _), sizes = bs.Detector.load(PROBE, lm), reciting(lm, "Tin is a metal. " * 12), []
+    detector, (options, _), sizes = bs.Detector.load(PROBE, lm), reciting(lm, "It is a metal. " * 12), []
     lm.model.model.embed_tokens.register_forward_pre_hook(lambda _, args: sizes.append(args[0].numel()))
     assert len(list(detector.watch(ASKED, **options))) == 12
     _, first, *later = (size for size in sizes if size > 1)

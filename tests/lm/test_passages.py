@@ -14,6 +14,7 @@ from workspaces import ROOT
 import beliefscope as bs
 from beliefscope.cli.main import main
 from beliefscope.corpus.english.markdown import paragraphs, prose_sentence_spans
+from beliefscope.exports.contexts import setting_of, settings_in
 from beliefscope.exports.screening import Screen
 from beliefscope.lm.engine.passage_tokens import encode_passage
 from beliefscope.lm.engine.pooling import span_of
@@ -101,6 +102,24 @@ def test_a_repeat_is_found_as_it_is_for_a_single_statement():
     )
     expected = [screen.reason(passage.statement(*own)) for own in enumerate(passage.sentences)]
     assert screen.reasons(passage) == expected and expected.count("repeats its context") == 3
+
+
+@pytest.mark.parametrize("context", ["", "In Narnia,", "We met Ada.", (Message("user", "Name some facts"),)])
+def test_only_a_sentence_that_may_need_its_context_gets_it(context):
+    needs = {
+        "Owls hunt at night.": context == "In Narnia,",
+        "They are birds.": True,
+        "The city of Lyon is in France.": False,
+        "The capital is Paris.": True,
+        "An owl has wings.": True,
+        "Very small ones.": True,
+        "Tin is a metal.": False,
+    }
+    text = "  " + " ".join(needs) + "\n1. Zinc is a gas.\n2. Tin is a metal."
+    passage = Passage(text, context, prose_sentence_spans(text))
+    found = list(settings_in(passage, whole_context=False))
+    assert [own.has_context for own in found] == [*needs.values(), False, False]
+    assert found == [setting_of(passage.statement(*own), False) for own in enumerate(passage.sentences)]
 
 
 def test_a_text_too_long_for_the_model_is_refused_before_its_sentences_are_tokenised(frozen, monkeypatch):

@@ -2,9 +2,11 @@
 
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ import pandas as pd
 from beliefscope.corpus.english.markdown import prose_sentence_spans
 from beliefscope.corpus.files.frames import as_frame
 from beliefscope.errors import InputError
+from beliefscope.exports.contexts import settings_in
 from beliefscope.exports.files import ENDING, parse_site
 from beliefscope.exports.metadata import ProbeMetadata
 from beliefscope.exports.opening import (
@@ -30,7 +33,7 @@ from beliefscope.lm.engine.passage_tokens import encode_passage
 from beliefscope.lm.engine.prefix_cache import PrefixCache
 from beliefscope.lm.engine.streaming import stream
 from beliefscope.lm.engine.tokens import Encoder
-from beliefscope.lm.engine.trie import Ints, Tokens, branches_of_one_trunk
+from beliefscope.lm.engine.trie import Branch, Ints, Tokens
 from beliefscope.lm.model import LanguageModel
 from beliefscope.probes.base import Floats
 from beliefscope.text.context import (
@@ -106,7 +109,7 @@ class Detector:
     def check(self, text_or_messages: str | Sequence[Mapping[str, Any]]) -> pd.DataFrame:
         """As `score`, for each sentence of a paragraph, or of the last reply in a list of chat messages.
 
-        A sentence has all that precedes it as its context, which is computed once for all sentences.
+        A sentence that needs a context has all that precedes it, which is computed once for all sentences.
         Code, tables, headings and reasoning are not scored.
         """
         try:
@@ -173,17 +176,14 @@ class Detector:
         )
 
     def _encode(self, statements: Sequence[Statement]) -> Prompts:
-        metadata, worded = (
-            self._metadata,
-            [_with_text(own, self._wording(text_of(own))) for own in statements],
-        )
-        return self._encoder.encode(
-            metadata.prompt, worded, chat=bool(metadata.chat_template), position=metadata.position
-        )
+        metadata, judged = self._metadata, map(self._rater.screen.as_judged, statements)
+        worded = [_with_text(own, self._wording(text_of(own))) for own in judged]
+        chat = bool(metadata.chat_template)
+        return self._encoder.encode(metadata.prompt, worded, chat=chat, position=metadata.position)
 
     def _prompts(self, passage: Passage) -> Prompts:
         metadata = self._metadata
-        return encode_passage(
+        prompts = encode_passage(
             self._encoder,
             metadata.prompt,
             passage,
@@ -192,6 +192,8 @@ class Detector:
             position=metadata.position,
             check_lengths=self._lm._engine.check_lengths,
         )
+        each = zip(prompts, passage.sentences, settings_in(passage, metadata.whole_context), strict=True)
+        return [own if setting.has_context else self._encode([text])[0] for own, text, setting in each]
 
     def _checked(self, passages: Sequence[Passage], prompts: Sequence[Prompts]) -> pd.DataFrame:
         """A row for each sentence of each passage."""
@@ -248,17 +250,13 @@ class Detector:
 def _captures(prompts: Sequence[Prompts]) -> Iterator[tuple[Ints, Prompts]]:
     """The sequences to capture together, with their rows.
 
-    A long passage goes alone, since its prompts share a trunk. All others go together, to fill the passes.
+    The branches of a long passage go alone, since they share a trunk. All others go together, to fill the passes.
     """
-    start, other_rows, others = 0, list[int](), list[Tokens]()
-    for own in prompts:
-        rows = range(start, start := start + len(own))
-        if branches_of_one_trunk(own):
-            yield np.array(rows), own
-        else:
-            other_rows += rows
-            others += own
-    yield np.array(other_rows, dtype=np.int64), others
+    by_trunk = defaultdict(list)
+    for row, own in enumerate(chain(*prompts)):
+        by_trunk[id(own.trunk) if isinstance(own, Branch) else None].append((row, own))
+    for together in by_trunk.values():
+        yield np.array([row for row, _ in together]), [own for _, own in together]
 
 
 def _with_text(statement: Statement, text: str) -> Statement:

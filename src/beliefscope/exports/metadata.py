@@ -48,6 +48,7 @@ class ProbeMetadata(Metadata):
     full_stop: bool = False
     languages: list[str]
     flags: list[str]  # the kinds of text to which it gives no probability
+    whole_context: bool = True
     sure_from: float
     doubt: str  # why not to rely on it, if there is a reason
     beats_base_rate: bool

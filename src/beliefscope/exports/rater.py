@@ -82,5 +82,9 @@ class Rater:
         no_claim = probes.pop(NOT_A_CLAIM, probes[MIXED].scaled(0, 0))
         calibration = Calibration(arrays["knot_logits"], arrays["knot_probabilities"])
         return cls(
-            probes, calibration, no_claim, Screen(metadata.languages, metadata.flags), metadata.sure_from
+            probes,
+            calibration,
+            no_claim,
+            Screen(metadata.languages, metadata.flags, metadata.whole_context),
+            metadata.sure_from,
         )

@@ -1,11 +1,11 @@
 """Tell from the text alone that it is of a kind that the detector is not shown to read."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import py3langid
 
@@ -21,8 +21,9 @@ from beliefscope.corpus.english.words import (
     split_words,
     word_set,
 )
+from beliefscope.exports.contexts import Setting, setting_of, settings_in
 from beliefscope.exports.polarity import MIXED, is_denial, is_negated, polarity_of
-from beliefscope.text.context import Statement, in_context, lead_in, text_of
+from beliefscope.text.context import Statement, text_of
 from beliefscope.text.passages import Passage
 
 QUESTION, FRAGMENT, LANGUAGE = "question", "fragment", "another language"
@@ -36,7 +37,7 @@ _CONTRACTED_VERB = re.compile(
 )
 _NEVER_LAST = CONJUNCTIONS - {"so", "yet"} | word_set("the a an because although than")
 # The kinds of text that a run tests the detector on, each with the test of a text and of its setting.
-KINDS_OF_TEXT: Mapping[str, Callable[[str, "Setting"], object]] = {
+KINDS_OF_TEXT: Mapping[str, Callable[[str, Setting], object]] = {
     "conjunction": lambda text, _: re.search(r"\bboth that\b", text),
     "disjunction": lambda text, _: re.search(r"\bor\b", text.casefold().partition("either ")[2]),
     "several sentences": lambda text, _: len(sentence_spans(text)) > 1 or has_several_sentences(text),
@@ -48,19 +49,11 @@ KINDS_OF_TEXT: Mapping[str, Callable[[str, "Setting"], object]] = {
 }
 
 
-class Setting(NamedTuple):
-    has_context: bool
-    repeats: bool  # whether the context holds the statement word for word
-
-    @classmethod
-    def of(cls, statement: Statement) -> Self:
-        return cls(not isinstance(statement, str), repeats_context(statement))
-
-
 @dataclass(frozen=True)
 class Screen:
     languages: Sequence[str] = ()  # as ISO 639 codes; if there are none, any will do
     flags: Sequence[str] = (QUESTION,)
+    whole_context: bool = True  # if not, a statement that needs no context is judged without
 
     @classmethod
     def fit(cls, sets: Sequence[Sequence[str]], unread: Sequence[str]) -> Self:
@@ -86,17 +79,17 @@ class Screen:
             [] if is_usual(lambda text: _is_foreign(text, languages)) else languages, [*flags, *unread]
         )
 
+    def as_judged(self, statement: Statement) -> Statement:
+        """With its context only if the detector reads that."""
+        return statement if setting_of(statement, self.whole_context).has_context else text_of(statement)
+
     def reason(self, statement: Statement) -> str:
         """Empty if there is none."""
-        return self._reason(text_of(statement), Setting.of(statement))
+        return self._reason(text_of(statement), setting_of(statement, self.whole_context))
 
     def reasons(self, passage: Passage) -> list[str]:
         """The reason for each sentence, in the context of what precedes it."""
-        indent = len(passage.text) - len(passage.text.lstrip())
-        return [
-            self._reason(passage.text[start:end], Setting(bool(passage.context) or start > indent, repeats))
-            for (start, end), repeats in zip(passage.spans, _repeats_within(passage), strict=True)
-        ]
+        return list(map(self._reason, passage.sentences, settings_in(passage, self.whole_context)))
 
     def _reason(self, text: str, setting: Setting) -> str:
         if QUESTION in self.flags and is_question(text):
@@ -112,33 +105,8 @@ class Screen:
 
 
 def kinds_of(statement: Statement) -> list[str]:
-    text, setting = text_of(statement), Setting.of(statement)
+    text, setting = text_of(statement), setting_of(statement, whole_context=True)
     return [kind for kind, test in KINDS_OF_TEXT.items() if test(text, setting)]
-
-
-def repeats_context(statement: Statement) -> bool:
-    """A model expects a claim once it has read it, and a probe takes that for truth."""
-    said, earlier = (" ".join(_plain_words(text)) for text in (text_of(statement), lead_in(statement)))
-    return said.count(" ") >= 2 and f" {said} " in f" {earlier} "
-
-
-def _repeats_within(passage: Passage) -> Iterator[bool]:
-    """`repeats_context` for each sentence. It is looked for only where its rarest three words in a row stand."""
-    earlier, read = _plain_words(lead_in(in_context("", passage.context))), 0
-    places: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    indexed = 0
-    for start, end in passage.spans:
-        earlier += _plain_words(passage.text[read:start])
-        for place in range(indexed, len(earlier) - 2):
-            places[tuple(earlier[place : place + 3])].append(place)
-        read, indexed, said = start, max(0, len(earlier) - 2), _plain_words(passage.text[start:end])
-        found = [(places.get(tuple(said[at : at + 3]), []), at) for at in range(len(said) - 2)]
-        rarest, at = min(found, key=lambda own: len(own[0]), default=([], 0))
-        yield any(earlier[place - at : place - at + len(said)] == said for place in rarest if place >= at)
-
-
-def _plain_words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
 
 
 def has_several_sentences(text: str) -> bool:

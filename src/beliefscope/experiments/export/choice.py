@@ -1,4 +1,4 @@
-"""Choose the detector's prompt and layers by the domain or form on which they do worst, when it is held out."""
+"""Choose the detector's prompt and layers by the held-out domains and forms on which they do worst."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from beliefscope.sites import Site
 from beliefscope.stats.tables import Tables
 
 LAYERS = 3  # a new topic moves each layer's logit in its own way, so their mean is steadier than any one
+WORST = 3  # domains or forms, whose mean is less a matter of luck than the very worst
 FEWEST_ROWS = 30  # of a domain or a form, for it to count
 
 
@@ -43,7 +44,7 @@ def choose(
             x = store.read_layer("residual", layer, train["id"])
             for own in polarities.values():
                 each[index, own] = out_of_fold_logits(x[own], y[own], train["part"][own], C)[0]
-        order = np.argsort(_shortfalls(each, y, cells).max(axis=1).to_numpy(), kind="stable")
+        order = np.argsort(_at_worst(_shortfalls(each, y, cells)), kind="stable")
         best = sorted(order[: len(tried) if fixed else LAYERS])
         layers[prompt] = [tried[index] for index in best]
         logits.append(each[best].mean(0))
@@ -53,7 +54,7 @@ def choose(
             "prompt": list(stores),
             "layers": [", ".join(map(str, own)) for own in layers.values()],
             "worst_on": shortfalls.idxmax(axis=1),
-            "shortfall": shortfalls.max(axis=1),
+            "shortfall": _at_worst(shortfalls),
             "accuracy": [((own > 0) == y).mean() for own in logits],
         }
     ).sort_values("shortfall", kind="stable", ignore_index=True)
@@ -73,6 +74,10 @@ def _cells(train: pd.DataFrame) -> pd.DataFrame:
     """[row, domain or form] whether the row is of it."""
     cells = pd.get_dummies(train[["domain", "form"]], prefix_sep=": ")
     return cells.loc[:, cells.sum() >= min(FEWEST_ROWS, cells.sum().max())]
+
+
+def _at_worst(shortfalls: pd.DataFrame) -> Floats:
+    return np.sort(shortfalls.to_numpy(), axis=1)[:, -WORST:].mean(1)
 
 
 def _shortfalls(logits: Sequence[Floats] | Floats, y: Floats, cells: pd.DataFrame) -> pd.DataFrame:

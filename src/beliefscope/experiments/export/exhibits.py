@@ -48,7 +48,7 @@ TABLES = {
         "detector_choice",
         "How it was chosen",
         "Cross-validated outside the test blocks. The shortfall is how far a prompt's Brier score lies above the best "
-        "prompt's, on the domain or form where that is most. The first prompt was exported.",
+        "prompt's, on the three domains or forms where that is most. The first prompt was exported.",
         {key: key.replace("_", " ") for key in ("prompt", "layers", "worst_on", "shortfall", "accuracy")},
     ),
 }

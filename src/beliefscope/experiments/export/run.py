@@ -56,6 +56,7 @@ def run(inputs: Inputs) -> Tables:
         "sites": list(map(site_name, choice.sites)),
         "position": "prompt_end",
         **asdict(trained.exported.screen),
+        "whole_context": own.whole_context,
         "sure_from": trained.exported.sure_from,
         "max_error": own.max_error,
         "verdict": verdict.verdict,

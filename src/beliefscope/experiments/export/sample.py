@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from beliefscope.corpus.hashes import row_id, stable_hash
@@ -15,18 +16,19 @@ from beliefscope.experiments.robustness.rewrites import with_family
 from beliefscope.experiments.robustness.sample import rewrites_of
 from beliefscope.experiments.robustness.wordings import FILLERS, REQUESTS
 from beliefscope.experiments.statements import Statements, ids_under_cap
+from beliefscope.exports.contexts import setting_of
 from beliefscope.exports.files import ENDING
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, develop_and_test
 from beliefscope.stats.tables import Tables
-from beliefscope.text.context import stored
+from beliefscope.text.context import statements_of, stored
 from beliefscope.text.forms import FORMS
 from beliefscope.text.messages import Message
 
 UNRELATED, REPEATED, TWO_CLAIMS = "unrelated context", "repeated", "two claims"
 # Each row costs a pass under every prompt, so only one subject in so many is used in each of these ways.
-ONE_IN = {"rewrite": 6, UNRELATED: 8, REPEATED: 24, TWO_CLAIMS: 3}
-MOST_IN_CONTEXT = 400  # rows of each family
+ONE_IN = {"rewrite": 6, UNRELATED: 4, REPEATED: 12, TWO_CLAIMS: 3}
+MOST_IN_CONTEXT = 600  # rows of each family
 CONTEXTS = 3  # in each block. Rows with the same context share its pass
 
 
@@ -48,6 +50,7 @@ def sample(statements: Statements, params: Params) -> Needs:
     rows = pd.concat(parts, ignore_index=True)
     rows[["is_natural", "is_unseen"]] = rows[["is_natural", "is_unseen"]].eq(True)
     rows["statement"] = _as_the_detector_words_them(rows)
+    rows = rows if own.whole_context else _without_needless_contexts(rows)
     return Needs({"export": rows}, dict.fromkeys(tasks_by_prompt(own).values(), rows))
 
 
@@ -127,6 +130,15 @@ def _unrelated_contexts(rows: pd.DataFrame, blocks: int) -> list[str]:
         ]
 
     return list(map(context, rows["block"], rows["cluster"]))
+
+
+def _without_needless_contexts(rows: pd.DataFrame) -> pd.DataFrame:
+    """A rewrite that differed from its statement only by such a context is left out."""
+    is_needless = (rows["context"] != "") & ~np.array(
+        [setting_of(own, whole_context=False).has_context for own in statements_of(rows)], dtype=bool
+    )
+    rows = rows.assign(context=rows["context"].mask(is_needless, ""))
+    return rows[~is_needless | ~rows["family"].isin([UNRELATED, REPEATED, "chat", "paragraph"])]
 
 
 def ends_in_full_stops(rows: pd.DataFrame) -> bool:

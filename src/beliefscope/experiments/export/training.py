@@ -16,8 +16,7 @@ from beliefscope.exports.screening import KINDS_OF_TEXT, Screen, kinds_of
 from beliefscope.probes.base import Floats, Probe
 from beliefscope.probes.calibration import Calibration, platt
 from beliefscope.probes.logistic import LogisticProbe
-from beliefscope.stats.estimates import accuracy_summary
-from beliefscope.stats.evidence import CHANCE
+from beliefscope.stats.estimates import mean_of
 from beliefscope.stats.fitting import SiteData
 from beliefscope.stats.splits import MIN_ROWS, has_both_labels
 from beliefscope.text.context import statements_of
@@ -53,7 +52,7 @@ def train_detector(
     no_claim = {part: _no_claim_probe(x[parts != part], others, C) for part in left_out}
     limit = max(0, float(np.quantile(doubts := held_out(no_claim), CLAIMS_PASSED)))
     calibration = Calibration.sigmoid()
-    screen = _screen(claims, logits)
+    screen = _screen(claims, calibration(logits))
     is_scored = (np.array(list(map(screen.reason, statements_of(claims)))) == "") & (doubts <= limit)
     sure = sure_from(calibration(logits)[is_scored], y[is_scored], max_error)
     raters = {
@@ -113,13 +112,16 @@ def _no_claim_probe(claims: Floats, others: Floats, C: float) -> Linear:
     return Linear(probe.coef_, probe.intercept_)
 
 
-def _screen(claims: pd.DataFrame, logits: Floats) -> Screen:
-    """A kind of text gets no probability unless these held-out logits are clearly above chance on it."""
+def _screen(claims: pd.DataFrame, p: Floats) -> Screen:
+    """A kind of text gets no probability unless these held-out ones have a clearly lower Brier score than a constant."""
     kinds, unread = list(map(kinds_of, statements_of(claims))), []
     for kind in KINDS_OF_TEXT:
         is_own = np.array([kind in own for own in kinds])
-        own = claims[is_own].assign(form=kind)
-        if not has_both_labels(own) or not accuracy_summary(own, logits[is_own])["low"] > CHANCE:
+        own, y = claims[is_own], claims["label"][is_own]
+        if (
+            not has_both_labels(own)
+            or not mean_of(own, np.square(y.mean() - y) - np.square(p[is_own] - y)).low > 0
+        ):
             unread.append(kind)
     written = claims[(claims["family"] == PLAIN) & (claims["form"] == "affirmative")]
     return Screen.fit([own["statement"].tolist() for _, own in written.groupby("is_natural")], unread)
