@@ -12,7 +12,7 @@ from beliefscope.experiments.probe.reading import reading
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats import estimates
 from beliefscope.stats.fitting import SiteData
-from beliefscope.stats.site_search import sweep
+from beliefscope.stats.site_search import in_one_pass, sweep
 from beliefscope.stats.splits import block_folds, develop_and_test, reseeded
 from beliefscope.stats.tables import Unsupported, best_sites
 
@@ -62,7 +62,8 @@ def test_on_noise_the_permutation_test_and_the_intervals_keep_their_promises():
         store = Store(rows, seed=trial)
         store.values["heads"] += rng.normal(size=(group.max() + 1, *store.values["heads"].shape[1:]))[group]
         develop, test = develop_and_test(rows, PARAMS.probe.forms)
-        table = accuracy.permutation_test(store, develop, block_folds(develop), 99)["permutation"]
+        (found,) = in_one_pass([accuracy.permutation_work(develop, block_folds(develop), 99)], store, "")
+        table = accuracy.permutation_test(found)["permutation"]
         fired.append(table.set_index("kind").loc["heads", "p"] <= 0.05)
         data = SiteData.read(store, HEAD, rows)
         logits = data.logits(data.fit(LogisticProbe(), develop), test)

@@ -16,6 +16,7 @@ from beliefscope.experiments.interface import Experiment, Stage
 from beliefscope.importing import imported
 from beliefscope.params.file import Params, visible_params
 from beliefscope.pipeline.call import StageCall
+from beliefscope.probes.device import fitting_on
 from beliefscope.sites import KINDS
 from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
 from beliefscope.text.escaping import escape_table
@@ -34,7 +35,7 @@ def run_stage(call: StageCall) -> None:
     if stage.export:
         workspace.export(model, stage.export).mkdir(parents=True, exist_ok=True)
     if params.switch(experiment.name).runs_on(model):
-        with _session(call, experiment) as session:
+        with _session(call, experiment) as session, fitting_on(params.runtime.device):
             inputs = Inputs(workspace, experiment, visible_params(params, experiment), model, session)
             result = result_of(stage, inputs)
     else:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from beliefscope.errors import InputError
@@ -99,3 +99,27 @@ class LinearProbe(Probe):
 
     def _logits(self, x: Floats) -> Floats:
         return x @ self.coef_ + self.intercept_
+
+
+class BatchedProbe(LinearProbe):
+    """A linear probe that can be fitted to many training sets over one matrix at once. It defines `_solve`."""
+
+    def fit_each(self, x: Floats, y: Floats, weights: Floats, counts: Floats) -> list[Self]:
+        """A fitted copy for each row of the arrays [fit, row]. `counts` says how often a fit trains on each row of x."""
+        if not ((weights * y).any(1) & (weights * (1 - y)).any(1)).all():
+            raise InputError("A probe needs the labels 0 and 1.")
+        fitted = []
+        for coefficients, intercept in zip(*self._solve(x, y, weights, counts), strict=True):
+            fitted.append(own := clone(self))
+            own.coef_, own.intercept_ = coefficients, float(intercept)
+            own.classes_, own.n_features_in_ = np.array([0, 1]), x.shape[1]
+        return fitted
+
+    def _fit(self, examples: Examples) -> None:
+        y = examples.y[None].astype(np.float64)
+        (fitted,) = self.fit_each(examples.x, y, examples.weight[None], np.ones_like(y))
+        self.coef_, self.intercept_ = fitted.coef_, fitted.intercept_
+
+    def _solve(self, x: Floats, y: Floats, weights: Floats, counts: Floats) -> tuple[Floats, Floats]:
+        """The coefficients [fit, dim] and the intercepts [fit]."""
+        raise NotImplementedError

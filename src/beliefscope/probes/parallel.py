@@ -14,7 +14,6 @@ from tqdm.auto import tqdm
 T = TypeVar("T")
 R = TypeVar("R")
 
-SMALL = 2**24  # values in a fit, below which a second BLAS thread only slows it down
 VALUES_AT_ONCE = 2**26  # in all the fits that are running, which bounds the memory
 MOST_THREADS = 8  # more would mainly wait for Python's global lock
 

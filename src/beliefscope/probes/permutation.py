@@ -6,6 +6,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from beliefscope.probes.device import on_device
+from beliefscope.probes.matrices import scaled, standardisation, tensor
+
 CHUNK_VALUES = 2**22
 
 
@@ -43,21 +46,26 @@ def mass_mean_accuracy(
 
     Activations are standardised on the training folds, and the threshold is their mean.
     """
-    y = torch.tensor(labellings.T, dtype=torch.float32)  # [row, labelling]
-    credit = y / y.sum(0) - (1 - y) / (1 - y).sum(0)  # what saying "true" adds to TPR + TNR
-    step = max(1, CHUNK_VALUES // (len(x) * max(x.shape[2], y.shape[1])))
-    total = torch.ones(x.shape[1], y.shape[1])
-    held_out = [torch.tensor(folds == fold) for fold in np.unique(folds)]
-    for start in range(0, x.shape[1], step):
-        chunk = torch.tensor(x[:, start : start + step]).transpose(0, 1)
-        chunk -= chunk.mean(1, keepdim=True)  # which keeps the differences below accurate
-        # The sums over each fold's true rows. A training set's is the sum over all folds, less that of one.
-        sums = [chunk[:, held].mT @ y[held] for held in held_out]
-        whole = sum(sums)
-        for held, own in zip(held_out, sums, strict=True):
-            variance, mean = torch.var_mean(chunk[:, ~held], 1, keepdim=True)
-            # With centred x, xᵀy is proportional to μ⁺ − μ⁻.
-            theta = torch.addcmul(whole - own, mean.mT, y[~held].sum(0), value=-1)
-            scaled = (chunk[:, held] - mean) * torch.where(variance > 1e-20, 1 / variance, 0)
-            total[start : start + step] += (scaled @ theta).gt_(0).mul_(credit[held]).sum(1)
-    return (total / 2).numpy()
+    order, sizes = np.argsort(folds, kind="stable"), np.unique(folds, return_counts=True)[1].tolist()
+    step = max(1, CHUNK_VALUES // (len(x) * max(x.shape[2], len(labellings))))
+
+    def work(device: torch.device) -> NDArray[np.float32]:
+        y = tensor(labellings.T[order], device)  # [row, labelling]
+        credit = y / y.sum(0) - (1 - y) / (1 - y).sum(0)  # what saying "true" adds to TPR + TNR
+        true = y.sum(0) - torch.stack([own.sum(0) for own in y.split(sizes)])  # [fold, labelling] in training
+        trains, totals = tensor(np.unique(folds)[:, None] != folds[order], device), []
+        for start in range(0, x.shape[1], step):
+            chunk = scaled(x[order, start : start + step], device).x
+            mean, scale = standardisation(chunk, trains)
+            # The sums over each fold's true rows. A training set's is the sum over all folds, less that of one.
+            sums = [held.mT @ own for held, own in zip(chunk.split(sizes, 1), y.split(sizes), strict=True)]
+            whole, total = torch.stack(sums).sum(0), chunk.new_ones(len(chunk), len(labellings))
+            for fold, (held, own) in enumerate(zip(chunk.split(sizes, 1), credit.split(sizes), strict=True)):
+                # With centred x, xᵀy is proportional to μ⁺ − μ⁻.
+                theta = torch.addcmul(whole - sums[fold], mean[:, fold, :, None], true[fold], value=-1)
+                standardised = (held - mean[:, fold, None]) * scale[:, fold, None].square()
+                total += (standardised @ theta).gt_(0).mul_(own).sum(1)
+            totals.append(total)
+        return (torch.cat(totals) / 2).cpu().numpy()
+
+    return on_device(work)

@@ -1,7 +1,11 @@
 """Cross-validated mass-mean accuracy on many subsets of the rows at once, such as all but each domain."""
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+
+from beliefscope.probes.device import on_device
+from beliefscope.probes.matrices import scaled, standardisation, tensor
 
 
 class Subsets:
@@ -21,7 +25,7 @@ class Subsets:
             return chosen / chosen.sum(1, keepdims=True)
 
         train, true = inside & ~held_out, y == 1
-        self._for_mean = shares(train)
+        self._train = train
         self._for_theta = shares(train & true) - shares(train & ~true)
         # What saying "true" of a held-out row adds to TPR + TNR.
         self._credit = held_out * (shares(inside & true) - shares(inside & ~true))
@@ -31,13 +35,14 @@ class Subsets:
 
         Activations are standardised on the training folds, and the threshold is their mean.
         """
-        return np.array([self._at_site(x[:, site].astype(np.float64)) for site in range(x.shape[1])])
 
-    def _at_site(self, x: NDArray[np.float64]) -> NDArray[np.float64]:
-        x -= x.mean(0)
-        mean, squares = self._for_mean @ x, self._for_mean @ x**2
-        variance = squares - mean**2
-        varies = variance > 1e-12 * squares  # a feature that is constant in training is left out
-        w = np.divide(self._for_theta @ x, variance, out=np.zeros_like(mean), where=varies)
-        says_true = w @ x.T > (w * mean).sum(1, keepdims=True)
-        return (1 + np.bincount(self._subset, (says_true * self._credit).sum(1))) / 2
+        def work(device: torch.device) -> NDArray[np.bool_]:
+            own = scaled(x, device).x
+            mean, scale = standardisation(own, tensor(self._train, device))
+            w = tensor(self._for_theta, device) @ own * scale.square()
+            return (w @ own.mT > (w * mean).sum(-1, keepdim=True)).cpu().numpy()
+
+        gains = [
+            np.bincount(self._subset, (says_true * self._credit).sum(1)) for says_true in on_device(work)
+        ]
+        return (1 + np.array(gains)) / 2

@@ -32,8 +32,8 @@ class TTPDProbe(LinearProbe):
         # polarity. Only t_G, the general truth direction, is kept.
         sqrt_weight = np.sqrt(examples.weight)[:, None]
         design = np.column_stack([tau, tau * p])
-        self.truth_, _ = np.linalg.lstsq(design * sqrt_weight, centred * sqrt_weight)[0]
-        self.polarity_ = LogisticProbe(self.C).fit(x, ~negated).coef_
+        self.truth_ = (np.linalg.pinv(design * sqrt_weight)[0] * sqrt_weight[:, 0]) @ centred
+        self.polarity_ = LogisticProbe(self.C).fit(examples.x, ~negated).coef_
 
         # Classify in the plane of the truth and polarity directions.
         plane = np.column_stack([self.truth_, self.polarity_])

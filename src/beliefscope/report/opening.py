@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from beliefscope.report.findings import Evidence, ModelResults
 from beliefscope.report.summary import WORDS, Claim, Row, table_rows
-from beliefscope.text.phrasing import KIND_NAMES, listed
+from beliefscope.text.phrasing import KIND_NAMES, interval, listed
 
 READING = "accuracy"  # the experiment that says whether truth can be read at all
 LEADS = {
@@ -53,9 +53,8 @@ def opening(results: ModelResults) -> Opening:
     untested = (
         "" if tested else "This run does not test whether the model uses this signal, or how general it is."
     )
-    return Opening(
-        lead, reading, data_sentence(results), {key: own for key, own in lists.items() if own}, untested
-    )
+    data = " ".join(filter(None, (data_sentence(results), _still_rising(results))))
+    return Opening(lead, reading, data, {key: own for key, own in lists.items() if own}, untested)
 
 
 def data_sentence(results: ModelResults) -> str:
@@ -68,6 +67,17 @@ def data_sentence(results: ModelResults) -> str:
     return (
         f"This rests on {data['statements'].sum():,} statements from {listed(names, 3)}{domains}. "
         f"Of those, {data['tested'].sum():,} were held out for testing."
+    )
+
+
+def _still_rising(results: ModelResults) -> str:
+    curve = results.table("accuracy", "learning_curve")
+    if curve.empty or (rising := curve[(curve["share"] == 1) & curve["is_rising"]]).empty:
+        return ""
+    row = rising.iloc[0]
+    return (
+        f"More would probably help: at {row['site']}, the second half of the training statements still added "
+        f"{interval(row['gain'], row['gain_low'], row['gain_high'])} of accuracy."
     )
 
 

@@ -1,7 +1,7 @@
 """Paper 1, 5.1: cross-validated probes at every site, on the develop blocks. All later choices rest on it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.parallel import in_parallel
 from beliefscope.probes.subsets import Subsets
-from beliefscope.probes.sweep import out_of_fold_logits
+from beliefscope.probes.sweep import out_of_fold_logits, out_of_fold_logits_of_each
 from beliefscope.sites import KINDS, Kind, Site
 from beliefscope.stats.estimates import class_weights, codes
 from beliefscope.stats.splits import block_folds, has_both_labels, rows_to_fit
@@ -21,14 +21,33 @@ from beliefscope.stats.tables import Score, Tables, score_table
 T = TypeVar("T")
 
 
+LayerFunction = Callable[[Kind, NDArray[np.float32]], T]  # of x [row, site, dim]
+ByLayer = dict[tuple[Kind, int], T]
+
+
 def each_layer(
-    function: Callable[[Kind, NDArray[np.float32]], T], store: ActivationStore, rows: pd.DataFrame, label: str
-) -> dict[tuple[Kind, int], T]:
-    """By kind and layer, `function(kind, x [row, site, dim])`. A few layers are in memory at a time, each in a thread."""
-    places, ids = [(kind, layer) for kind in KINDS for layer in store.layers(kind)], rows["id"].tolist()
-    size = len(ids) * store.read_layer(*places[0], ids[:1]).size
-    found = in_parallel(lambda place: function(place[0], store.read_layer(*place, ids)), places, size, label)
-    return dict(zip(places, found, strict=True))
+    function: LayerFunction[T], store: ActivationStore, rows: pd.DataFrame, label: str
+) -> ByLayer[T]:
+    """A few layers are in memory at a time, each in a thread."""
+    return in_one_pass([(function, rows)], store, label)[0]
+
+
+def in_one_pass(
+    works: Sequence[tuple[LayerFunction[Any], pd.DataFrame]], store: ActivationStore, label: str
+) -> list[ByLayer[Any]]:
+    """`each_layer` for several functions, each with its rows. Every layer is read once."""
+    places = [(kind, layer) for kind in KINDS for layer in store.layers(kind)]
+    ids = pd.Index(pd.concat(rows["id"] for _, rows in works).unique())
+    own_rows = [
+        slice(None) if ids.equals(pd.Index(rows["id"])) else ids.get_indexer(rows["id"]) for _, rows in works
+    ]
+
+    def at(place: tuple[Kind, int]) -> list[Any]:
+        x = store.read_layer(*place, ids.tolist())
+        return [function(place[0], x[own]) for (function, _), own in zip(works, own_rows, strict=True)]
+
+    found = in_parallel(at, places, len(ids) * store.read_layer(*places[0], ids[:1]).size, label)
+    return [dict(zip(places, own, strict=True)) for own in zip(*found, strict=True)]
 
 
 def site_table(by_layer: Mapping[tuple[Kind, int], ArrayLike], *columns: str) -> pd.DataFrame:
@@ -45,19 +64,18 @@ class CrossValidation:
     """Of logistic probes, on these rows and folds. It holds only arrays, so threads can share it."""
 
     def __init__(self, rows: pd.DataFrame, folds: NDArray[np.int64]) -> None:
-        self._y, self._folds = rows["label"].to_numpy(dtype=np.int64), folds
-        self._weights, self._cells = class_weights(rows), codes(rows, "form", "label")
+        self.y, self._folds = rows["label"].to_numpy(dtype=np.int64), folds
+        self.weights, self._cells = class_weights(rows), codes(rows, "form", "label")
 
     def accuracy(self, x: NDArray[np.float32], C: float) -> NDArray[np.float64]:
         """[site] out-of-fold balanced accuracy."""
-        return self.accuracy_and_spread(x, C)[0]
+        return self.accuracy_and_spread(out_of_fold_logits(x, self.y, self._folds, C, self.weights))[0]
 
     def accuracy_and_spread(
-        self, x: NDArray[np.float32], C: float
+        self, logits: NDArray[np.float32]
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The spread is the standard deviation of the accuracy over the folds."""
-        folds, cells = self._folds, self._cells
-        correct = (out_of_fold_logits(x, self._y, folds, C, self._weights) > 0) == self._y
+        """From out-of-fold logits [site, row]. The spread is the standard deviation of the accuracy over the folds."""
+        folds, cells, correct = self._folds, self._cells, (logits > 0) == self.y
 
         def accuracy(held: NDArray[np.bool_]) -> NDArray[np.float64]:
             return np.mean([correct[:, held & (cells == cell)].mean(1) for cell in np.unique(cells[held])], 0)
@@ -98,17 +116,27 @@ def with_ranks(sites: pd.DataFrame, by: str = "accuracy", digits: int = 12) -> p
 
 
 def sweep(store: ActivationStore, rows: pd.DataFrame, params: ProbeParams) -> Tables:
+    return sweep_tables(*in_one_pass([sweep_work(rows, params)], store, "probe"))
+
+
+def sweep_work(
+    rows: pd.DataFrame, params: ProbeParams
+) -> tuple[LayerFunction[NDArray[np.float64]], pd.DataFrame]:
     develop = rows_to_fit(rows, params.forms)
     folds, control = block_folds(develop, params.folds), shuffled(develop, params.seed)
     testable = all(has_both_labels(control[folds != fold], 1) for fold in np.unique(folds))
-    on_labels, on_control = CrossValidation(develop, folds), CrossValidation(control, folds)
+    tried = [CrossValidation(own, folds) for own in (develop, control)[: 1 + testable]]
 
     def figures(kind: Kind, x: NDArray[np.float32]) -> NDArray[np.float64]:
-        C = for_kind(params.C, kind)
-        chance = on_control.accuracy(x, C) if testable else np.full(x.shape[1], np.nan)
-        return np.stack([*on_labels.accuracy_and_spread(x, C), chance])
+        labellings, weights = [own.y for own in tried], [own.weights for own in tried]
+        logits = out_of_fold_logits_of_each(x, labellings, folds, for_kind(params.C, kind), weights)
+        chance = tried[1].accuracy_and_spread(logits[1])[0] if testable else np.full(x.shape[1], np.nan)
+        return np.stack([*tried[0].accuracy_and_spread(logits[0]), chance])
 
-    found = each_layer(figures, store, develop, "probe")
+    return figures, develop
+
+
+def sweep_tables(found: ByLayer[NDArray[np.float64]]) -> Tables:
     sites = with_ranks(site_table(found, "accuracy", "accuracy_std", "control"))
     scores = [
         Score(kind, "best_site_accuracy", of_kind["accuracy"].max(), control=of_kind["control"].max())

@@ -25,16 +25,20 @@ def transfer(
     """
     require_reseeded_split(rows, share, seeds, probe.needs_negations)
     rows, parts = rows[[*ROW_COLUMNS, *SPLIT_COLUMNS]].reset_index(drop=True), []
-    for seed, train, test in reseeded(rows, share, seeds):
-        logits = {}
-        for name, mask in sets.items():
-            if can_train(chosen := train[mask.to_numpy()[train.index]], probe.needs_negations):
-                logits[name] = data.logits(data.fit(probe, chosen), test)
-        if logits:
-            each = test[ROW_COLUMNS].iloc[np.tile(np.arange(len(test)), len(logits))]
+    splits = list(reseeded(rows, share, seeds))
+    trainings = {
+        (seed, name): chosen
+        for seed, train, _ in splits
+        for name, mask in sets.items()
+        if can_train(chosen := train[mask.to_numpy()[train.index]], probe.needs_negations)
+    }
+    fitted = dict(zip(trainings, data.fit_each(probe, list(trainings.values())), strict=True))
+    for seed, _, test in splits:
+        if names := [name for name in sets if (seed, name) in fitted]:
+            each = test[ROW_COLUMNS].iloc[np.tile(np.arange(len(test)), len(names))]
             where = {"kind": data.site.kind, "site": str(data.site)}
-            trained_on, logit = np.repeat(list(logits), len(test)), np.concatenate(list(logits.values()))
-            parts.append(each.assign(**where, trained_on=trained_on, seed=seed, logit=logit))
+            logit = data.logits_of_each([fitted[seed, name] for name in names], test).ravel()
+            parts.append(each.assign(**where, trained_on=np.repeat(names, len(test)), seed=seed, logit=logit))
     if not any(len(part) for part in parts):
         raise Unsupported(f"Too few statements to train a probe on {' or '.join(sets)}.")
     return pd.concat(parts, ignore_index=True)

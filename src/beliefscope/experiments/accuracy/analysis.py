@@ -5,10 +5,12 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from beliefscope.activations.store import ActivationStore
+from beliefscope.experiments.accuracy.learning_curve import learning_curve
 from beliefscope.experiments.accuracy.params import AccuracyParams
 from beliefscope.params.common import for_kind
 from beliefscope.params.probe import ProbeParams
 from beliefscope.probes.logistic import LogisticProbe
+from beliefscope.probes.matrices import first_components
 from beliefscope.probes.permutation import mass_mean_accuracy, permuted_labels
 from beliefscope.stats.estimates import (
     accuracy_summary,
@@ -24,12 +26,18 @@ from beliefscope.stats.estimates import (
 )
 from beliefscope.stats.evidence import SIGNIFICANCE
 from beliefscope.stats.fitting import SiteData
-from beliefscope.stats.site_search import CrossValidation, each_layer, shuffled, site_table
+from beliefscope.stats.site_search import (
+    ByLayer,
+    CrossValidation,
+    LayerFunction,
+    in_one_pass,
+    shuffled,
+    site_table,
+)
 from beliefscope.stats.splits import block_folds, develop_and_test
 from beliefscope.stats.tables import Score, Tables, best_sites, per_group, ranked_sites, score_table, stack
 
 CONTROL_SHUFFLES = 5
-WIDEST_HEAD = 256  # up to this width, the covariances of all sites are decomposed in one call
 BANDS = {"< 0.55": 0.0, "0.55–0.60": 0.55, "0.60–0.75": 0.60, "0.75–0.80": 0.75, "≥ 0.80": 0.80}  # Table 1
 
 
@@ -42,8 +50,12 @@ def accuracy(
 ) -> Tables:
     develop, test = develop_and_test(rows, probe.forms)
     folds = block_folds(develop, probe.folds)
-    tables = permutation_test(store, develop, folds, params.permutations)
-    parts = [principal_components(store, develop, folds)]
+    works = [
+        permutation_work(develop, folds, params.permutations),
+        (lambda _, x: first_components(x), develop),
+    ]
+    permuted, planes = in_one_pass(works, store, "permutation test")
+    tables, parts = permutation_test(permuted), [principal_components(planes, develop, folds)]
     scores = []
     for best in best_sites(sites):
         kind, logistic = best.kind, LogisticProbe(for_kind(probe.C, best.kind))
@@ -55,6 +67,7 @@ def accuracy(
             held_out(data, logistic, develop, test, rank, probe.seed) for rank, data in enumerate(chosen)
         )
         parts += [found, {"projections": projections(chosen[0], logistic, develop, test)}]
+        parts.append(learning_curve(chosen[0], logistic, develop, test, probe.seed))
 
         of_kind, top = sites[sites["kind"] == kind], found["held_out"].iloc[0]
         p = tables["permutation"].set_index("kind").loc[kind, "p"]
@@ -79,36 +92,41 @@ def accuracy(
 def held_out(
     data: SiteData, probe: LogisticProbe, develop: pd.DataFrame, test: pd.DataFrame, rank: int, seed: int
 ) -> Tables:
-    predictions = data.predictions(data.fit(probe, develop), test, rank=rank)
-    controls = [data.fit(probe, shuffled(develop, seed + shuffle)) for shuffle in range(CONTROL_SHUFFLES)]
+    mixed = [shuffled(develop, seed + shuffle) for shuffle in range(CONTROL_SHUFFLES)]
+    fitted, *controls = data.fit_each(probe, [develop, *mixed])
+    predictions = data.predictions(fitted, test, rank=rank)
     control = np.mean(
-        [point(balanced_accuracy(test, data.logits(fitted, test)), test) for fitted in controls]
+        [point(balanced_accuracy(test, own), test) for own in data.logits_of_each(controls, test)]
     )
     row: dict[str, object] = {"kind": data.site.kind, "rank": rank, "site": str(data.site)}
     row |= accuracy_summary(test, predictions["logit"]) | {"control": control}
     return {"held_out": pd.DataFrame([row]), "predictions": predictions}
 
 
-def permutation_test(store: ActivationStore, develop: pd.DataFrame, folds: np.ndarray, count: int) -> Tables:
-    """Is the best site's mass-mean accuracy beyond what the best of as many sites reaches by luck?"""
+def permutation_work(
+    develop: pd.DataFrame, folds: np.ndarray, count: int
+) -> tuple[LayerFunction[np.ndarray], pd.DataFrame]:
+    """Mass-mean accuracy under the labels, and then under each of `count` permutations."""
     y = develop["label"].to_numpy(dtype=np.int8)
     null = permuted_labels(y, codes(develop, "cluster"), codes(develop, "domain", "form"), count)
-    labellings, best = np.vstack([y, null]), dict[str, np.ndarray]()
-    found = each_layer(
-        lambda _, x: mass_mean_accuracy(x, labellings, folds), store, develop, "permutation test"
-    )
+    labellings = np.vstack([y, null])
+    return lambda _, x: mass_mean_accuracy(x, labellings, folds), develop
+
+
+def permutation_test(found: ByLayer[np.ndarray]) -> Tables:
+    """Is the best site's mass-mean accuracy beyond what the best of as many sites reaches by luck?"""
+    best = dict[str, np.ndarray]()
     for (kind, _), accuracies in found.items():
         best[kind] = np.maximum(best.get(kind, 0), accuracies.max(0))
     table = pd.DataFrame(
         {"kind": kind, "observed": observed, "null_95": np.quantile(luck, 0.95), "p": rank_p(observed, luck)}
         for kind, (observed, *luck) in best.items()
     )
-    return {"permutation": table.assign(permutations=count)}
+    return {"permutation": table.assign(permutations=len(next(iter(best.values()))) - 1)}
 
 
-def principal_components(store: ActivationStore, develop: pd.DataFrame, folds: np.ndarray) -> Tables:
+def principal_components(planes: ByLayer[np.ndarray], develop: pd.DataFrame, folds: np.ndarray) -> Tables:
     """Table 1: a probe on each site's first two principal components. Finding those takes no labels."""
-    planes = each_layer(lambda _, x: _first_components(x), store, develop, "principal components")
     accuracies = CrossValidation(develop, folds).accuracy(np.concatenate(list(planes.values()), axis=1), 1.0)
     by_layer = np.split(accuracies, np.cumsum([own.shape[1] for own in planes.values()])[:-1])
     sites = site_table(dict(zip(planes, by_layer, strict=True)), "accuracy")
@@ -130,7 +148,7 @@ def projections(
         w -= sum((w @ axis) * axis for axis in axes)
         axes.append(w / max(float(np.linalg.norm(w)), 1e-30))
         train = train - np.outer(train @ axes[-1], axes[-1])
-    components = _pca().fit(data.x(develop) - mean).transform(data.x(test) - mean)
+    components = PCA(2, random_state=0).fit(data.x(develop) - mean).transform(data.x(test) - mean)
     return test[["id", "label", "domain"]].assign(
         kind=data.site.kind,
         site=str(data.site),
@@ -149,16 +167,3 @@ def heads_against_layers(predictions: pd.DataFrame) -> pd.DataFrame:
     right = [((rows["logit"] > 0) == rows["label"]).to_numpy(dtype=float) for rows in (head, layer)]
     p = sign_flip_p((right[0] - right[1]) * class_weights(head), units(head))
     return pd.DataFrame([gain.main_columns("difference") | {"p": p}])
-
-
-def _first_components(x: np.ndarray) -> np.ndarray:
-    """x [row, site, dim] → its coordinates on each site's first two principal components, [row, site, 2]."""
-    centred = (x - x.mean(0)).swapaxes(0, 1)
-    if x.shape[2] > WIDEST_HEAD:
-        return np.stack([_pca().fit_transform(site) for site in centred], axis=1)
-    _, axes = np.linalg.eigh((centred.mT @ centred).astype(np.float64))
-    return (centred @ axes[..., :-3:-1].astype(np.float32)).swapaxes(0, 1)
-
-
-def _pca() -> PCA:
-    return PCA(2, random_state=0)

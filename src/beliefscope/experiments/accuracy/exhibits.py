@@ -26,6 +26,20 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         "verdict is on the first of each kind."
     )
     yield Exhibit("held_out", "The best sites on unseen subjects", caption, shown(best, columns))
+    if len(curve := results.table("accuracy", "learning_curve")):
+        caption = (
+            "Test accuracy at the best sites, with 95% intervals, of probes that were fitted to a share of the develop "
+            "blocks' subjects. A curve that is still rising at its end calls for more statements."
+        )
+        yield Exhibit("learning_curve", "Would more data help?", caption, partial(learning_curve, curve))
+        columns = headings(
+            "site", {"statements": "training statements"}, "accuracy", {"gain": "gain over half as many"}
+        )
+        table = shown(with_intervals(curve, "gain"), columns)
+        caption = "The gains are paired, on the same test statements."
+        yield Exhibit(
+            "accuracy_by_size", "Accuracy by training size", caption, table, "accuracy/learning_curve"
+        )
     if len(beyond := results.table("accuracy", "beyond_likelihood")):
         columns = headings("kind", {"without": "AUROC without the probe", "gain": "gain with it"})
         caption = "On the test blocks. The text and its likelihood are fitted with and without the best site's logit."
@@ -81,6 +95,20 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         "cross-validated on the develop blocks."
     )
     yield Exhibit("principal_components", "Truth in the principal components", caption, table)
+
+
+def learning_curve(curve: pd.DataFrame) -> Figure:
+    figure, axes = panels(1, 1, 4.6, 3.0)
+    panel, sizes = axes[0][0], curve["statements"].unique()
+    for colour, marker, (site, own) in zip(COLOURS, "os", curve.groupby("site", sort=False), strict=False):
+        panel.plot(own["statements"], own["accuracy"], marker=marker, color=colour, label=site)
+        panel.fill_between(own["statements"], own["low"], own["high"], color=colour, alpha=0.12, linewidth=0)
+    panel.axhline(0.5, color="grey", linestyle=":", label="chance")
+    panel.set(xscale="log", xlabel="training statements", ylabel="test accuracy")
+    panel.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    panel.minorticks_off()
+    legend(figure, axes)
+    return figure
 
 
 def projections(points: pd.DataFrame) -> Figure:

@@ -55,13 +55,11 @@ class AnswerProbe:
         """Unweighted, so that a logit keeps the share of right answers."""
         xs, y = [store.read(site, develop["id"]) for site in sites], develop["label"].to_numpy()
 
-        def fitted(used: np.ndarray) -> list[LogisticProbe]:
-            return [LogisticProbe(for_kind(C, sites[0].kind)).fit(x[used], y[used]) for x in xs]
-
-        fold = block_folds(develop, folds)
-        by_fold = {own: fitted(fold != own) for own in np.unique(fold)}
+        fold, probe = block_folds(develop, folds), LogisticProbe(for_kind(C, sites[0].kind))
+        used = np.array([fold != own for own in (-1, *np.unique(fold))], dtype=float)
+        on_all, *by_fold = zip(*(probe.fit_each(x, y, used, used) for x in xs), strict=True)
         by_block = {block: by_fold[own] for block, own in zip(develop["block"], fold, strict=True)}
-        return cls(sites, fitted(fold >= 0), by_block)
+        return cls(sites, on_all, by_block)
 
     def logits(self, store: ActivationStore, rows: pd.DataFrame) -> Floats:
         """Out of fold for the rows of develop."""

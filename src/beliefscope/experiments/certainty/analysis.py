@@ -17,7 +17,6 @@ from beliefscope.experiments.certainty.params import Training
 from beliefscope.experiments.certainty.sample import Topics, leave_one_topic_out, plain_topics
 from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
-from beliefscope.probes.parallel import in_parallel
 from beliefscope.probes.saplma import Recipe, train_networks
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import class_weights, point
@@ -55,10 +54,8 @@ def classify(
         x, y, [(topics[t][0], seed) for t, seed in jobs], recipe, weight, device
     ):
         yield outcome(network.logits, jobs[job][0], probe="saplma", epochs=epochs, seed=jobs[job][1])
-    training_rows = [train for train, _ in topics.values()]
-    fitted = in_parallel(
-        lambda own: LogisticProbe(params.C).fit(x[own], y[own], weight[own]), training_rows, x.size
-    )
+    counts = np.array([np.bincount(train, minlength=len(x)) for train, _ in topics.values()], dtype=float)
+    fitted = LogisticProbe(params.C).fit_each(x, y, counts * weight, counts) if topics else []
     for topic, linear in zip(topics, fitted, strict=True):
         yield outcome(linear.decision_function, topic, probe="linear", epochs=0, seed=0)
 

@@ -1,6 +1,6 @@
 """Fit the detector. Its calibration and every limit are set on domains that the probes were fitted without."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -44,7 +44,8 @@ def train_detector(
 
     probes, logits = {}, np.zeros(len(claims))
     for polarity, own in polarity_rows(claims, probe.needs_negations).items():
-        raw = {part: _mean_probe(probe, data, sites, claims[own & (parts != part)]) for part in left_out}
+        trainings = [claims[own & (parts != part)] for part in left_out]
+        raw = dict(zip(left_out, _mean_probes(probe, data, sites, trainings), strict=True))
         scale = platt(held_out(raw)[own], y[own])
         probes[polarity] = {part: raw[part].scaled(*scale) for part in left_out}
         logits[own] = held_out(probes[polarity])[own]
@@ -81,12 +82,13 @@ def sure_from(p: Floats, y: Floats, max_error: float) -> float:
     return float(sureness[order][is_within].min(initial=1))
 
 
-def _mean_probe(probe: Probe, data: SiteData, sites: int, rows: pd.DataFrame) -> Linear:
-    """The rows are unweighted, because a probability must keep each form's base rate."""
+def _mean_probes(probe: Probe, data: SiteData, sites: int, sets: Sequence[pd.DataFrame]) -> Iterator[Linear]:
+    """For each training set. The rows are unweighted, because a probability must keep each form's base rate."""
     each = [replace(data, values=values) for values in np.hsplit(data.values, sites)]
-    fitted = [_as_linear(own.fit(probe, rows, balanced=False), own.x(rows)) for own in each]
-    weight, bias = np.concatenate([own.weight for own in fitted]), sum(own.bias for own in fitted)
-    return Linear(weight / sites, bias / sites)
+    for rows, *probes in zip(sets, *(own.fit_each(probe, sets, balanced=False) for own in each), strict=True):
+        fitted = [_as_linear(found, own.x(rows)) for found, own in zip(probes, each, strict=True)]
+        weight, bias = np.concatenate([own.weight for own in fitted]), sum(own.bias for own in fitted)
+        yield Linear(weight / sites, bias / sites)
 
 
 def _as_linear(probe: Probe, x: Floats) -> Linear:

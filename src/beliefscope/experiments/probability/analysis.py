@@ -49,14 +49,16 @@ def probability(
         "token_probability": answers["p_true"] / (answers["p_true"] + answers["p_false"]),
         "self_report": reports["reply"].map(reported_probability).astype(float),
     }
-    parts = []
+    parts, splits = [], list(reseeded(rows, params.test_share, params.seeds))
     for site in best_sites(sites):
         data, found = SiteData.read(store, site, rows), []
-        for seed, train, test in reseeded(rows, params.test_share, params.seeds):
+        trainings, strength = [train for _, train, _ in splits], for_kind(C, site.kind)
+        fitted = {name: list(data.fit_calibrated(make_probe(name, strength), trainings)) for name in PROBES}
+        for seed, _, test in splits:
             scored = rows[rows["id"].isin(test["id"]) | rows["id"].isin(test["partner"])]
             estimates, columns = dict(stated), [*ROW_COLUMNS, "parent", "partner", "for_test"]
             for name in PROBES:
-                probe, calibration = data.fit_calibrated(make_probe(name, for_kind(C, site.kind)), train)
+                probe, calibration = fitted[name][seed]
                 estimates[name] = pd.Series(calibration(data.logits(probe, scored)), scored["id"])
             for name, p in estimates.items():
                 asked = scored.loc[scored["id"].isin(p.index), columns].assign(kind=site.kind, estimator=name)

@@ -45,8 +45,8 @@ def reading(store: ActivationStore, rows: pd.DataFrame, sites: pd.DataFrame, par
     for site in best_sites(sites):
         data, probe = SiteData.read(store, site, both), LogisticProbe(for_kind(params.C, site.kind))
         logits = np.zeros(len(both))
-        for fold in np.unique(folds):
-            fitted = data.fit(probe, both[(folds >= 0) & (folds != fold)])
+        trainings = [both[(folds >= 0) & (folds != fold)] for fold in np.unique(folds)]
+        for fold, fitted in zip(np.unique(folds), data.fit_each(probe, trainings), strict=True):
             logits[folds == fold] = data.logits(fitted, both[folds == fold])
         found = known.assign(kind=site.kind, logit=logits)
         found["text"] = stacked(found, surface.columns)

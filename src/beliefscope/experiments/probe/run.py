@@ -6,8 +6,8 @@ from safetensors.numpy import save_file
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.probe.reading import reading
 from beliefscope.lm.engine.drift_limit import drift_warning
-from beliefscope.stats.directions import DIRECTIONS_FILE, mass_mean_directions
-from beliefscope.stats.site_search import sweep
+from beliefscope.stats.directions import DIRECTIONS_FILE, directions_work, named_directions
+from beliefscope.stats.site_search import in_one_pass, sweep_tables, sweep_work
 from beliefscope.stats.splits import in_role
 from beliefscope.stats.tables import Score, Tables, score_table
 from beliefscope.workspace.files import FORMAT_VERSION, fresh
@@ -15,10 +15,12 @@ from beliefscope.workspace.files import FORMAT_VERSION, fresh
 
 def run(inputs: Inputs) -> Tables:
     store, rows, params = inputs.store(), inputs.sample("probe"), inputs.params.probe
-    tables = sweep(store, rows, params)
-    directions = mass_mean_directions(store, rows, params.seed)
+    swept, directions = in_one_pass(
+        [sweep_work(rows, params), directions_work(rows, params.seed)], store, "probe"
+    )
+    tables = sweep_tables(swept)
     path = fresh(inputs.workspace.results("probe", inputs.model) / DIRECTIONS_FILE)
-    save_file(directions, path, {"format_version": str(FORMAT_VERSION)})
+    save_file(named_directions(directions), path, {"format_version": str(FORMAT_VERSION)})
     tables |= reading(store, rows, tables["sites"], params)
     tables["data"] = _counts(rows[rows["form"].isin(params.forms)])
     scores = _parted_groups(rows)

@@ -73,13 +73,15 @@ def _predictions(
     x = np.stack([store.read(Site(layer), plain["id"]) for layer in store.layers()], axis=1)
     accuracy = CrossValidation(plain, block_folds(plain, params.folds)).accuracy(x, C)
     data = SiteData.read(store, Site(store.layers()[accuracy.round(12).argmax()]), pd.concat([develop, test]))
-    on_plain, parts = data.fit(LogisticProbe(C), plain), []
+    others = {family: develop[develop["family"] != family] for family in test["family"].unique()}
+    sets = {family: own for family, own in others.items() if len(own) > len(plain)} | {PLAIN: plain}
+    fitted, parts = dict(zip(sets, data.fit_each(LogisticProbe(C), list(sets.values())), strict=True)), []
     for family, own in test.groupby("family", sort=False):
-        probes, originals = {PLAIN: on_plain}, own
+        probes, originals = {PLAIN: fitted[PLAIN]}, own
         if family != PLAIN:
             originals = own.assign(id=own["parent"])
-            if len(others := develop[develop["family"] != family]) > len(plain):
-                probes[OTHERS] = data.fit(LogisticProbe(C), others)
+            if family in fitted:
+                probes[OTHERS] = fitted[family]
         parts += [
             data.predictions(
                 probe, own, trained_on=name, family=family, plain_logit=data.logits(probe, originals)
