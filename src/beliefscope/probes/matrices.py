@@ -14,7 +14,7 @@ WIDEST_EXACT = 256  # the axes of a wider site are found by a randomised search
 
 
 def tensor(values: ArrayLike, device: torch.device) -> Tensor:
-    return torch.from_numpy(np.require(values, np.float32, "CW")).to(device)
+    return torch.from_numpy(np.require(values, np.float32, ["C", "W"])).to(device)
 
 
 class Scaled(NamedTuple):
