@@ -42,6 +42,13 @@ def test_amplifying_brings_the_answer_up_to_what_the_model_knows(tables):
     assert f"accuracy is {best['accuracy']:.2f}. Unedited it is {before['accuracy']:.2f}" in line
 
 
+def test_the_search_drops_settings_and_chooses_what_the_full_grid_does(tables):
+    raced, full = tables["search"], audit(WORLD, 0, default_params(reliance={"first_look": None}))
+    full, is_complete = full["reliance"].tables["search"], raced["statements"] == 100
+    assert set(raced["statements"]) == {30, 100} and raced["chosen"].equals(full["chosen"])
+    pd.testing.assert_frame_equal(raced[is_complete], full[is_complete], atol=1e-5)
+
+
 def test_a_gain_in_ranking_that_accuracy_cannot_show_is_explained():
     world = replace(WORLD, late=lambda rows, rng: noisy_answer(rows, rng) / 4 + 12)
     line = audit(world, 0, default_params(reliance={"factors": [2]}))["reliance"].tables["takeaway"]

@@ -93,6 +93,26 @@ def audit(world, measure=None, **sections):
     return grid, evaluate(steering, measure, rows, grid, params.use, params.steer)
 
 
+def test_the_search_asks_less_and_chooses_what_the_full_grid_does(world):
+    grids, asked = [], []
+    for first_look in (None, 8):
+        measure, calls = toy_model(world[0], breaks_beyond=6), []
+
+        def counted(statements, interventions, measure=measure, calls=calls):
+            calls.append(len(statements) * len(interventions))
+            return measure(statements, interventions)
+
+        params = synthetic.params(use={"first_look": first_look})
+        grids.append(search(steering_for(*world, params), counted, world[0], params.use)["settings"])
+        asked.append(sum(calls))
+    full, raced = grids
+    assert (
+        asked[1] < 0.8 * asked[0] and set(full["statements"]) == {20} and set(raced["statements"]) == {8, 20}
+    )
+    pd.testing.assert_frame_equal(raced[raced["chosen"]], full[full["chosen"]])
+    pd.testing.assert_frame_equal(safe_choices(raced), safe_choices(full))
+
+
 def test_a_used_direction_beats_its_controls(world):
     grid, tables = audit(world)
     table = tables["steering"]

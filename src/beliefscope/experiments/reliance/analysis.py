@@ -85,28 +85,6 @@ def _described(setting: Setting) -> dict[str, Any]:
     return where | {"factor": setting.factor, "vector": setting.vector, "seed": setting.seed}
 
 
-def search(
-    components: Components, measure: Measure, tune: pd.DataFrame
-) -> tuple[pd.DataFrame, list[Setting]]:
-    """The grid on the tune blocks, and for each kind and edit, the best setting that does not break the model.
-
-    A removal is best if it leaves the smallest gap, and an amplification if accuracy and AUROC together are highest.
-    """
-    grid = list(components.grid())
-    readout = measure(statements_of(tune), [components.intervention(setting) for setting in grid])
-    table = settings_table(tune, grid, readout)
-    table["merit"] = np.where(
-        table["edit"] == "removal", -table["gap"], (table["accuracy"] + table["auroc"]) / 2
-    )
-    # Of equals, the one that disturbs the model least.
-    ranked = table[~table["broken"]].sort_values(["merit", "kl"], ascending=[False, True], kind="stable")
-    chosen = ranked.drop_duplicates(["kind", "edit"]).index.sort_values()
-    table = table.assign(
-        chosen=table.index.isin(chosen), best=table.index.isin(ranked.drop_duplicates("edit").index)
-    )
-    return table, [grid[index] for index in chosen]
-
-
 def evaluate(
     components: Components,
     measure: Measure,

@@ -61,8 +61,15 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         yield Exhibit("reliance_effects", "Against the controls", caption, table, "reliance/effects")
     yield from format_exhibits("reliance_formats", results.table("reliance", "formats"))
     if len(grid := results.table("reliance", "search")):
-        caption = "On the tune blocks. A setting that loses over half the answer mass is never chosen."
-        table = shown(grid, WHERE | MEASURE_NAMES | COSTS | {"chosen": "chosen"}, {"chosen": TICKS})
+        caption = (
+            "On the tune blocks. A setting that loses over half the answer mass is never chosen, and one that was "
+            "clearly behind was dropped after fewer statements."
+        )
+        table = shown(
+            grid,
+            WHERE | {"statements": "statements"} | MEASURE_NAMES | COSTS | {"chosen": "chosen"},
+            {"chosen": TICKS},
+        )
         yield Exhibit("reliance_search", "The search for sites and factor", caption, table)
 
 

@@ -15,6 +15,7 @@ class RelianceParams(ExperimentParams):
     data: Data = Data()
     develop_statements: Annotated[int, Field(ge=10)] = 1000  # for the directions and the ranking of sites
     tune_statements: Statements = 100
+    first_look: Annotated[int, Field(ge=10)] | None = 30  # of them, after which hopeless settings are dropped
     statements: Statements = 200  # from the test blocks
     k: Counts | PerKind[Counts] = PerKind[Counts](residual=[1, 4, 16], heads=[4, 16, 64])
     amplified_layers: Count = 6  # the most accurate, each tried alone

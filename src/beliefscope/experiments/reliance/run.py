@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.experiments.inputs import Inputs
-from beliefscope.experiments.reliance.analysis import evaluate, margin, scores, search
+from beliefscope.experiments.reliance.analysis import evaluate, margin, scores
 from beliefscope.experiments.reliance.components import Components, Setting
 from beliefscope.experiments.reliance.params import RelianceParams
 from beliefscope.experiments.reliance.sample import by_role
+from beliefscope.experiments.reliance.search import search
 from beliefscope.experiments.respondent import Respondent, choose_format, unmeasurable
 from beliefscope.exports.files import site_name
 from beliefscope.exports.metadata import RelianceMetadata
@@ -31,7 +32,7 @@ def run(inputs: Inputs) -> Tables:
     components = Components(activations, develop, params)
     if not components.sites:
         raise Unsupported("True and false statements have the same mean activations.")
-    grid, chosen = search(components, respondent.measure, tune)
+    grid, chosen = search(components, respondent.measure, tune, params.first_look)
     threshold = best_threshold(develop, margin(answers))
     tables = evaluate(components, respondent.measure, test, chosen, threshold, params)
     tables |= {"formats": formats, "search": grid}

@@ -85,7 +85,7 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     if len(settings := results.table("steer_search", "settings")):
         caption = (
             "θ on the tune blocks, for each K that the search tried. A cross marks a setting that "
-            "loses over half the answer mass."
+            "loses over half the answer mass. Settings that were clearly behind rest on fewer statements."
         )
         yield Exhibit("steering_by_alpha", "E against α", caption, partial(by_alpha, settings))
         for kind, rows in settings.groupby("kind", sort=False):

@@ -17,6 +17,7 @@ DirectionFile = Annotated[str, Field(pattern=r"^data/directions/.+[.]safetensors
 class UseParams(ExperimentParams):
     data: Data = Data()
     statements: Annotated[int, Field(ge=2)] = 40  # from the tune blocks, half of each label
+    first_look: Annotated[int, Field(ge=4)] | None = 8  # statements after which hopeless settings are dropped
     k: Counts | PerKind[Counts] = PerKind[Counts](residual=[1, 3, 9], heads=[4, 16, 64])
     alpha: Positives | PerKind[Positives] | None = None  # null: `lengths` sets the grid
     lengths: Positives = [0.25, 0.5, 1, 2]  # of the added vector, in RMS radii of the site's activations

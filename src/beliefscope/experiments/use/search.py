@@ -25,7 +25,7 @@ def search(steering: Steering, measure: Measure, rows: pd.DataFrame, params: Use
         pending = [setting for kind in steering.sites for setting in steering.grid(kind)]
         for _ in range(1 + params.widen):
             settings = pending + [replace(setting, vector="random") for setting in pending]
-            found = measure_settings(steering, measure, statements, direction, settings)
+            found = measure_settings(steering, measure, statements, direction, settings, params.first_look)
             tables = stack([tables, found]) | {"favourites": found["favourites"]}
             grid = tables["settings"] = with_choice(tables["settings"])
             pending = [more for kind in steering.sites for more in beyond_edge(steering, grid, kind, params)]
@@ -45,7 +45,10 @@ def search(steering: Steering, measure: Measure, rows: pd.DataFrame, params: Use
 
 def with_choice(grid: pd.DataFrame) -> pd.DataFrame:
     """For each kind and vector, the setting with the highest E / S is `chosen`, unless it breaks the model."""
-    eligible = grid[~grid["broken"] & ((grid["vector"] == "theta") | (grid["effect"] >= EFFECT_FLOOR))]
+    is_complete = grid["statements"] == grid["statements"].max()
+    eligible = grid[
+        is_complete & ~grid["broken"] & ((grid["vector"] == "theta") | (grid["effect"] >= EFFECT_FLOOR))
+    ]
     best = (
         (eligible["effect"] / eligible["strength"]).groupby([eligible["kind"], eligible["vector"]]).idxmax()
     )
