@@ -17,9 +17,10 @@ class OnDevice(torch.Tensor):
         if values.dtype == torch.float64:
             raise TypeError("This device has no float64.")
         layout = {"strides": values.stride(), "storage_offset": values.storage_offset()}
-        own = torch.Tensor._make_wrapper_subclass(
-            cls, values.shape, dtype=values.dtype, device=DEVICE, **layout
-        )
+        with torch.inference_mode(values.is_inference()):
+            own = torch.Tensor._make_wrapper_subclass(
+                cls, values.shape, dtype=values.dtype, device=DEVICE, **layout
+            )
         own.values_ = values
         return own
 
@@ -40,6 +41,12 @@ class SecondDevice(TorchDispatchMode):
         is_there, target = any(isinstance(own, OnDevice) for own in tensors), kwargs.get("device")
         if not is_there and target != DEVICE:
             return function(*args, **kwargs)
+        with self:  # in inference mode, operations such as `to` arrive whole
+            if (
+                function.overloadpacket == aten.to
+                and (found := function.decompose(*args, **kwargs)) is not NotImplemented
+            ):
+                return found
         SecondDevice.operations += 1
         if "linalg" in str(function) and "norm" not in str(function):
             raise NotImplementedError(f"This device has no {function}.")

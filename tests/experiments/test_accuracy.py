@@ -1,13 +1,19 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 import synthetic
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from synthetic import HEAD, LAYER, Store, truth
 
 from beliefscope.experiments.accuracy import analysis as accuracy
 from beliefscope.experiments.accuracy import baselines
+from beliefscope.experiments.accuracy.learning_curve import learning_curve
 from beliefscope.experiments.probe.reading import reading
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats import estimates
@@ -46,6 +52,26 @@ def test_the_audit_finds_the_planted_head():
         "the wording of the built-in facts gives nothing away"
     )
     assert (compared["lead_low"] > 0.2).all()
+
+
+@pytest.mark.parametrize(
+    ("width", "shift", "is_rising"), [(300, 1.0, True), (2, 1.0, False), (300, 0, False)]
+)
+def test_the_learning_curve_rises_only_where_more_data_would_help(width, shift, is_rising):
+    rng, number = np.random.default_rng(0), np.arange(2400)
+    rows = pd.DataFrame(
+        {"id": number.astype(str), "label": number % 2, "cluster": number // 2, "domain": "all"}
+    ).assign(form="affirmative")
+    x = rng.normal(size=(len(rows), width)).astype(np.float32)
+    x[:, 0] += shift * (2 * rows["label"] - 1)
+    store, (develop, test) = SimpleNamespace(read=lambda _, ids: x[ids.astype(int)]), (rows[:400], rows[400:])
+    probe = LogisticProbe(C=0.01)
+    curve = learning_curve(SiteData.read(store, LAYER, rows), probe, develop, test, 0)["learning_curve"]
+    assert (
+        curve["statements"].tolist() == [25, 50, 100, 200, 400] and curve["is_rising"].iloc[-1] == is_rising
+    )
+    theirs = make_pipeline(StandardScaler(), LogisticRegression(C=0.01)).fit(x[:400], develop["label"])
+    assert curve["accuracy"].iloc[-1] == pytest.approx(theirs.score(x[400:], test["label"]), abs=0.005)
 
 
 def test_on_noise_the_permutation_test_and_the_intervals_keep_their_promises():
