@@ -231,14 +231,22 @@ def main() -> int:
     parser.add_argument("--dtype", default="bfloat16", choices=["float32", "bfloat16", "float16"])
     parser.add_argument("--prompts", type=int, help=f"how many to time (default: {PAPER_2_PROMPTS:,})")
     parser.add_argument("--pack-size", type=int, help="tokens a forward pass (default: the engine's own)")
+    parser.add_argument("--audit", choices=["paper1", "paper2"], help="time a whole audit instead")
     args = parser.parse_args()
     device = find_device(args.device)
     if device.type == "cpu" and not args.tiny:
         parser.error("There is no GPU here. On a CPU, use --tiny.")
     config = LlamaConfig(**(TINY if args.tiny else LLAMA_8B))
+    if args.audit:
+        config.vocab_size = LLAMA_8B["vocab_size"]  # room for a real tokenizer
     torch.manual_seed(0)
     with device:
         model = AutoModelForCausalLM.from_config(config, dtype=getattr(torch, args.dtype)).eval()
+    if args.audit:
+        from gpu_audit import timed_audit  # which needs all of the package's dependencies
+
+        timed_audit(model, args.audit, is_tiny=args.tiny)
+        return 0
     engine = start_engine(model, args.pack_size)
     print(f"{describe(device)}, {args.dtype}, torch {torch.__version__}, {model.num_parameters():,} weights")
     passed = report("Self-check", engine.packed, "packed" if engine.packed else "padded")
