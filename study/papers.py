@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoTokenizer
 from beliefscope.cli.main import main
 from beliefscope.params.file import load_params
 from beliefscope.params.models import ModelOptions
-from beliefscope.pipeline.planning import current_samples, plans
+from beliefscope.pipeline.planning import COLUMNS, current_samples, plans
 from beliefscope.workspace.layout import Workspace
 
 # By the start of a model's name: layers, d_model, heads and d_head.
@@ -46,7 +46,9 @@ def planned(profile: str) -> pd.DataFrame:
         params = load_params()
         params = params.model_copy(update={"model_options": {m: stand_in(m) for m in params.models}})
         found = plans(Workspace(), params, current_samples(Workspace(), params)[0])
-        return pd.DataFrame({"profile": profile, "model": run.name, **table.sum()} for run, table in found)
+        return pd.DataFrame(
+            {"profile": profile, "model": run.name, **table[COLUMNS].sum()} for run, table in found
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`bs.audit` in this process, on a tiny model."""
 
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -48,6 +49,20 @@ def test_all_rows_are_kept_unless_capped_and_activations_are_reused(tiny_model, 
     assert [path.name for path in tmp_path.glob("*.bak")] == ["params.yaml.1.bak"]
 
 
+def test_accuracy_is_answered_before_the_other_experiments_prompts_are_computed(tiny_model, tmp_path, capsys):
+    results = audit(tiny_model, tmp_path, only=["accuracy", "robustness"], params=QUICK)
+    log = capsys.readouterr().err
+    steps = re.findall(r"^Step (\d+) of (\d+) \(about \d+ \w+ left\): (\w+)", log, re.MULTILINE)
+    assert [step[:2] for step in steps] == [(str(n + 1), str(len(steps))) for n in range(len(steps))]
+    assert [step[2] for step in steps[:4]] == ["Computing", "Training", "Accuracy", "Computing"]
+    early = log.split("Step 4 of")[0]
+    assert re.findall(r"(\w+): \d+ prompts", early) == ["accuracy"]
+    assert all(reason in early for reason in results.verdicts.query("criterion == 'accuracy'")["reason"])
+
+    audit(tiny_model, tmp_path, only=["accuracy", "robustness"], params=QUICK)
+    assert re.findall(r"Step .*: (.*)", capsys.readouterr().err) == ["Writing the report."]
+
+
 @pytest.mark.parametrize(
     ("data", "unsupported"),
     [
@@ -73,7 +88,7 @@ def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path,
         | {"use": use, "steer": {"statements": 4}}
     )
     results = audit(tiny_model, tmp_path, data, None, params=params)
-    start = capsys.readouterr().err.split("computing activations")[0]
+    start = capsys.readouterr().err.split("Step 1 of")[0]
     said = [line.split()[5].rstrip(".") for line in start.splitlines() if "cannot support" in line]
     assert said == unsupported.split()
     # That a random model has too few right answers shows only once it has given them.

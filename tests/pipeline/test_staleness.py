@@ -203,7 +203,7 @@ def test_another_runs_scorecard_goes_even_when_dvc_has_this_one_cached(workspace
 def test_check_describes_the_model_and_gives_plan_its_speed(workspace, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("beliefscope.activations.speeds.cache_folder", lambda: tmp_path)
     monkeypatch.setattr("beliefscope.pipeline.checking.MOST_ROUNDS", 2)
-    assert main(["plan"]) == 0 and "not known yet" in capsys.readouterr().out
+    assert main(["plan"]) == 0 and "going by the device's matrix rate" in capsys.readouterr().out
     assert main(["check", MODEL]) == 0
     found = {line[:12].strip(): line[13:] for line in capsys.readouterr().out.splitlines()}
     assert (found["Device"], found["Dtype"], found["Layers"]) == ("cpu", "float32", "3, of width 32")

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -28,8 +28,14 @@ STAND_IN = "a short answer"  # for a text that has not been generated yet
 Texts = Mapping[str, pd.Series]  # by task and id
 
 
-def compute(session: Session, requests: Requests, folder: Path) -> pd.DataFrame:
-    """Leaves a store for each task in `folder`. Returns the responses as a table, which needs no tokenizer to read."""
+def compute(
+    session: Session, requests: Requests, folder: Path, only: Collection[str] | None = None
+) -> pd.DataFrame:
+    """Leaves in `folder` a store for each task, or for those in `only`.
+
+    Returns the responses as a table, which needs no tokenizer to read.
+    """
+    skipped = {task.name for task, _ in requests if only is not None and task.name not in only}
     tables: dict[str, pd.DataFrame] = {}
 
     def works_by_round() -> Iterator[list[Work]]:
@@ -40,10 +46,10 @@ def compute(session: Session, requests: Requests, folder: Path) -> pd.DataFrame:
             yield works
             by_name = {work.task: work for work in works}
             for task, rows in own:
-                if task.output not in ("activations", "embedding"):
+                if task.output not in ("activations", "embedding") and task.name not in skipped:
                     tables[task.name] = _responses(session, task, rows, by_name[task.name], folder)
 
-    compute_missing_rows(session.workspace, works_by_round(), folder)
+    compute_missing_rows(session.workspace, works_by_round(), folder, skipped)
     empty = pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
     return pd.concat([empty, *tables.values()], ignore_index=True).astype({"is_cut": "boolean"})
 

@@ -34,7 +34,9 @@ class Pool:
         self.folder = folder
         self._verified: set[Path] = set()
 
-    def locate(self, keys: Collection[str], names: Collection[str]) -> dict[str, tuple[str, int]]:
+    def locate(
+        self, keys: Collection[str], names: Collection[str], *, verify: bool = True
+    ) -> dict[str, tuple[str, int]]:
         """The shard and row of each key that has all these datasets. A damaged shard is removed with a warning."""
         wanted, found = set(keys), dict[str, tuple[str, int]]()
         for shard in sorted(self.folder.glob("*.h5")):
@@ -45,7 +47,7 @@ class Pool:
                 useful = {
                     k: (shard.name, row) for row, k in enumerate(shard_keys) if k in wanted and k not in found
                 }
-                intact = not useful or shard in self._verified or shards.is_intact(shard)
+                intact = not (useful and verify) or shard in self._verified or shards.is_intact(shard)
             except InputError:
                 if shards.is_intact(shard):
                     continue  # written in another format version
@@ -55,7 +57,7 @@ class Pool:
                 shard.with_suffix(".damaged").touch()
                 shard.unlink(missing_ok=True)
             elif useful:
-                self._verified.add(shard)
+                self._verified |= {shard} if verify else set()
                 found.update(useful)
         return found
 

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -70,9 +70,9 @@ class Work:
         own = {"precision": self.precision, "weights": self.weights, "pool": self.pool.folder.name}
         return {**self.identity.fields(), **self.prompt, **own}
 
-    def missing(self) -> list[int]:
-        """One row for each distinct sequence that is not in the pool."""
-        found = self.pool.locate(self.keys, self.row_bytes)
+    def missing(self, *, verify: bool = True) -> list[int]:
+        """One row for each distinct sequence that is not in the pool. Without `verify`, a damaged shard may count."""
+        found = self.pool.locate(self.keys, self.row_bytes, verify=verify)
         return list({key: row for row, key in enumerate(self.keys) if key not in found}.values())
 
     def size(self, rows: int) -> int:
@@ -82,21 +82,26 @@ class Work:
 Share = tuple[Work, Sequence[int]]  # a work, and some of its rows
 
 
-def compute_missing_rows(workspace: Workspace, rounds: Iterable[Sequence[Work]], folder: Path) -> None:
+def compute_missing_rows(
+    workspace: Workspace, rounds: Iterable[Sequence[Work]], folder: Path, skipped: Collection[str] = ()
+) -> None:
     """Leaves a store for each work in `folder`. A round is asked for only when the stores before it are there."""
     remove_partial_files(workspace.pools)
     adopt_stores(workspace)
     fresh(folder / FINISHED)
     done = []
     for works in rounds:
-        _fill_stores(workspace, works, folder)
-        done += [work.task for work in works]
+        _fill_stores(workspace, works, folder, skipped)
+        done += [work.task for work in works if work.task not in skipped]
     (folder / FINISHED).write_text("".join(f"{task}\n" for task in done))
 
 
-def _fill_stores(workspace: Workspace, works: Sequence[Work], folder: Path) -> None:
+def _fill_stores(workspace: Workspace, works: Sequence[Work], folder: Path, skipped: Collection[str]) -> None:
+    """A skipped work gets only the rows that the others' passes give it."""
     require_space(workspace, sum(work.size(len(work.missing())) for work in works))
     for index, work in enumerate(works):
+        if work.task in skipped:
+            continue
         rows, measured = work.missing(), work.measured()
         print(f"{work.task}: {len(work.ids)} prompts, {len(rows)} to compute", file=sys.stderr)
         if rows:

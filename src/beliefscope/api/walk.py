@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -9,15 +10,19 @@ from beliefscope.activations.session import Session
 from beliefscope.api.kept import Kept
 from beliefscope.api.models import Models, open_sessions
 from beliefscope.api.settings import Settings
+from beliefscope.api.steps import EARLY, ModelSteps
 from beliefscope.params.file import Params
 from beliefscope.pipeline import running
 from beliefscope.pipeline.call import StageCall
 from beliefscope.pipeline.drafting import Draft
+from beliefscope.pipeline.durations import report_seconds
 from beliefscope.pipeline.experiment import check_own_prompts
 from beliefscope.pipeline.graph import PipelineStage
 from beliefscope.pipeline.identification import identity_of
+from beliefscope.pipeline.planning import Promised
 from beliefscope.pipeline.sampling import stored_samples, unsupported_experiments
-from beliefscope.pipeline.stores import check_requests
+from beliefscope.pipeline.stores import check_requests, fill_early
+from beliefscope.progress import Progress
 from beliefscope.workspace.layout import STORE_STAGES
 
 
@@ -26,6 +31,7 @@ class Walk:
         self._draft, self._settings = draft, settings
         self._stages = {stage.name: stage for stage in draft.stages}
         self._said: set[str] = set()
+        self._progress = Progress({})
         self.params: Params = settings.validated()
 
     def run(self, models: Models, changes: Mapping[str, Any]) -> None:
@@ -34,11 +40,18 @@ class Walk:
         for session in sessions:
             self._check(session)
         self._visit(self._stages["verify"])
-        for session in sessions:
-            with session:
-                self._run_model(session)
-        for stage in self._draft.stages[-2:]:
-            self._visit(stage, saying="Writing the report")
+        samples, promised = stored_samples(self._draft.workspace), Promised()
+        steps = [
+            ModelSteps(own, samples, promised, partial(self._is_current, session=own)) for own in sessions
+        ]
+        seconds = {(own.session.name, name): value for own in steps for name, value in own.seconds.items()}
+        with Progress(seconds | {("", "report"): sum(map(report_seconds, sessions))}) as self._progress:
+            for session, own in zip(sessions, steps, strict=True):
+                with session:
+                    self._run_model(session, own)
+            self._progress.start(("", "report"), "Writing the report.")
+            for stage in self._draft.stages[-2:]:
+                self._visit(stage)
 
     def _prepare(self, models: Models, changes: Mapping[str, Any]) -> list[Session]:
         """Settles the params, the samples and the models' identities."""
@@ -91,15 +104,22 @@ class Walk:
             if experiment.uses_model and self.params.switch(name).runs_on(session.name):
                 check_own_prompts(session, experiment)
 
-    def _run_model(self, session: Session) -> None:
-        for name in STORE_STAGES:
-            self._visit(self._stages[name], session, f"{session.name}: computing activations")
-        for name, experiment in self.params.experiments.items():
-            saying = f"{session.name}: {name}" * self.params.switch(name).runs_on(session.name)
-            read = {key.partition(".")[0] for key in (*experiment.reads, *experiment.sections)}
-            may_reuse = read.isdisjoint(self._settings.unrecorded_sections())
-            for stage in experiment.stages:
-                self._visit(self._stages[stage.name], session, saying, may_reuse=may_reuse)
+    def _run_model(self, session: Session, steps: ModelSteps) -> None:
+        if steps.early_tasks:
+            self._progress.start((session.name, EARLY), steps.saying(EARLY))
+        for name in steps.early_stores:
+            running.clear(self._stages[name], self._call(name, session))
+            fill_early(session, name, steps.early_tasks)
+        for name in steps.order:
+            self._visit(self._stages[name], session, steps.saying(name), may_reuse=self._may_reuse(name))
+
+    def _is_current(self, stage: str, session: Session) -> bool:
+        return self._may_reuse(stage) and running.reuse(self._stages[stage], self._call(stage, session))
+
+    def _may_reuse(self, stage: str) -> bool:
+        owners = (own for own in self.params.experiments.values() if stage in (s.name for s in own.stages))
+        read = {key.partition(".")[0] for own in owners for key in (*own.reads, *own.sections)}
+        return read.isdisjoint(self._settings.unrecorded_sections())
 
     def _visit(
         self,
@@ -110,8 +130,11 @@ class Walk:
         may_reuse: bool = True,
     ) -> None:
         call = self._call(stage.name, session)
-        if not (may_reuse and running.reuse(stage, call)):
-            self._say(saying)
+        if may_reuse and running.reuse(stage, call):
+            self._progress.skip((call.model, stage.name))
+        else:
+            if saying:
+                self._progress.start((call.model, stage.name), saying)
             running.clear(stage, call)
             running.run(stage, call)
         for note in running.notes(stage, call):

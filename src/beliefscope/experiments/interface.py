@@ -70,6 +70,8 @@ class Stage:
     function: str = "run"
     about: str = ""  # for dvc.yaml; by default, the experiment's question
     plot: str = ""  # how `dvc plots` draws its table `plot`, as in dvc.yaml
+    doing: str = ""  # for the line of progress; by default, the experiment's title and question
+    cost: float = 3  # seconds of analysis on 2 cores, for a million values of its sample at one layer
     export: str | None = None  # the folder under reports/exports/<model> that it fills
 
 

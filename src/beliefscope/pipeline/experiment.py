@@ -20,11 +20,14 @@ from beliefscope.probes.device import fitting_on
 from beliefscope.sites import KINDS
 from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
 from beliefscope.text.escaping import escape_table
+from beliefscope.text.phrasing import KIND_NAMES
 from beliefscope.workspace.files import fresh, read_json, read_table, write_json
 from beliefscope.workspace.stage_results import StageResult
 
 if TYPE_CHECKING:
     from beliefscope.activations.session import Session
+
+FIRST_ANSWER = "accuracy"  # the experiment that an audit runs first, and whose verdict is printed at once
 
 
 def run_stage(call: StageCall) -> None:
@@ -53,12 +56,20 @@ def run_stage(call: StageCall) -> None:
         result = replace(result, tables=result.tables | conclusions(experiment, earlier | {name: result}))
     result = replace(result, experiment=experiment.name, title=experiment.title)
     result.write(workspace.results(name, model))
+    if name == FIRST_ANSWER and result.status == "done":
+        print(*_answer(experiment, model, result.tables), sep="\n", file=sys.stderr)
 
     metrics: dict[str, Any] = {
         kind: dict(zip(rows["score"], rows["value"].round(4), strict=True))
         for kind, rows in result.tables["scores"].groupby("kind", sort=False)
     }
     write_json(workspace.metrics(name, model), metrics)
+
+
+def _answer(experiment: Experiment, model: str, tables: Tables) -> Iterator[str]:
+    yield f"{experiment.question} The first answer for {model}, whose caveats will be in the report:"
+    for row in tables["verdict"].itertuples():
+        yield f"  In {KIND_NAMES[row.kind]}: {row.verdict.capitalize()}. {row.reason}"
 
 
 def stages_behind_verdict(experiment: Experiment, params: Params) -> list[str]:

@@ -39,6 +39,7 @@ def sample(call: StageCall) -> None:
             "samples": {table: digest(workspace.sample(table)) for table in own.samples},
             "requests": hashlib.sha256(asked.encode()).hexdigest(),
             "answer_words": words,
+            "tasks": [task.name for task in own.tasks],
         }
         write_json(workspace.needs(name), {"format_version": FORMAT_VERSION, **content})
 

@@ -9,7 +9,8 @@ from importlib import import_module
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
+
+from beliefscope.progress import Counter
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,7 +32,7 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], values: int, lab
     """
     cores = max((library["num_threads"] for library in blas().info()), default=1)
     threads = min(cores, len(items), MOST_THREADS, VALUES_AT_ONCE // max(values, 1))
-    shown = partial(tqdm, total=len(items), desc=label, disable=not label, delay=1, mininterval=1)
+    shown = partial(Counter, label=label, total=len(items), unit="fit")
     if threads < 2:
         return list(shown(map(function, items)))
     # scikit-learn changes the warning filters around its checks, and threads may restore each other's.

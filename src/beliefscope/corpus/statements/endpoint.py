@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import requests
-from tqdm import tqdm
 
 from beliefscope.corpus.english.clauses import as_clause
 from beliefscope.corpus.english.grammar import possible_verbs
@@ -27,6 +26,7 @@ from beliefscope.corpus.files.retries import retrying_session
 from beliefscope.corpus.hashes import statement_key
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import NegationEndpoint
+from beliefscope.progress import Counter
 
 _INSTRUCTION = (
     "Write the logical negation of the user's statement: one natural sentence that is true exactly when the "
@@ -51,7 +51,7 @@ def write_negations(statements: Sequence[str], endpoint: NegationEndpoint, cache
 
     with ThreadPoolExecutor(4) as pool:
         answers = pool.map(negation, statements)
-        return list(tqdm(answers, total=len(statements), desc="negations", disable=None))
+        return list(Counter(answers, label="negations", total=len(statements), unit="statement"))
 
 
 def is_credible(statement: str, answer: str) -> bool:

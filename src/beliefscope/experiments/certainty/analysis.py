@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from beliefscope.activations.store import ActivationStore
 from beliefscope.experiments.certainty.hypothesis import by_percent, mean_accuracy, topic_accuracy, verdicts
@@ -18,6 +17,7 @@ from beliefscope.experiments.certainty.sample import Topics, leave_one_topic_out
 from beliefscope.probes.base import Floats
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.probes.saplma import Recipe, train_networks
+from beliefscope.progress import Counter
 from beliefscope.sites import Site
 from beliefscope.stats.estimates import class_weights, point
 from beliefscope.stats.tables import Score, Tables, score_table
@@ -75,7 +75,7 @@ def certainty(
     splits = {"plain": plain_topics(rows), "verbal": leave_one_topic_out(rows, verbal, numeric)}
     recipe = recipes(params, max((len(train) for train, _ in splits["verbal"].values()), default=0))
     found, learnt = [], []
-    for layer in tqdm(store.layers(), desc="certainty", unit="layer", delay=1):
+    for layer in Counter(store.layers(), label="certainty", total=len(store.layers()), unit="layer"):
         x = store.read(Site(layer), rows["id"])
         for trained_on, topics in splits.items():
             for predictions, training in classify(x, rows, topics, recipe[trained_on], params, device):

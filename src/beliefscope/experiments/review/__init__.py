@@ -10,5 +10,12 @@ EXPERIMENT = Experiment(
     reads=("probe",),
     sample_reads=(),
     stores=("extract",),
-    stages=[Stage("review", about="an out-of-fold score for every row of your own files", export="review")],
+    stages=[
+        Stage(
+            "review",
+            about="an out-of-fold score for every row of your own files",
+            doing="Looking for doubtful labels.",
+            export="review",
+        )
+    ],
 )

@@ -32,6 +32,7 @@ EXPERIMENT = Experiment(
             ["tune_effect"],
             "run_search",
             about="the prompt format, K and alpha, on the tune blocks",
+            doing="Searching for where and how hard to steer.",
             plot="{template: effect_by_alpha, x: alpha, y: effect, title: The search on the tune blocks}",
         ),
         Stage(

@@ -9,7 +9,6 @@ from typing import TypeVar
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
-from tqdm.auto import tqdm
 
 from beliefscope.errors import InputError
 from beliefscope.lm.engine.anatomy import Anatomy, Place
@@ -26,6 +25,7 @@ from beliefscope.lm.loading.devices import is_out_of_memory
 from beliefscope.lm.steering.batch import Steered, steer_batch
 from beliefscope.lm.steering.edits import Edits
 from beliefscope.lm.steering.intervene import is_intervened
+from beliefscope.progress import Counter
 from beliefscope.sites import Intervention
 
 Floats = NDArray[np.float32]
@@ -190,7 +190,7 @@ class Engine:
         self.check_lengths(lengths, room)
         check_token_ids(self.anatomy, sequences)
         pending = np.ones(len(sequences), dtype=bool)
-        bar = tqdm(total=len(pending), desc=label, unit="prompt", disable=not label, delay=1, mininterval=1)
+        bar = Counter(label=label, total=len(pending), unit="prompt")
         with bar, wide_matmuls(self.anatomy.model):
             while pending.any():
                 tokens = self.size * packs_together

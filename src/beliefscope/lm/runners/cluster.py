@@ -14,8 +14,6 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from tqdm.auto import tqdm
-
 from beliefscope.errors import InputError
 from beliefscope.lm.engine.trie import Tokens
 from beliefscope.lm.loading.devices import placement
@@ -24,6 +22,7 @@ from beliefscope.lm.loading.identity import Identity
 from beliefscope.lm.loading.weights import load_weights
 from beliefscope.lm.model import start_engine
 from beliefscope.lm.runners.jobs import Job, LocalRunner, Rows, neighbours
+from beliefscope.progress import Counter
 
 CHUNK = 256  # sequences in one task, which is the most work that is lost when a worker dies
 PIECE_BYTES = 2**28  # model files are sent to the workers in pieces of this size
@@ -151,7 +150,7 @@ class ClusterRunner:
 
         for worker in self.workers:
             submit_next_chunk(worker)
-        with tqdm(total=len(sequences), desc=label, unit="prompt", disable=not label, delay=1) as bar:
+        with Counter(label=label, total=len(sequences), unit="prompt") as bar:
             while running:
                 (done,), _ = ray.wait(list(running))
                 worker, rows, submit = running.pop(done)

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from tqdm.auto import tqdm
 from transformers import AutoModel
 
 from beliefscope.errors import InputError
@@ -14,6 +13,7 @@ from beliefscope.lm.loading.devices import find_device
 from beliefscope.lm.loading.identity import Identity
 from beliefscope.lm.loading.sources import explained, source
 from beliefscope.lm.runners.jobs import Rows, neighbours
+from beliefscope.progress import Counter
 
 BERT = "bert-base-uncased"
 
@@ -29,7 +29,8 @@ def embed(identity: Identity, name: str, device: str) -> Callable[[Sequence[Toke
             raise InputError(
                 f"A statement has {longest} tokens, more than {BERT} takes. Drop the bert baseline."
             )
-        for rows, chunk in tqdm(list(neighbours(sequences, 32)), desc="bert", unit="batch", delay=1):
+        batches = list(neighbours(sequences, 32))
+        for rows, chunk in Counter(batches, label="bert", total=len(batches), unit="batch"):
             tensors = [torch.tensor(sequence) for sequence in chunk]
             padded = pad_sequence(tensors, batch_first=True, padding_value=-1).to(model.device)
             with torch.inference_mode():

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
 
 from beliefscope.lm.engine.anatomy import Place
 from beliefscope.lm.engine.engine import Engine
 from beliefscope.lm.engine.trie import Ints, Tokens
+from beliefscope.progress import Counter
 from beliefscope.sites import Intervention
 
 Rows = tuple[Ints, dict[str, NDArray[Any]]]
@@ -60,7 +60,7 @@ class Likelihood:
     name: str
 
     def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
-        with tqdm(total=len(sequences), desc=label, unit="prompt", disable=not label, delay=1) as bar:
+        with Counter(label=label, total=len(sequences), unit="prompt") as bar:
             for rows, chunk in neighbours(sequences, engine.size // 4 + 1):
                 yield rows, {self.name: engine.log_probabilities(chunk)[:, None]}
                 bar.update(len(rows))

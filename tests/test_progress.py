@@ -1,0 +1,39 @@
+import io
+import math
+
+from beliefscope import progress
+from beliefscope.progress import Counter, Progress
+
+
+def test_the_time_left_follows_the_pace_of_the_finished_steps(monkeypatch, capsys):
+    clock = [0.0]
+    monkeypatch.setattr(progress.time, "monotonic", lambda: clock[0])
+    with Progress({"a": 480, "b": 600, "kept": 300, "c": 120}) as run:
+        run.start("a", "First.")
+        clock[0] = 1080  # with the prior, twice as long as estimated
+        run.skip("kept")
+        run.start("b", "Second.")
+        clock[0] += 600
+        assert run.time_left() == "about 14 minutes left"
+        clock[0] += 6000
+        assert run.time_left() == "about 4 minutes left", (
+            "a step that overruns takes nothing from the later ones"
+        )
+    assert capsys.readouterr().err.splitlines() == [
+        "Step 1 of 4 (about 25 minutes left): First.",
+        "Step 2 of 3 (about 24 minutes left): Second.",
+    ]
+
+
+def test_an_unknown_time_is_not_given(capsys):
+    Progress({"a": math.nan, "b": 5}).start("a", "First.")
+    assert capsys.readouterr().err == "Step 1 of 2: First.\n"
+
+
+def test_a_bar_gives_the_time_of_the_whole_run_and_stays_out_of_logs(monkeypatch):
+    assert Counter(label="task", total=2, unit="prompt").disable
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr("sys.stderr", terminal)
+    with Progress({"a": 600}), Counter(label="task", total=2, unit="prompt") as bar:
+        assert str(bar).startswith("task:") and str(bar).endswith("about 10 minutes left in all")
