@@ -76,7 +76,7 @@ def test_accuracy_is_answered_before_the_other_experiments_prompts_are_computed(
         ),
         (
             SHEET.head(6),
-            "probe accuracy reliance use logic probability uniformity certainty robustness export review",
+            "probe accuracy reliance use logic probability uniformity certainty robustness review",
         ),
     ],
 )

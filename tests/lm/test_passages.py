@@ -14,12 +14,13 @@ from workspaces import ROOT
 import beliefscope as bs
 from beliefscope.cli.main import main
 from beliefscope.corpus.english.markdown import paragraphs, prose_sentence_spans
-from beliefscope.exports.contexts import setting_of, settings_in
+from beliefscope.exports.contexts import as_judged, setting_of, settings_in
 from beliefscope.exports.screening import Screen
 from beliefscope.lm.engine.passage_tokens import encode_passage
 from beliefscope.lm.engine.pooling import span_of
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.engine.trie import Branch
+from beliefscope.text.context import InContext
 from beliefscope.text.messages import Message
 from beliefscope.text.passages import Passage
 from beliefscope.text.prompts import POSITIONS
@@ -108,10 +109,10 @@ def test_a_repeat_is_found_as_it_is_for_a_single_statement():
 def test_only_a_sentence_that_may_need_its_context_gets_it(context):
     needs = {
         "Owls hunt at night.": context == "In Narnia,",
+        "An owl has wings.": True,
         "They are birds.": True,
         "The city of Lyon is in France.": False,
         "The capital is Paris.": True,
-        "An owl has wings.": True,
         "Very small ones.": True,
         "Tin is a metal.": False,
     }
@@ -120,6 +121,37 @@ def test_only_a_sentence_that_may_need_its_context_gets_it(context):
     found = list(settings_in(passage, whole_context=False))
     assert [own.has_context for own in found] == [*needs.values(), False, False]
     assert found == [setting_of(passage.statement(*own), False) for own in enumerate(passage.sentences)]
+
+
+FACTS = "Tin is a metal. Owls hunt at night. Ada Lovelace was born in London. She loved numbers. She wrote notes. "
+
+
+@pytest.mark.parametrize(
+    ("context", "read"),
+    [
+        ("Tin is soft.\nAda wrote.", "Tin is soft.\nAda wrote."),
+        (
+            FACTS * 500 + "They were long.",
+            "Ada Lovelace was born in London. They were long.",
+        ),
+        (
+            (
+                Message("system", "Be kind."),
+                Message("user", "Who was she? Be brief."),
+                Message("assistant", FACTS),
+            ),
+            (
+                Message("user", "Who was she?"),
+                Message("assistant", "Ada Lovelace was born in London. She wrote notes."),
+            ),
+        ),
+    ],
+    ids=["short", "long", "chat"],
+)
+def test_of_a_long_context_only_the_end_and_what_a_pronoun_may_mean_are_read(context, read):
+    statement = InContext("She died young.", context)
+    assert as_judged(statement, whole_context=False).context == read
+    assert as_judged(statement, whole_context=True) == statement
 
 
 def test_a_text_too_long_for_the_model_is_refused_before_its_sentences_are_tokenised(frozen, monkeypatch):

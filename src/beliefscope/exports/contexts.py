@@ -1,17 +1,22 @@
 """What a statement has to do with its context.
 
 Unrelated text before a statement moves a small model's judgement of it, however the prompt sets that text apart. So a
-statement that plainly stands on its own is judged without its context. In any doubt the context stays.
+statement that plainly stands on its own is judged without its context. In any doubt the context stays, but only a few
+of its sentences: after many true ones, a model takes any statement for true.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Set
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from beliefscope.corpus.english.grammar import main_verb
+from beliefscope.corpus.english.sentences import sentence_spans
 from beliefscope.corpus.english.words import FUNCTION_WORDS, is_english, split_words, word_set
 from beliefscope.text.context import Statement, in_context, lead_in, text_of
+from beliefscope.text.messages import Message
 from beliefscope.text.passages import Passage
 
 # Each may stand for something that was said before, or for whoever speaks.
@@ -22,6 +27,9 @@ _POINTING = word_set(
 _UNTELLING = FUNCTION_WORDS | word_set("not be been being user assistant system s t")
 _CLOSED = re.compile(r"(?:[.!?]\W*(?:\d{1,3}[.)]\W*)?|Assistant: )\Z")  # perhaps before a list's next item
 _LOOKED_BACK = 20  # characters, for whether the context ends in the middle of a sentence
+_PRONOUNS = word_set("he him his she her it its they them their this these those")
+FEW = 2  # sentences; a context of no more is read as it is
+LAST_TURNS, LAST_CHARACTERS = 4, 2000  # of a longer context, and of each turn, in which sentences are chosen
 STEM = 5  # letters; words that start alike are taken for one
 
 
@@ -35,11 +43,42 @@ class Setting(NamedTuple):
 ALONE = Setting(False, False)
 
 
+def as_judged(statement: Statement, whole_context: bool) -> Statement:
+    """With as much of its context as the detector reads."""
+    if not setting_of(statement, whole_context).has_context:
+        return text_of(statement)
+    return statement if whole_context else with_recent_context(statement)
+
+
+def with_recent_context(statement: Statement) -> Statement:
+    """The last sentence, the user's last question, and the last one that names what a pronoun may mean."""
+    if isinstance(statement, str):
+        return statement
+    context = statement.context
+    turns = [Message("", context)] if isinstance(context, str) else context[-LAST_TURNS:]
+    texts = [turn.as_text()[-LAST_CHARACTERS:] for turn in turns]
+    found = [(at, text[start:end]) for at, text in enumerate(texts) for start, end in sentence_spans(text)]
+    if len(found) <= FEW and len(turns) < LAST_TURNS and max(map(len, texts)) < LAST_CHARACTERS:
+        return statement
+    places = range(len(found))
+    asked = [place for place in places if turns[found[place][0]].role == "user"]
+    asked.sort(key=lambda place: (found[place][0], found[place][1].endswith("?")))
+    naming = islice((place for place in reversed(places) if _names_something(found[place][1])), 1)
+    kept = (found[place] for place in sorted({*places[-1:], *asked[-1:], *naming}))
+    recent = tuple(
+        Message(turns[at].role, " ".join(sentence for _, sentence in own))
+        for at, own in groupby(kept, itemgetter(0))
+    )
+    return in_context(
+        statement.statement, recent[0].content if recent and isinstance(context, str) else recent
+    )
+
+
 def setting_of(statement: Statement, whole_context: bool) -> Setting:
     """Without `whole_context`, a statement that needs no context has none."""
     if isinstance(statement, str):
         return ALONE
-    text, before = text_of(statement), lead_in(statement)
+    text, before = text_of(statement), lead_in(statement if whole_context else with_recent_context(statement))
     said, earlier = _plain_words(text), _plain_words(before)
     repeats = len(said) >= 3 and f" {' '.join(said)} " in f" {' '.join(earlier)} "
     is_needed = whole_context or _needs_context(text, before[-_LOOKED_BACK:], _stems(earlier), repeats)
@@ -51,18 +90,16 @@ def settings_in(passage: Passage, whole_context: bool) -> Iterator[Setting]:
 
     A repeat is looked for only where the sentence's rarest three words in a row stand.
     """
+    if not whole_context:
+        yield from (setting_of(passage.statement(*own), False) for own in enumerate(passage.sentences))
+        return
     opening, indent = lead_in(in_context("", passage.context)), len(passage.text) - len(passage.text.lstrip())
-    earlier, stems, places = list[str](), set[str](), defaultdict[tuple[str, ...], list[int]](list)
-    unread, read, ending = opening, indent, ""
+    earlier, places = list[str](), defaultdict[tuple[str, ...], list[int]](list)
+    unread, read, has_context = opening, indent, False
     for start, end in passage.spans:
         unread += passage.text[read:start]
-        indexed, words, ending = (
-            max(0, len(earlier) - 2),
-            _plain_words(unread),
-            (ending + unread)[-_LOOKED_BACK:],
-        )
-        earlier += words
-        stems |= _stems(words)
+        indexed, has_context = max(0, len(earlier) - 2), has_context or bool(unread)
+        earlier += _plain_words(unread)
         for place in range(indexed, len(earlier) - 2):
             places[tuple(earlier[place : place + 3])].append(place)
         unread, read, text = "", start, passage.text[start:end]
@@ -70,8 +107,7 @@ def settings_in(passage: Passage, whole_context: bool) -> Iterator[Setting]:
         found = [(places.get(tuple(said[at : at + 3]), []), at) for at in range(len(said) - 2)]
         rarest, at = min(found, key=lambda own: len(own[0]), default=([], 0))
         repeats = any(earlier[place - at : place - at + len(said)] == said for place in rarest if place >= at)
-        is_needed = ending and (whole_context or _needs_context(text, ending, stems, repeats))
-        yield Setting(True, repeats) if is_needed else ALONE
+        yield Setting(has_context, repeats)
 
 
 def _needs_context(text: str, ending: str, stems: Set[str], repeats: bool) -> bool:
@@ -84,6 +120,11 @@ def _needs_context(text: str, ending: str, stems: Set[str], repeats: bool) -> bo
         or not _POINTING.isdisjoint(said)
         or not _names_its_subject(text)
     )
+
+
+def _names_something(text: str) -> bool:
+    has_name = any(word[0].isupper() and word != "I" for word in text.split()[1:])
+    return _PRONOUNS.isdisjoint(_plain_words(text)) and (has_name or _names_its_subject(text))
 
 
 def _names_its_subject(text: str) -> bool:

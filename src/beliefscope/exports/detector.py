@@ -15,7 +15,7 @@ import pandas as pd
 from beliefscope.corpus.english.markdown import prose_sentence_spans
 from beliefscope.corpus.files.frames import as_frame
 from beliefscope.errors import InputError
-from beliefscope.exports.contexts import settings_in
+from beliefscope.exports.contexts import as_judged
 from beliefscope.exports.files import ENDING, parse_site
 from beliefscope.exports.metadata import ProbeMetadata
 from beliefscope.exports.opening import (
@@ -109,8 +109,7 @@ class Detector:
     def check(self, text_or_messages: str | Sequence[Mapping[str, Any]]) -> pd.DataFrame:
         """As `score`, for each sentence of a paragraph, or of the last reply in a list of chat messages.
 
-        A sentence that needs a context has all that precedes it, which is computed once for all sentences.
-        Code, tables, headings and reasoning are not scored.
+        What precedes a sentence is its context. Code, tables, headings and reasoning are not scored.
         """
         try:
             is_prose = isinstance(text_or_messages, str) and isinstance(parse_context(text_or_messages), str)
@@ -176,14 +175,19 @@ class Detector:
         )
 
     def _encode(self, statements: Sequence[Statement]) -> Prompts:
-        metadata, judged = self._metadata, map(self._rater.screen.as_judged, statements)
+        metadata = self._metadata
+        judged = (as_judged(own, metadata.whole_context) for own in statements)
         worded = [_with_text(own, self._wording(text_of(own))) for own in judged]
         chat = bool(metadata.chat_template)
         return self._encoder.encode(metadata.prompt, worded, chat=chat, position=metadata.position)
 
     def _prompts(self, passage: Passage) -> Prompts:
         metadata = self._metadata
-        prompts = encode_passage(
+        if not metadata.whole_context:
+            prompts = [self._encode([passage.statement(*own)])[0] for own in enumerate(passage.sentences)]
+            self._lm._engine.check_lengths(list(map(len, prompts)))
+            return prompts
+        return encode_passage(
             self._encoder,
             metadata.prompt,
             passage,
@@ -192,8 +196,6 @@ class Detector:
             position=metadata.position,
             check_lengths=self._lm._engine.check_lengths,
         )
-        each = zip(prompts, passage.sentences, settings_in(passage, metadata.whole_context), strict=True)
-        return [own if setting.has_context else self._encode([text])[0] for own, text, setting in each]
 
     def _checked(self, passages: Sequence[Passage], prompts: Sequence[Prompts]) -> pd.DataFrame:
         """A row for each sentence of each passage."""

@@ -79,10 +79,6 @@ class Screen:
             [] if is_usual(lambda text: _is_foreign(text, languages)) else languages, [*flags, *unread]
         )
 
-    def as_judged(self, statement: Statement) -> Statement:
-        """With its context only if the detector reads that."""
-        return statement if setting_of(statement, self.whole_context).has_context else text_of(statement)
-
     def reason(self, statement: Statement) -> str:
         """Empty if there is none."""
         return self._reason(text_of(statement), setting_of(statement, self.whole_context))

@@ -54,7 +54,9 @@ class ExportParams(ExperimentParams):
     rewrites: bool = (
         True  # also use some of those that `robustness` describes, whether or not that experiment runs
     )
-    whole_context: bool = False  # if not, a statement that plainly needs no context is judged without
+    whole_context: bool | None = (
+        None  # or only what a statement needs of it. null: if your own rows have contexts
+    )
     probe: ProbeChoice = "logistic"  # any linear one
     # The layers whose probes are averaged; null chooses three.
     layers: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None

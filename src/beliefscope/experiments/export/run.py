@@ -12,7 +12,7 @@ from beliefscope.experiments.export.choice import choose
 from beliefscope.experiments.export.natural import NO_CLAIM
 from beliefscope.experiments.export.params import ExportParams
 from beliefscope.experiments.export.parts import polarity_rows, with_parts
-from beliefscope.experiments.export.sample import check, ends_in_full_stops
+from beliefscope.experiments.export.sample import check, ends_in_full_stops, reads_whole_context
 from beliefscope.experiments.export.tasks import tasks_by_prompt
 from beliefscope.experiments.export.training import train_detector
 from beliefscope.experiments.export.verdict import beats_base_rate, doubt, verdicts
@@ -56,7 +56,7 @@ def run(inputs: Inputs) -> Tables:
         "sites": list(map(site_name, choice.sites)),
         "position": "prompt_end",
         **asdict(trained.exported.screen),
-        "whole_context": own.whole_context,
+        "whole_context": reads_whole_context(rows, own),
         "sure_from": trained.exported.sure_from,
         "max_error": own.max_error,
         "verdict": verdict.verdict,

@@ -16,7 +16,7 @@ from beliefscope.experiments.robustness.rewrites import with_family
 from beliefscope.experiments.robustness.sample import rewrites_of
 from beliefscope.experiments.robustness.wordings import FILLERS, REQUESTS
 from beliefscope.experiments.statements import Statements, ids_under_cap
-from beliefscope.exports.contexts import setting_of
+from beliefscope.exports.contexts import as_judged
 from beliefscope.exports.files import ENDING
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, develop_and_test
@@ -50,7 +50,7 @@ def sample(statements: Statements, params: Params) -> Needs:
     rows = pd.concat(parts, ignore_index=True)
     rows[["is_natural", "is_unseen"]] = rows[["is_natural", "is_unseen"]].eq(True)
     rows["statement"] = _as_the_detector_words_them(rows)
-    rows = rows if own.whole_context else _without_needless_contexts(rows)
+    rows = rows if reads_whole_context(rows, own) else _without_needless_contexts(rows)
     return Needs({"export": rows}, dict.fromkeys(tasks_by_prompt(own).values(), rows))
 
 
@@ -134,11 +134,18 @@ def _unrelated_contexts(rows: pd.DataFrame, blocks: int) -> list[str]:
 
 def _without_needless_contexts(rows: pd.DataFrame) -> pd.DataFrame:
     """A rewrite that differed from its statement only by such a context is left out."""
-    is_needless = (rows["context"] != "") & ~np.array(
-        [setting_of(own, whole_context=False).has_context for own in statements_of(rows)], dtype=bool
-    )
-    rows = rows.assign(context=rows["context"].mask(is_needless, ""))
+    judged = (as_judged(own, whole_context=False) for own in statements_of(rows))
+    contexts = ["" if isinstance(own, str) else stored(own.context) for own in judged]
+    is_needless = (rows["context"] != "") & (np.array(contexts, dtype=object) == "")
+    rows = rows.assign(context=pd.Series(contexts, rows.index, rows["context"].dtype))
     return rows[~is_needless | ~rows["family"].isin([UNRELATED, REPEATED, "chat", "paragraph"])]
+
+
+def reads_whole_context(rows: pd.DataFrame, params: ExportParams) -> bool:
+    """If the user's own statements have contexts, their truth may rest on any part of those."""
+    if params.whole_context is not None:
+        return params.whole_context
+    return bool((rows.loc[(rows["family"] == PLAIN) & ~rows["is_natural"], "context"] != "").any())
 
 
 def ends_in_full_stops(rows: pd.DataFrame) -> bool:
