@@ -180,9 +180,10 @@ def start(folder, requirement):
         csv.writer(file).writerows([("statement", "label", "domain", "group"), *rows])
     workspace.set(SMALL)
     written_answers().to_csv(workspace.root / "data/answers.csv", index=False)
-    workspace.set(
-        {"answers": {"questions": ["data/answers.csv", "facts/inventors"], "per_set": None, "max_error": 0.3}}
-    )
+    # The rules give a random model's gibberish no mark.
+    (workspace.root / "plugins/strict.py").write_text("def mark(*_):\n    return False\n")
+    sets = ["data/answers.csv", "facts/inventors"]
+    workspace.set({"answers": {"questions": sets, "per_set": None, "max_error": 0.3, "mark": "strict.mark"}})
     return workspace
 
 

@@ -7,11 +7,15 @@ from typing import Any, ClassVar, Self
 
 from tqdm.auto import tqdm
 
-from beliefscope.text.phrasing import duration
-
 PRIOR_SECONDS = (
     120  # the estimates count as having been right for this long, so one slow start moves them little
 )
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 7200:
+        return f"{seconds / 3600:.1f} hours"
+    return f"{seconds / 60:.0f} minutes" if seconds >= 120 else f"{max(round(seconds, -1), 10):.0f} seconds"
 
 
 class Progress:

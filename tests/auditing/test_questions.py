@@ -77,7 +77,7 @@ def test_the_command_maps_the_columns_of_a_file_of_questions(tiny_model, tmp_pat
         main(["audit", tiny_model, *options, *small, "--only", "answers", "--out", str(tmp_path / "out")])
         == 0
     )
-    assert "Too few right answers" in capsys.readouterr().out and (tmp_path / "out/data/q.jsonl").is_file()
+    assert "30 of the 30 answers" in capsys.readouterr().out and (tmp_path / "out/data/q.jsonl").is_file()
 
 
 def test_a_marker_starts_the_answer_word_for_word(tiny_model, tmp_path, monkeypatch):

@@ -70,5 +70,5 @@ def test_words_that_cross_the_split_with_opposite_labels_are_named_as_that():
     rows = read_facts(ROOT / "data/facts", ("cities",))[["statement", "label"]].assign(
         domain="d", form="affirmative"
     )
-    _, leak = surface_logits(rows, np.arange(len(rows)) * 7 % 6 - 1)
+    _, leak = surface_logits(rows, np.arange(len(rows)) % 7 - 1)
     assert leak == "statements that share words across groups, with opposite labels"

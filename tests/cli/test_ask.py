@@ -123,7 +123,7 @@ def test_the_command_takes_arguments_and_files(checker, tmp_path, capsys):
     np.testing.assert_allclose(
         found["p_correct"], [written["p_correct"][0], own["p_correct"][0], written["p_correct"][1]], atol=1e-3
     )
-    assert found["label"].tolist() == [1, 0, 0] and "1 of 3 marked" in summary
+    assert found["label"].tolist() == ["1", "", ""] and "1 of 1 marked" in summary
     assert main(["ask", str(tmp_path / "absent.csv")]) == 2
 
 

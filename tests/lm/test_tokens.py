@@ -84,11 +84,12 @@ def test_a_reasoning_template_is_asked_for_a_direct_answer():
 def test_a_templates_date_is_fixed():
     template = (
         "{% if date_string is defined %}{{ date_string }}{% else %}{{ strftime_now('%d %b %Y') }}{% endif %}"
+        ": {{ messages[0].content }}"
     )
     tokenizer = tiny.tokenizer()
     assert (
         tokenizer.decode(Encoder(tokenizer, template).encode("{statement}", ["Lyon"], chat=True)[0])
-        == "26 Jul 2024"
+        == "26 Jul 2024: Lyon"
     )
 
 

@@ -85,7 +85,7 @@ def test_a_model_under_a_second_name_shares_its_rows_and_has_its_own_prompt(audi
     workspace.set({"models": [MODEL, "again"], "model_options": options, "logic": {"enabled": [MODEL]}})
     log = workspace.run("dvc", "repro", "steer@again", "logic@again").stderr
     # Only the rewrites that are a reply in a conversation depend on the chat template.
-    rewrites = pd.read_parquet(workspace.root / "activations/samples/export.parquet")
+    rewrites = pd.read_parquet(workspace.root / "activations/samples/robustness.parquet")
     replies = len(rewrites[rewrites["context"] != ""].drop_duplicates(["statement", "context"]))
     computed = {task: int(count) for task, count in re.findall(r"(\w+): \d+ prompts, (\d+) to compute", log)}
     assert {task: count for task, count in computed.items() if count} == {"rewrites_prompt_end": replies}

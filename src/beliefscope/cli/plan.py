@@ -7,7 +7,7 @@ from beliefscope.experiments.registry import importable
 from beliefscope.experiments.use.params import UseParams
 from beliefscope.params.file import load_params
 from beliefscope.pipeline.sampling import unsupported_experiments
-from beliefscope.text.phrasing import duration
+from beliefscope.progress import duration
 from beliefscope.workspace.layout import Workspace
 
 

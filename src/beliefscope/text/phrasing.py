@@ -41,9 +41,3 @@ def listed(items: Iterable[str], most: int = 4, conjunction: str = "and") -> str
     if len(names) > most:
         names[most:] = [f"{len(names) - most} more"]
     return f" {conjunction} ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
-
-
-def duration(seconds: float) -> str:
-    if seconds >= 7200:
-        return f"{seconds / 3600:.1f} hours"
-    return f"{seconds / 60:.0f} minutes" if seconds >= 120 else f"{max(round(seconds, -1), 10):.0f} seconds"

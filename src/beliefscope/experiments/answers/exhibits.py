@@ -84,6 +84,12 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
         )
         content = shown(rows, columns | {"right_answers": "right answers"})
         yield Exhibit("answer_review", "Answers without a mark", caption, content, "answers/unmarked")
+    if len(effect := table("unmarked_effect")) and effect["unmarked"].item():
+        caption = "The checker's held-out AUROC if every answer without a mark went against it, and if all went its way."
+        content = shown(
+            effect, {"unmarked": "answers without a mark", "lowest": "lowest", "highest": "highest"}
+        )
+        yield Exhibit("answer_range", "What they could change", caption, content, "answers/unmarked_effect")
 
 
 def _probes(results: ModelResults) -> Iterator[Exhibit]:

@@ -125,12 +125,12 @@ def _marking_warnings(tables: Tables) -> Iterator[Caveat]:
             yield Caveat(
                 "all",
                 (
-                    f"The checker's AUROC of {number(checker['auroc'])} leaves out {own['unmarked']} held-out answer(s) "
+                    f"The checker's AUROC leaves out {own['unmarked']} held-out answer(s) "
                     f"without a mark. With them, it could be anything from {number(own['lowest'])} to "
                     f"{number(own['highest'])}. {REVIEW}"
                 ),
                 topic="unmarked answers and the AUROC",
-                evidence="unmarked",
+                evidence="unmarked_effect",
             )
     for own in tables.get("markers", pd.DataFrame()).to_dict("records"):
         unmarked, right = own.get("unmarked", 0), round(own["accuracy"] * own["rows"]) if own["rows"] else 0
