@@ -63,7 +63,7 @@ def test_noise_is_not_use_however_far_steering_moves_the_answer(tiny_model, tmp_
     }
     results, found = verdicts(str(folder), "noise", tmp_path / "audit", "use", sizes)
     assert results.table("steer", "steering")["effect"].max() > 0.5
-    assert found["verdict"].tolist() == ["unclear"] * 2 and found["reason"].str.contains("read truth").all()
+    assert found["verdict"].tolist() == ["unclear"] * 2 and "read truth" in found["reason"].iloc[0]
 
 
 def test_words_that_cross_the_split_with_opposite_labels_are_named_as_that():

@@ -71,6 +71,7 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
 
     keys = [*covered(stage, "params"), "models", "runtime"]
     keys += ["prompts.answers"] * (stage == "extract")  # only to refuse early what `elicit` would
+    keys += ["steer"] * (stage == "steer_search")  # and what `steer` would
     assert [key for key in trace["params"] if not any(f"{key}.".startswith(f"{k}.") for k in keys)] == []
 
 
