@@ -19,5 +19,5 @@ EXPERIMENT = Experiment(
     addition_reads=("certainty.percentages",),
     stores=("extract", "elicit"),
     evidence="curve",
-    stages=[Stage("certainty", ["certainty_saplma"], plot="{x: percent, y: accuracy}")],
+    stages=[Stage("certainty", ["certainty_saplma"], cost=7, plot="{x: percent, y: accuracy}")],
 )

@@ -22,6 +22,8 @@ EXPERIMENT = Experiment(
     may_invert=("domains", "families"),  # its own warnings tell of those
     evidence="held_out",
     stages=[
-        Stage("export", [SCORE], plot="{template: bar_horizontal, x: accuracy, y: form}", export="probe")
+        Stage(
+            "export", [SCORE], cost=6, plot="{template: bar_horizontal, x: accuracy, y: form}", export="probe"
+        )
     ],
 )

@@ -17,5 +17,7 @@ EXPERIMENT = Experiment(
     uses_plugin_files=True,
     stores=("extract/accuracy",),
     evidence="derived_forms",
-    stages=[Stage("logic", ["coherence_logic"], plot="{template: bar_horizontal, x: accuracy, y: form}")],
+    stages=[
+        Stage("logic", ["coherence_logic"], cost=0.6, plot="{template: bar_horizontal, x: accuracy, y: form}")
+    ],
 )

@@ -18,5 +18,5 @@ EXPERIMENT = Experiment(
     sample_reads=("probability.data", "probability.self_report_per_domain"),
     stores=("elicit",),
     evidence="estimators",
-    stages=[Stage("probability", [SCORE], plot="{x: stated, y: observed}")],
+    stages=[Stage("probability", [SCORE], cost=0.6, plot="{x: stated, y: observed}")],
 )

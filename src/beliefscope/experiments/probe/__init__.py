@@ -16,6 +16,7 @@ EXPERIMENT = Experiment(
             "probe",
             ["best_site_accuracy"],
             about="the sweep over all sites, the test for leaks, and mass-mean directions",
+            cost=2,
             doing="Training a probe at every layer and head.",
             plot="{x: layer, y: accuracy}",
         )

@@ -15,6 +15,7 @@ EXPERIMENT = Experiment(
             "review",
             about="an out-of-fold score for every row of your own files",
             doing="Looking for doubtful labels.",
+            cost=0.5,
             export="review",
         )
     ],

@@ -18,5 +18,12 @@ EXPERIMENT = Experiment(
     sample_reads=("robustness", "probe.data", "splits"),
     stores=("extract",),
     evidence="families",
-    stages=[Stage("robustness", [WORST, RANKING], plot="{template: bar_horizontal, x: accuracy, y: family}")],
+    stages=[
+        Stage(
+            "robustness",
+            [WORST, RANKING],
+            cost=0.6,
+            plot="{template: bar_horizontal, x: accuracy, y: family}",
+        )
+    ],
 )
