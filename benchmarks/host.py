@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 import torch
 from ruamel.yaml import YAML
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
@@ -66,8 +67,8 @@ def timed_extract() -> None:
     print(rows, size, cpu, wall)
 
 
-def measure(profile: str, per_domain: int, model: Path, source: Path) -> float:
-    """Prints the figures, and returns the rows a CPU-second."""
+def measure(profile: str, per_domain: int, model: Path, source: Path) -> np.ndarray:
+    """The rows, their bytes, the CPU-seconds and the seconds."""
     with tempfile.TemporaryDirectory() as folder:
 
         def run(*command: str) -> str:
@@ -94,7 +95,12 @@ def measure(profile: str, per_domain: int, model: Path, source: Path) -> float:
         for stage in ("augment", "questions", "sample", "identify"):
             script = f"stages/{stage}.py"
             run(*([script, MODEL] if Path(folder, script).exists() else ["stages/experiment.py", stage]))
-        rows, size, cpu, wall = map(float, run(str(Path(__file__).resolve()), "--in-workspace").split())
+        return np.array(run(str(Path(__file__).resolve()), "--in-workspace").split(), dtype=float)
+
+
+def rate_of(profile: str, per_domain: int, model: Path, source: Path) -> float:
+    """Rows a CPU-second. A small run is subtracted, which takes out loading and checking the model."""
+    rows, size, cpu, wall = measure(profile, per_domain, model, source) - measure(profile, 12, model, source)
     print(
         f"{profile}, {source}: {rows:,.0f} rows of {size / rows / 1e6:.2f} MB; {rows / cpu:,.0f} a CPU-second, "
         f"and {rows / wall:,.0f} a second",
@@ -116,10 +122,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as model:
         save_model(Path(model))
         for profile in args.profiles:
-            rate = measure(profile, args.per_domain, Path(model), Path(__file__).parents[1] / "src")
+            rate = rate_of(profile, args.per_domain, Path(model), Path(__file__).parents[1] / "src")
             if args.beside:
                 print(
-                    f"The ratio is {rate / measure(profile, args.per_domain, Path(model), args.beside):.1f}."
+                    f"The ratio is {rate / rate_of(profile, args.per_domain, Path(model), args.beside):.1f}."
                 )
 
 
