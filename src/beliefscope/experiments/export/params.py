@@ -51,12 +51,10 @@ class ExportParams(ExperimentParams):
     )
     natural: bool = True  # also train and test on the built-in natural statements
     forms_per_domain: Count | None = 40  # statements whose conjunctions and disjunctions join its data
-    rewrites: bool = (
-        True  # also use some of those that `robustness` describes, whether or not that experiment runs
-    )
-    whole_context: bool | None = (
-        None  # or only what a statement needs of it. null: if your own rows have contexts
-    )
+    # Also use some of the rewrites that `robustness` describes, whether or not that experiment runs.
+    rewrites: bool = True
+    # Read all of a context, and not only what a statement needs of it. null: if your own rows have contexts.
+    whole_context: bool | None = None
     probe: ProbeChoice = "logistic"  # any linear one
     # The layers whose probes are averaged; null chooses three.
     layers: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None
