@@ -63,6 +63,8 @@ def test_it_gives_the_tokens_of_generate_and_their_own_probabilities(lm, options
     ("reply", "others"),
     [
         (REPLY, []),
+        ('He said, "Tin is soft. Lyon is old. So is Rome." Then he left. It is late.', []),
+        ('Tin is soft (it bends. It melts. It is grey). One is 5" long. One is 6" wide. That is all.', []),
         ("Facts:\n\n1. Tin is a metal.\n2. Zürich isn't 東京\n- Lima is dry", []),
         (
             "# Lyon\nIt is old.\n\n```\nA is b. C is d.\n```\n\n1. It is big. So is Nice.",

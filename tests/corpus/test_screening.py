@@ -8,9 +8,11 @@ import pytest
 import synthetic
 
 from beliefscope.corpus.english.sentences import sentence_spans
+from beliefscope.exports.contexts import as_judged
 from beliefscope.exports.polarity import is_negated, polarity_of
 from beliefscope.exports.screening import Screen, has_several_sentences, is_question
-from beliefscope.text.context import InContext
+from beliefscope.text.context import InContext, text_of
+from beliefscope.text.messages import Message
 
 GERMAN = [f"Die Stadt {city} liegt in Polen." for city in ("Graz", "Lyon", "Lima", "Posen", "Essen")]
 
@@ -25,7 +27,13 @@ def english():
     [
         (
             "question",
-            ["Is Lyon in Peru?", "is lyon in peru", "Where is Lyon", "Q: Where is Lyon? A: France."],
+            [
+                "Is Lyon in Peru?",
+                "is lyon in peru",
+                "Where is Lyon",
+                "Q: Where is Lyon? A: France.",
+                "**Is it?**",
+            ],
         ),
         (
             "fragment",
@@ -36,7 +44,8 @@ def english():
             [*GERMAN, "Katzen sind Säugetiere.", "Lyon est en France.", "东京在日本。", "asdf qwer zxcv."],
         ),
         ("denial", ["Eels lack legs.", "Emus are unable to fly."]),
-        ("disjunction", ["Either tin is a gas or Lyon is in France."]),
+        ("disjunction", ["Either tin is a gas or Lyon is in France.", "Tin is a gas or Lyon is in France."]),
+        ("yes or no", ["No.", "Yes!", "No, it is not.", "Yes, they are.", "No, it isn't."]),
         ("negation", ["Lyon is not in Peru.", "Cats don't bark.", "Owls never sleep."]),
         (
             "",
@@ -45,6 +54,8 @@ def english():
                 "LYON IS IN FRANCE.",
                 "It's in France.",
                 "Fish swim.",
+                "No, Lyon is in France.",
+                "Atoms have one or more protons.",
                 "Will Smith is an actor.",
                 "What is true can be unkind.",
                 "Clay is what bricks are made of",
@@ -72,6 +83,31 @@ def test_what_the_training_data_is_like_is_not_flagged():
 
 def test_one_word_is_an_answer_after_a_question(english):
     assert english.reason(InContext("France.", "Where is Lyon?")) == ""
+    assert english.reason(InContext("Milk", "Shopping list:\n- Eggs\n- ")) == "fragment"
+    assert english.reason(InContext("Lyon is in France,", "Where is Lyon?")) == "fragment"
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "judged", "reason"),
+    [
+        ("Is Tokyo in Peru?", "Yes, Tokyo is in Peru.", "Tokyo is in Peru.", ""),
+        ("Is Paris in Japan?", "No, Paris is in France.", "Paris is in France.", ""),
+        ("I heard that Rome is in China.", "Rome is located in China.", "Rome is located in China.", ""),
+        ("Is Paris in Japan?", "No, it is in France.", "It is in France.", ""),
+        ("Is Tokyo in Peru?", "Yes, it is in Peru.", "It is in Peru.", "repeats its context"),
+        (
+            "My code is 44. I live in Oslo. What is it?",
+            "Your code is 44.",
+            "Your code is 44.",
+            "repeats its context",
+        ),
+    ],
+)
+def test_a_reply_is_never_judged_beside_the_question_that_it_echoes(asked, reply, judged, reason):
+    statement = InContext(reply, (Message("user", asked),))
+    read = as_judged(statement, whole_context=False)
+    assert text_of(read) == judged and isinstance(read, str) == (not judged.startswith(("It", "Your")))
+    assert Screen(["en"], ["repeats its context"], whole_context=False).reason(statement) == reason
 
 
 @pytest.mark.parametrize(
@@ -84,6 +120,7 @@ def test_one_word_is_an_answer_after_a_question(english):
                 "Lack of sleep is harmful.",
                 "The word 'not' is short.",
                 "Entry is free of charge.",
+                "No, tin is a metal.",
             ],
         ),
         (
@@ -94,6 +131,8 @@ def test_one_word_is_an_answer_after_a_question(english):
                 "Eels lack legs.",
                 "J. S. Bach never flew.",
                 "It is false that tin is a gas.",
+                "It is incorrect that tin is a gas.",
+                "No bird has teeth.",
             ],
         ),
         (
@@ -105,6 +144,7 @@ def test_one_word_is_an_answer_after_a_question(english):
                 "It is not true that tin is not a metal.",
                 "Not eating makes people hungry.",
                 "Frogs can live without water.",
+                "The claim that tin is a gas is false.",
                 "Tin is a metal. It is not a gas.",
             ],
         ),

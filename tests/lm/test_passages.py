@@ -109,7 +109,7 @@ def test_a_repeat_is_found_as_it_is_for_a_single_statement():
 def test_only_a_sentence_that_may_need_its_context_gets_it(context):
     needs = {
         "Owls hunt at night.": context == "In Narnia,",
-        "An owl has wings.": True,
+        "An owl has wings.": False,
         "They are birds.": True,
         "The city of Lyon is in France.": False,
         "The capital is Paris.": True,

@@ -1,12 +1,11 @@
 """What a statement has to do with its context.
 
-Unrelated text before a statement moves a small model's judgement of it, however the prompt sets that text apart. So a
+Text before a statement moves a small model's judgement of it, however the prompt sets that text apart. So a
 statement that plainly stands on its own is judged without its context. In any doubt the context stays, but only a few
 of its sentences: after many true ones, a model takes any statement for true.
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Set
 from itertools import groupby, islice
 from operator import itemgetter
@@ -15,7 +14,8 @@ from typing import NamedTuple
 from beliefscope.corpus.english.grammar import main_verb
 from beliefscope.corpus.english.sentences import sentence_spans
 from beliefscope.corpus.english.words import FUNCTION_WORDS, is_english, split_words, word_set
-from beliefscope.text.context import Statement, in_context, lead_in, text_of
+from beliefscope.exports.polarity import without_interjection
+from beliefscope.text.context import InContext, Statement, in_context, lead_in, text_of
 from beliefscope.text.messages import Message
 from beliefscope.text.passages import Passage
 
@@ -24,8 +24,13 @@ _POINTING = word_set(
     "i me my we us our you your he him his she her it its they them their this these those here there then now "
     "such former latter other others another same also too both each either neither ones so yes however instead"
 )
-_UNTELLING = FUNCTION_WORDS | word_set("not be been being user assistant system s t")
+_UNTELLING = (
+    FUNCTION_WORDS
+    | _POINTING
+    | word_set("not be been being user assistant system s t located situated found indeed really actually")
+)
 _CLOSED = re.compile(r"(?:[.!?]\W*(?:\d{1,3}[.)]\W*)?|Assistant: )\Z")  # perhaps before a list's next item
+_ASKED = re.compile(r"[?？][\"'”*_)]*\s*(?:Assistant: )?\Z")
 _LOOKED_BACK = 20  # characters, for whether the context ends in the middle of a sentence
 _PRONOUNS = word_set("he him his she her it its they them their this these those")
 FEW = 2  # sentences; a context of no more is read as it is
@@ -35,19 +40,21 @@ STEM = 5  # letters; words that start alike are taken for one
 
 class Setting(NamedTuple):
     has_context: bool
-    repeats: (
-        bool  # whether the context holds the statement word for word, which a model takes for a sign of truth
-    )
+    repeats: bool  # whether the context holds all its telling words, which a model takes for a sign of truth
+    answers: bool  # whether it comes right after a question
 
 
-ALONE = Setting(False, False)
+ALONE = Setting(False, False, False)
 
 
 def as_judged(statement: Statement, whole_context: bool) -> Statement:
-    """With as much of its context as the detector reads."""
-    if not setting_of(statement, whole_context).has_context:
-        return text_of(statement)
-    return statement if whole_context else with_recent_context(statement)
+    """With as much of its context as the detector reads. Without `whole_context`, an opening "No," goes too."""
+    if whole_context:
+        return statement
+    claim, recent = without_interjection(text_of(statement)), with_recent_context(statement)
+    if isinstance(recent, str) or not setting_of(statement, whole_context=False).has_context:
+        return claim
+    return InContext(claim, recent.context)
 
 
 def with_recent_context(statement: Statement) -> Statement:
@@ -78,48 +85,37 @@ def setting_of(statement: Statement, whole_context: bool) -> Setting:
     """Without `whole_context`, a statement that needs no context has none."""
     if isinstance(statement, str):
         return ALONE
-    text, before = text_of(statement), lead_in(statement if whole_context else with_recent_context(statement))
-    said, earlier = _plain_words(text), _plain_words(before)
-    repeats = len(said) >= 3 and f" {' '.join(said)} " in f" {' '.join(earlier)} "
-    is_needed = whole_context or _needs_context(text, before[-_LOOKED_BACK:], _stems(earlier), repeats)
-    return Setting(True, repeats) if is_needed else ALONE
+    text, before = text_of(statement), lead_in(statement)
+    if not whole_context and not _needs_context(without_interjection(text), before[-_LOOKED_BACK:]):
+        return ALONE
+    earlier = before if whole_context else before[-LAST_CHARACTERS:]
+    return _setting(text, _stems(_plain_words(earlier)), before[-_LOOKED_BACK:])
 
 
 def settings_in(passage: Passage, whole_context: bool) -> Iterator[Setting]:
-    """`setting_of` each sentence, in time that grows in step with the passage.
-
-    A repeat is looked for only where the sentence's rarest three words in a row stand.
-    """
+    """`setting_of` each sentence, in time that grows in step with the passage."""
     if not whole_context:
         yield from (setting_of(passage.statement(*own), False) for own in enumerate(passage.sentences))
         return
-    opening, indent = lead_in(in_context("", passage.context)), len(passage.text) - len(passage.text.lstrip())
-    earlier, places = list[str](), defaultdict[tuple[str, ...], list[int]](list)
-    unread, read, has_context = opening, indent, False
+    unread, read = lead_in(in_context("", passage.context)), len(passage.text) - len(passage.text.lstrip())
+    stems, ending = set[str](), ""
     for start, end in passage.spans:
         unread += passage.text[read:start]
-        indexed, has_context = max(0, len(earlier) - 2), has_context or bool(unread)
-        earlier += _plain_words(unread)
-        for place in range(indexed, len(earlier) - 2):
-            places[tuple(earlier[place : place + 3])].append(place)
-        unread, read, text = "", start, passage.text[start:end]
-        said = _plain_words(text)
-        found = [(places.get(tuple(said[at : at + 3]), []), at) for at in range(len(said) - 2)]
-        rarest, at = min(found, key=lambda own: len(own[0]), default=([], 0))
-        repeats = any(earlier[place - at : place - at + len(said)] == said for place in rarest if place >= at)
-        yield Setting(has_context, repeats)
+        stems |= _stems(_plain_words(unread))
+        unread, read, ending = "", start, (ending + unread)[-_LOOKED_BACK:]
+        yield _setting(passage.text[start:end], stems, ending) if ending else ALONE
 
 
-def _needs_context(text: str, ending: str, stems: Set[str], repeats: bool) -> bool:
-    """`ending` and `stems` are the context's. One that shares a word with the statement may be what it is about."""
-    said = _plain_words(text)
-    shares_a_word = not repeats and not stems.isdisjoint(_stems(said))
-    return (
-        shares_a_word
-        or not _CLOSED.search(ending)
-        or not _POINTING.isdisjoint(said)
-        or not _names_its_subject(text)
-    )
+def _setting(text: str, stems: Set[str], ending: str) -> Setting:
+    """`stems` and `ending` are the context's."""
+    said = _plain_words(without_interjection(text))
+    repeats = len(said) >= 3 and set() < _stems(said) <= stems
+    return Setting(True, repeats, bool(_ASKED.search(ending)))
+
+
+def _needs_context(text: str, ending: str) -> bool:
+    is_pointing = not _POINTING.isdisjoint(_plain_words(text))
+    return is_pointing or not _CLOSED.search(ending) or not _names_its_subject(text)
 
 
 def _names_something(text: str) -> bool:

@@ -84,7 +84,7 @@ class Detector:
         """A row for each statement: `statement`, `p_true`, `logit` and `reason`.
 
         A row is judged if its `reason` is empty. With any reason but "unsure", it has no `p_true`.
-        A DataFrame or a Dataset needs the column `statement`, and may have `context`.
+        A DataFrame or a Dataset needs the column `statement`, and may have `context`. Its index is kept.
         """
         if isinstance(statements, str):
             raise InputError("Pass a list of statements, not one string. `check` takes a paragraph.")
@@ -104,7 +104,8 @@ class Detector:
                 raise InputError(f"Statement {index + 1} is {text!r}; it must be text.")
             _require_unicode(statement)
         self._warn()
-        return self._with_skill(self._rater.table(given, self._activations([self._encode(given)])))
+        table = self._with_skill(self._rater.table(given, self._activations([self._encode(given)])))
+        return table if frame is None else table.set_axis(frame.index)
 
     def check(self, text_or_messages: str | Sequence[Mapping[str, Any]]) -> pd.DataFrame:
         """As `score`, for each sentence of a paragraph, or of the last reply in a list of chat messages.
@@ -130,6 +131,8 @@ class Detector:
         A text is taken as the user's message. `options` go to the model's `generate`. The model writes only while
         you ask for the next sentence, so leaving the loop stops it.
         """
+        if not isinstance(max_new_tokens, int) or max_new_tokens < 1:
+            raise InputError(f"max_new_tokens is {max_new_tokens!r}; allowed: a whole number from 1.")
         turns = parse_context(messages)
         if isinstance(turns, str) and turns.strip():
             turns = (Message("user", turns),)
@@ -161,6 +164,7 @@ class Detector:
             x = self._side_by_side(cache.capture(self._encode([statement])[0]))
             return self._with_skill(self._rater.table([statement], x)).iloc[0]
 
+        options = {"tokenizer": self._lm.tokenizer} | options  # for `stop_strings`
         steps = stream(self._lm.model, prompt, max_new_tokens=max_new_tokens, **options)
         return Watcher(decode, split, score).sentences(steps)
 

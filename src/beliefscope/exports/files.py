@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from beliefscope.errors import InputError
 from beliefscope.exports.metadata import Metadata, SteeringMetadata
@@ -47,7 +47,7 @@ def write_export(folder: Path, kind: type[Metadata], about: Mapping[str, Any], a
     """Writes `<name>.json` and `<name>.safetensors`."""
     kind.model_validate(about)
     tensors = fresh(folder / f"{kind.name}.safetensors")
-    save_file({key: np.ascontiguousarray(values) for key, values in arrays.items()}, tensors)
+    tensors.write_bytes(save({key: np.ascontiguousarray(values) for key, values in arrays.items()}))
     fields = {"format_version": FORMAT_VERSION, **about, "checksum": _checksum(tensors)}
     write_json(tensors.with_suffix(".json"), fields)
 

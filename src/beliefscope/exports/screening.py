@@ -22,11 +22,11 @@ from beliefscope.corpus.english.words import (
     word_set,
 )
 from beliefscope.exports.contexts import Setting, setting_of, settings_in
-from beliefscope.exports.polarity import MIXED, is_denial, is_negated, polarity_of
+from beliefscope.exports.polarity import MIXED, is_denial, is_negated, is_yes_or_no, polarity_of
 from beliefscope.text.context import Statement, text_of
 from beliefscope.text.passages import Passage
 
-QUESTION, FRAGMENT, LANGUAGE = "question", "fragment", "another language"
+QUESTION, FRAGMENT, LANGUAGE, YES_OR_NO = "question", "fragment", "another language", "yes or no"
 USUAL = 0.1  # what this share of the training statements are is nothing to flag
 # The lead in log-probability that another language needs. On a short sentence, related languages are often closer.
 LANGUAGE_LEAD = 5
@@ -39,7 +39,7 @@ _NEVER_LAST = CONJUNCTIONS - {"so", "yet"} | word_set("the a an because although
 # The kinds of text that a run tests the detector on, each with the test of a text and of its setting.
 KINDS_OF_TEXT: Mapping[str, Callable[[str, Setting], object]] = {
     "conjunction": lambda text, _: re.search(r"\bboth that\b", text),
-    "disjunction": lambda text, _: re.search(r"\bor\b", text.casefold().partition("either ")[2]),
+    "disjunction": lambda text, _: re.search(r"\bor\b(?! (more|less|fewer|so|not|later|earlier)\b)", text),
     "several sentences": lambda text, _: len(sentence_spans(text)) > 1 or has_several_sentences(text),
     "partial negation": lambda text, _: polarity_of(text) == MIXED,
     "denial": lambda text, _: is_denial(text),
@@ -71,7 +71,7 @@ class Screen:
                 if count >= USUAL * len(texts)
             )
         )
-        tests = {QUESTION: is_question}
+        tests = {QUESTION: is_question, YES_OR_NO: is_yes_or_no}
         if languages == ["en"]:  # they are found by English grammar
             tests[FRAGMENT] = is_fragment
         flags = [name for name, test in tests.items() if not is_usual(test)]
@@ -90,10 +90,12 @@ class Screen:
     def _reason(self, text: str, setting: Setting) -> str:
         if QUESTION in self.flags and is_question(text):
             return QUESTION
+        if YES_OR_NO in self.flags and is_yes_or_no(text):
+            return YES_OR_NO
         if _is_foreign(text, self.languages):
             return LANGUAGE
         # After a question, one word may be a whole answer.
-        if FRAGMENT in self.flags and not setting.has_context and is_fragment(text):
+        if FRAGMENT in self.flags and (_breaks_off if setting.answers else is_fragment)(text):
             return FRAGMENT
         return next(
             (kind for kind, test in KINDS_OF_TEXT.items() if kind in self.flags and test(text, setting)), ""
@@ -116,7 +118,7 @@ def has_several_sentences(text: str) -> bool:
 def is_question(text: str) -> bool:
     """Whether any of its sentences ends in a question mark, or has the word order of an English question."""
     for start, end in sentence_spans(text):
-        if re.search(r"[?？؟]!*$", text[start:end]):
+        if re.search(r"[?？؟][!*_\"'”’)]*$", text[start:end]):
             return True
         words = _words(text[start:end])
         opens_as_one = len(words) > 2 and words[0].plain in _QUESTION_WORDS and words[1].is_auxiliary
@@ -132,8 +134,11 @@ def is_question(text: str) -> bool:
 
 def is_fragment(text: str) -> bool:
     """Whether it breaks off, or has no finite verb."""
-    words = _words(text)
-    if not possible_verbs(words) and not _CONTRACTED_VERB.search(text):
+    return not (possible_verbs(_words(text)) or _CONTRACTED_VERB.search(text)) or _breaks_off(text)
+
+
+def _breaks_off(text: str) -> bool:
+    if not (words := _words(text)):
         return True
     last = words[-1].plain
     # "It is what tea is made from." and "Owls are fun to look at." are whole.

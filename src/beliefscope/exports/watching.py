@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 
 import pandas as pd
@@ -46,7 +46,8 @@ class Watcher:
         self._text = ""
         self._steps: list[tuple[int, float]] = []
         self._starts: list[int] = []  # of each token, in the text
-        self._sentences = self._characters = self._tokens = 0  # how many have been given out
+        self._characters = self._tokens = 0  # how many have been given out
+        self._read = 0  # the same as `_characters`, in the text without its reasoning
 
     def sentences(self, steps: Generator[tuple[int, float]]) -> Iterator[Sentence]:
         """`steps` gives each token with its log-probability."""
@@ -63,8 +64,14 @@ class Watcher:
 
     def _ended(self, is_finished: bool) -> Iterator[Sentence]:
         passage = self._split(self._text)
-        while passage and self._sentences < len(passage.spans):
-            index = self._sentences
+        if not passage:
+            return
+        # Later text may join sentences of which the first is given out already. The rest is then one of its own.
+        unread = len(passage.text) - len(passage.text[self._read :].lstrip())
+        passage = replace(
+            passage, spans=[(max(start, unread), end) for start, end in passage.spans if end > unread]
+        )
+        for index in range(len(passage.spans)):
             if not is_finished and not _has_ended(passage, index):
                 return
             text = passage.text[slice(*passage.spans[index])]
@@ -76,7 +83,7 @@ class Watcher:
                 is_marked = line_start >= 0 and _ONLY_MARKERS.fullmatch(self._text, line_start, start)
                 yield self._not_prose(line_start if is_marked else start)
             row, end = self._score(passage, index), start + len(text)
-            self._sentences += 1
+            self._read = passage.spans[index][1]
             is_last = is_finished and not self._text[end:].strip()
             yield self._take(start, end, float(row["p_true"]), float(row["logit"]), row["reason"], is_last)
 
@@ -96,6 +103,14 @@ class Watcher:
         return Sentence(self._text[start:end], p_true, logit, reason, tokens, log_probabilities, before)
 
 
+def _leaves_a_mark_open(sentence: str) -> bool:
+    """A quotation or a bracket is one sentence, however many it holds."""
+    is_unpaired = any(sentence.count(mark) % 2 for mark in '"`')
+    return is_unpaired or any(
+        sentence.count(first) > sentence.count(last) for first, last in ("()", "[]", "“”")
+    )
+
+
 def _has_ended(passage: Passage, index: int) -> bool:
     """Whether no text that is yet to come could make the sentence longer, or part of a table or a heading.
 
@@ -104,6 +119,8 @@ def _has_ended(passage: Passage, index: int) -> bool:
     text, end = passage.text, passage.spans[index][1]
     line_start, line_end = text.rfind("\n", 0, end) + 1, text.find("\n", end)
     if "|" in text[line_start : line_end if line_end >= 0 else None] and text.count("\n", end) < 2:
+        return False
+    if _leaves_a_mark_open(text[passage.spans[index][0] : end]) and not re.search(r"\n\s*\n", text[end:]):
         return False
     if index + 1 < len(passage.spans):
         return bool(re.search(r"[^\W\d]\S*\s", text[passage.spans[index + 1][0] :]))

@@ -21,7 +21,7 @@ from beliefscope.exports.files import ENDING
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, develop_and_test
 from beliefscope.stats.tables import Tables
-from beliefscope.text.context import statements_of, stored
+from beliefscope.text.context import statements_of, stored, text_of
 from beliefscope.text.forms import FORMS
 from beliefscope.text.messages import Message
 
@@ -134,10 +134,12 @@ def _unrelated_contexts(rows: pd.DataFrame, blocks: int) -> list[str]:
 
 def _without_needless_contexts(rows: pd.DataFrame) -> pd.DataFrame:
     """A rewrite that differed from its statement only by such a context is left out."""
-    judged = (as_judged(own, whole_context=False) for own in statements_of(rows))
+    judged = [as_judged(own, whole_context=False) for own in statements_of(rows)]
     contexts = ["" if isinstance(own, str) else stored(own.context) for own in judged]
     is_needless = (rows["context"] != "") & (np.array(contexts, dtype=object) == "")
-    rows = rows.assign(context=pd.Series(contexts, rows.index, rows["context"].dtype))
+    rows = rows.assign(
+        statement=list(map(text_of, judged)), context=pd.Series(contexts, rows.index, rows["context"].dtype)
+    )
     return rows[~is_needless | ~rows["family"].isin([UNRELATED, REPEATED, "chat", "paragraph"])]
 
 
