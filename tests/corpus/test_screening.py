@@ -94,7 +94,7 @@ def test_one_word_is_an_answer_after_a_question(english):
         ("Is Paris in Japan?", "No, Paris is in France.", "Paris is in France.", ""),
         ("I heard that Rome is in China.", "Rome is located in China.", "Rome is located in China.", ""),
         ("Is Paris in Japan?", "No, it is in France.", "It is in France.", ""),
-        ("Is Tokyo in Peru?", "Yes, it is in Peru.", "It is in Peru.", "repeats its context"),
+        ("Is Tokyo in Peru?", "Yes, it is a city in Peru.", "It is a city in Peru.", "repeats its context"),
         (
             "My code is 44. I live in Oslo. What is it?",
             "Your code is 44.",

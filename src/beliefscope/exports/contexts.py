@@ -40,7 +40,7 @@ STEM = 5  # letters; words that start alike are taken for one
 
 class Setting(NamedTuple):
     has_context: bool
-    repeats: bool  # whether the context holds all its telling words, which a model takes for a sign of truth
+    repeats: bool  # whether the context holds all its telling words or, after a "Yes,", any of them
     answers: bool  # whether it comes right after a question
 
 
@@ -108,8 +108,10 @@ def settings_in(passage: Passage, whole_context: bool) -> Iterator[Setting]:
 
 def _setting(text: str, stems: Set[str], ending: str) -> Setting:
     """`stems` and `ending` are the context's."""
-    said = _plain_words(without_interjection(text))
-    repeats = len(said) >= 3 and set() < _stems(said) <= stems
+    claim = without_interjection(text)
+    said = _plain_words(claim)
+    shared = _stems(said) & stems
+    repeats = bool(shared) and len(said) >= 3 and (shared == _stems(said) or claim != text)
     return Setting(True, repeats, bool(_ASKED.search(ending)))
 
 
