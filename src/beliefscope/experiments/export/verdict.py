@@ -79,7 +79,7 @@ def warnings(tables: Tables) -> Iterator[Caveat]:
             rows={"form": "all"},
         )
     for name, column, what in (("families", "family", "rewordings"), ("domains", "domain", "new topics")):
-        table = tables[name]
+        table = tables[name].sort_values("accuracy", kind="stable")  # the weakest are named first
         weak = table[
             ~(table["low"] > CHANCE) & (table["flagged"] <= MOSTLY_FLAGGED) & (table[column] != PLAIN)
         ]
