@@ -24,7 +24,9 @@ def test_audit_gives_every_table_that_dvc_gives_and_loads_the_model_once(audited
     monkeypatch.chdir(audited.root)
     changes = {key: SMALL[key] for key in SMALL.keys() - {"models", "datasets"}}
     changes["answers"] = read_yaml(audited.root / "params.yaml")["answers"]
-    ours = bs.audit(MODEL, SMALL["datasets"], params=changes, folder=tmp_path / "out")
+    ours = bs.audit(
+        MODEL, SMALL["datasets"], params=changes, folder=tmp_path / "out", plugins=["plugins/strict.py"]
+    )
     monkeypatch.chdir(tmp_path)
     assert loads == [0, None], "the untrained architecture, and then the model"
 
