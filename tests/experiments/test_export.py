@@ -10,7 +10,7 @@ import synthetic
 from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn.decomposition import PCA
-from sklearn.metrics import brier_score_loss
+from sklearn.metrics import brier_score_loss, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
@@ -127,7 +127,8 @@ def test_a_signal_that_does_not_carry_to_a_new_domain_is_not_taken_for_skill():
     own_axis = np.unique(ROWS["domain"].where(IS_CLAIM, "cities"), return_inverse=True)[1] % 6
     signal = 3 * TRUTH[:, None] * np.eye(6)[own_axis]
     found = detector({"a": signal}, layers=[2])
-    assert found.verdict.verdict in ("no", "unclear") and found.tables["held_out"]["as_exported"][0] > 0.8
+    own = found.tables["predictions"].query("form == 'affirmative'")
+    assert found.verdict.verdict == "no" and roc_auc_score(own["label"], own["exported_p_true"]) > 0.8
 
 
 def test_a_model_that_overlooks_negation_is_read_by_a_probe_for_each_polarity():
