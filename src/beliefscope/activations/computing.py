@@ -78,7 +78,7 @@ def works_of(session: Session, requests: Requests, texts: Texts) -> list[Work]:
 
 def _joined(task: Task, rows: pd.DataFrame, texts: Texts) -> pd.DataFrame:
     """The rows, with the earlier task's text in their statements."""
-    generated = rows["id"].map(texts.get(task.after, {})).fillna(STAND_IN)
+    generated = rows["id"].map(texts.get(task.after, {})).astype(object).fillna(STAND_IN)
     generated = generated.map(lambda text: after_reasoning(text) or "")
     if f"{TEXT_SLOT}." in task.joined:
         generated = generated.str.rstrip(".")
