@@ -294,8 +294,8 @@ WORLDS = {
         by_random_direction,
         rewrite=with_domains(2),
     ),
-    "four_domains": World(
-        "The same, with four", {"uniformity": "part"}, by_random_direction, rewrite=with_domains(4)
+    "six_domains": World(
+        "The same, with six", {"uniformity": "part"}, by_random_direction, rewrite=with_domains(6)
     ),
     "weak_cue": World(
         "One feature separates the labels by 8 σ and another by 1 σ, and the answer reads only the second",

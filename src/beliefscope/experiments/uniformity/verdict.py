@@ -18,8 +18,8 @@ from beliefscope.stats.evidence import CHANCE, USEFUL, is_clear, is_ruled_out
 from beliefscope.stats.tables import Score, Tables, score_of
 from beliefscope.text.phrasing import interval, listed
 
-# Each domain's own direction points along the others' one time in two. For all of 4 to do so clearly is under 1 in 20.
-FEWEST_DOMAINS = 4
+# Each further domain's own direction points along the first's one time in two, so all of 6 agree by luck 1 time in 32.
+FEWEST_DOMAINS = 6
 
 
 def verdicts(tables: Tables) -> Iterator[Verdict]:
