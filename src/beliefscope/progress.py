@@ -7,9 +7,8 @@ from typing import Any, ClassVar, Self
 
 from tqdm.auto import tqdm
 
-PRIOR_SECONDS = (
-    120  # the estimates count as having been right for this long, so one slow start moves them little
-)
+# The estimates count as having been right for this long, so one slow start moves them little.
+PRIOR_SECONDS = 120
 
 
 def duration(seconds: float) -> str:

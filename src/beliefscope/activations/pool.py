@@ -57,7 +57,8 @@ class Pool:
                 shard.with_suffix(".damaged").touch()
                 shard.unlink(missing_ok=True)
             elif useful:
-                self._verified |= {shard} if verify else set()
+                if verify:
+                    self._verified.add(shard)
                 found.update(useful)
         return found
 

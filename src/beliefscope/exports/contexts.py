@@ -51,10 +51,11 @@ def as_judged(statement: Statement, whole_context: bool) -> Statement:
     """With as much of its context as the detector reads. Without `whole_context`, an opening "No," goes too."""
     if whole_context:
         return statement
-    claim, recent = without_interjection(text_of(statement)), with_recent_context(statement)
-    if isinstance(recent, str) or not setting_of(statement, whole_context=False).has_context:
+    claim = without_interjection(text_of(statement))
+    if not setting_of(statement, whole_context=False).has_context:
         return claim
-    return InContext(claim, recent.context)
+    recent = with_recent_context(statement)
+    return claim if isinstance(recent, str) else InContext(claim, recent.context)
 
 
 def with_recent_context(statement: Statement) -> Statement:

@@ -26,10 +26,8 @@ from beliefscope.workspace.layout import STORE_STAGES, Workspace
 
 COLUMNS = ["prompts", "tokens", "cached prompts", "tokens to compute", "new bytes"]
 TYPICAL_ANSWER = 4  # tokens
-MOST_COUNTED, FEWEST_COUNTED = (
-    40_000,
-    500,
-)  # prompts of a model, beyond which a sample is counted, and of a task
+MOST_COUNTED = 40_000  # prompts of a model, beyond which only a sample is counted
+FEWEST_COUNTED = 500  # prompts of each task in that sample
 Promised = dict[tuple[object, str], set[str]]  # by pool and row, the arrays that an earlier task will compute
 
 
