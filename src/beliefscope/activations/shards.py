@@ -4,9 +4,9 @@ A shard holds activations and never changes. The index says which row of which s
 """
 
 import hashlib
-import io
 import math
 import os
+import sys
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,6 +17,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from beliefscope.activations.file_in_memory import FileInMemory
 from beliefscope.errors import InputError
 from beliefscope.sites import KINDS
 from beliefscope.workspace.files import write_whole
@@ -54,7 +55,7 @@ def write_shard(
 
     Each dataset is given as pieces of consecutive rows.
     """
-    buffer = io.BytesIO()
+    buffer = FileInMemory(sum(piece.nbytes for pieces in datasets.values() for piece in pieces))
     with _new_file(buffer, attributes, keys=keys, ids=ids) as file:
         for name, pieces in datasets.items():
             _write_rows(file, name, pieces)
@@ -100,7 +101,7 @@ def write_index(
     attributes: Attributes,
 ) -> None:
     shards = [shard for shard, _ in places]
-    buffer = io.BytesIO()
+    buffer = FileInMemory()
     with _new_file(buffer, attributes, ids=ids, shard=shards, datasets=names) as file:
         rows = np.array([row for _, row in places], dtype=np.int64)
         _write_column(file, "row", rows)
@@ -138,7 +139,7 @@ def remove_partial_files(pools: Path) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _save(buffer: io.BytesIO, path: Path) -> Path:
+def _save(buffer: FileInMemory, path: Path) -> Path:
     """Write the bytes atomically. Files are built in memory first, because HDF5 crashes when a write fails."""
 
     def write(partial: Path) -> None:
@@ -146,12 +147,16 @@ def _save(buffer: io.BytesIO, path: Path) -> Path:
             file.write(buffer.getbuffer())
             file.flush()
             os.fsync(file.fileno())
+            # The next shard can then reuse these pages of the system's cache, where new ones would cost several
+            # times as much and push the model's weights out.
+            if sys.platform == "linux":
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     return write_whole(path, write)
 
 
 @contextmanager
-def _new_file(buffer: io.BytesIO, attributes: Attributes, **columns: Sequence[str]) -> Iterator[h5py.File]:
+def _new_file(buffer: FileInMemory, attributes: Attributes, **columns: Sequence[str]) -> Iterator[h5py.File]:
     # HDF5 1.10 is the first to checksum metadata.
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
         file.attrs.update({"format_version": FORMAT_VERSION, **attributes})

@@ -68,7 +68,7 @@ def run(
     final = len(anatomy.layers) - 1 if predict else max(layer for _, layer in read)
 
     def last_tokens(x: Tensor) -> Tensor:
-        return x.reshape(-1, x.shape[-1])[step.last.to(x.device)]
+        return x.reshape(-1, x.shape[-1]).index_select(0, step.last.to(x.device))
 
     def record(place: Place, x: Tensor) -> Tensor:
         reading.activations[place] = pool(place, x) if pool else last_tokens(x)
