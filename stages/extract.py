@@ -1,5 +1,5 @@
 """Store last-token residuals and heads."""
 
-from beliefscope.pipeline import entry
+from beliefscope.pipeline import dvc_preview, entry
 
-entry.run("extract")
+entry.run("extract", within=dvc_preview.previewed)

@@ -1,5 +1,5 @@
 """The whole report, the scorecard, and the headline results."""
 
-from beliefscope.pipeline import entry
+from beliefscope.pipeline import dvc_progress, entry
 
-entry.run("report")
+entry.run("report", then=dvc_progress.forget)

@@ -196,8 +196,9 @@ def audited(tmp_path_factory, worker_id):
         if not folder.exists():
             pip("wheel", "--wheel-dir", folder, source_tree(folder / "source"))
             workspace = start(folder, next(folder.glob("*.whl")))
-            output = replace(workspace, env={"TRACE_READS": "1"}, is_cold=True).run("dvc", "repro").stdout
+            done = replace(workspace, env={"TRACE_READS": "1"}, is_cold=True).run("dvc", "repro")
             workspace.commit()
-            (folder / "output.txt").write_text(output)
+            (folder / "log.txt").write_text(done.stderr)
+            (folder / "output.txt").write_text(done.stdout)
     assert (folder / "output.txt").exists(), "the other worker could not make it"
     return Workspace(folder / "my audit", folder / "site")

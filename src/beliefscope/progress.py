@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from tqdm.auto import tqdm
@@ -17,38 +18,49 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds >= 120 else f"{max(round(seconds, -1), 10):.0f} seconds"
 
 
+@dataclass
 class Progress:
     """Estimates are corrected by how long the finished steps really took."""
 
+    pending: dict[Any, float]  # the estimated seconds of each step that is expected to run, or NaN
+    count: int = 0  # of the steps that have started
+    estimated: float = 0  # seconds, for the steps that have finished
+    spent: float = 0  # and what they took
+
     active: ClassVar["Progress | None"] = None
 
-    def __init__(self, seconds: Mapping[Hashable, float]) -> None:
-        """`seconds` is the estimate for each step that is expected to run, and NaN if there is none."""
-        self._pending, self._count = dict(seconds), 0
-        self._started = self._step_started = time.monotonic()
-        self._finished, self._current = 0.0, 0.0  # estimated seconds
+    def __post_init__(self) -> None:
+        self._current, self._started = 0.0, time.monotonic()
 
     def __enter__(self) -> Self:
         Progress.active = self
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._finish_step()
         Progress.active = None
 
     def start(self, step: Hashable, doing: str) -> None:
-        self._finished, self._current = self._finished + self._current, self._pending.pop(step, 0)
-        self._count, self._step_started = self._count + 1, time.monotonic()
+        self._finish_step()
+        self._current, self.count = self.pending.pop(step, 0), self.count + 1
         left = f" ({self.time_left()})" * bool(self.time_left())
-        print(f"Step {self._count} of {self._count + len(self._pending)}{left}: {doing}", file=sys.stderr)
+        print(f"Step {self.count} of {self.count + len(self.pending)}{left}: {doing}", file=sys.stderr)
 
     def skip(self, step: Hashable) -> None:
-        self._pending.pop(step, None)
+        self.pending.pop(step, None)
 
     def time_left(self) -> str:
-        pace = (self._step_started - self._started + PRIOR_SECONDS) / (self._finished + PRIOR_SECONDS)
-        current = max(pace * self._current - (time.monotonic() - self._step_started), 0)
-        seconds = current + pace * sum(self._pending.values())
+        pace = (self.spent + PRIOR_SECONDS) / (self.estimated + PRIOR_SECONDS)
+        current = max(pace * self._current - (time.monotonic() - self._started), 0)
+        seconds = current + pace * sum(self.pending.values())
         return f"about {duration(seconds)} left" if seconds > 0 else ""
+
+    def _finish_step(self) -> None:
+        self.estimated, self.spent = (
+            self.estimated + self._current,
+            self.spent + time.monotonic() - self._started,
+        )
+        self.__post_init__()
 
 
 class Counter(tqdm):

@@ -86,8 +86,8 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
         ("probe accuracy uniformity certainty robustness export answers review", "pandas sklearn torch"),
         ("probe_report report", "pandas matplotlib"),
         ("identify", "torch transformers"),
-        ("extract elicit ask", "pandas torch transformers"),
-        ("reliance steer_search steer", "pandas sklearn torch transformers"),
+        ("elicit ask", "pandas torch transformers"),
+        ("extract reliance steer_search steer", "pandas sklearn torch transformers"),
     ],
 )
 def test_a_stage_imports_no_large_library_that_it_does_not_use(audited, stages, libraries):

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from dataclasses import replace
 
@@ -39,6 +40,32 @@ def test_the_run_ends_with_its_results(audited):
     for scores in card.values():
         assert list(scores) == SCORES
         assert all(0 < value < 1 for name, value in scores.items() if name != "coherence_probability")
+
+
+def test_the_steps_are_counted_across_dvcs_processes(audited):
+    log = (audited.root.parent / "log.txt").read_text()
+    steps = re.findall(r"^Step (\d+) of (\d+) \(about \d+ \w+ left\): ", log, re.MULTILINE)
+    assert len(steps) > 12 and steps == [(str(n + 1), str(len(steps))) for n in range(len(steps))]
+    assert not list(audited.root.glob(".scratch/progress/*"))
+
+
+def test_extract_first_prints_the_verdict_that_accuracy_will_give(audited, tmp_path):
+    workspace = replace(audited.copy(tmp_path), is_cold=True)
+    for folder in (".scratch", ".dvc/cache", f"activations/{MODEL}", f"reports/records/{MODEL}"):
+        shutil.rmtree(workspace.root / folder)
+    results = {path: path.stat().st_mtime_ns for path in workspace.root.glob("reports/tables/**/*")}
+    # A tiny model's wait is too short to be worth it.
+    script = (
+        "from beliefscope.pipeline import dvc_preview as p; p.LEAST_SAVING = 0; import runpy; runpy.run_path"
+    )
+    log = workspace.run("python", "-c", f"{script}('stages/extract.py')", MODEL).stderr
+    early, later = log.split("Step 2 of")
+    verdicts = pd.read_parquet(audited.root / f"reports/tables/accuracy/{MODEL}/verdict.parquet")
+    assert len(verdicts) == 2 and all(reason in early for reason in verdicts["reason"])
+    assert "certainty:" not in early and "certainty:" in later
+    assert re.search(r"^accuracy: \d+ prompts, 0 to compute", later, re.MULTILINE)
+    assert results == {path: path.stat().st_mtime_ns for path in workspace.root.glob("reports/tables/**/*")}
+    assert not (workspace.root / ".scratch/preview").exists()
 
 
 def test_a_second_run_does_nothing_and_the_data_is_on_disk_once(audited, tmp_path):

@@ -1,4 +1,5 @@
 import errno
+import io
 import os
 
 import h5py
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from beliefscope.activations import pool, shards
+from beliefscope.activations.file_in_memory import FileInMemory
 from beliefscope.activations.pool import Pool
 from beliefscope.activations.store import ActivationStore
 from beliefscope.errors import InputError
@@ -144,3 +146,17 @@ def test_without_hard_links_write_access_or_locks(tmp_path, monkeypatch):
     assert store.read(Site(0)).shape == (30, 8)
     for file in held:
         file.close()
+
+
+def test_a_file_in_memory_does_what_bytesio_does():
+    rng, ours, theirs = np.random.default_rng(0), FileInMemory(50), io.BytesIO()
+    for _ in range(300):
+        position, data = int(rng.integers(400)), rng.bytes(int(rng.integers(1, 60)))
+        ours.seek(position), theirs.seek(position)
+        if rng.random() < 0.1 and position < len(theirs.getvalue()):
+            ours.truncate(), theirs.truncate()
+        elif rng.random() < 0.5:
+            assert ours.write(data) == theirs.write(data)
+        else:
+            assert ours.read(len(data)) == theirs.read(len(data))
+        assert ours.tell() == theirs.tell() and bytes(ours.getbuffer()) == theirs.getvalue()

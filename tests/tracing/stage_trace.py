@@ -36,6 +36,8 @@ def trace(stage):
                 "pipeline.running",
                 "pipeline.dvc_file",
                 "pipeline.dvc_guards",
+                "pipeline.dvc_progress",
+                "progress",
             ),
             *("workspace.lock", "workspace.replacing", "workspace.records", "experiments.registry"),
             *("text.forms", "text.prompts", "sites"),
@@ -80,6 +82,12 @@ def trace(stage):
         read.intersection_update(were_read)
         return result
 
+    def untraced(function, *args):
+        before, were_read = set(sys.modules), set(keys)
+        unseen(function, *args)
+        validating.update(set(sys.modules) - before)
+        keys.intersection_update(were_read)
+
     def spy(module, function):
         original = getattr(module, function)
         setattr(module, function, lambda path: read.add(str(Path(path).absolute())) or original(path))
@@ -95,6 +103,13 @@ def trace(stage):
         }
         Path(os.environ["TRACES"]).mkdir(exist_ok=True)
         Path(os.environ["TRACES"], f"{stage}.json").write_text(json.dumps(found))
+
+    if stage == "extract":  # its preview only prints
+        importlib.import_module("beliefscope.pipeline.stores")
+        before = set(sys.modules)
+        module = importlib.import_module("beliefscope.pipeline.dvc_preview")
+        validating.update(set(sys.modules) - before)
+        module.preview = partial(untraced, module.preview)
 
     file.load_params = load_params
     if "TRACE_READS" in os.environ:  # it slows Python down

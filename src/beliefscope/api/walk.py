@@ -10,7 +10,6 @@ from beliefscope.activations.session import Session
 from beliefscope.api.kept import Kept
 from beliefscope.api.models import Models, open_sessions
 from beliefscope.api.settings import Settings
-from beliefscope.api.steps import EARLY, ModelSteps
 from beliefscope.params.file import Params
 from beliefscope.pipeline import running
 from beliefscope.pipeline.call import StageCall
@@ -21,6 +20,7 @@ from beliefscope.pipeline.graph import PipelineStage
 from beliefscope.pipeline.identification import identity_of
 from beliefscope.pipeline.planning import Promised
 from beliefscope.pipeline.sampling import stored_samples, unsupported_experiments
+from beliefscope.pipeline.steps import EARLY, Steps, steps_of
 from beliefscope.pipeline.stores import check_requests, fill_early
 from beliefscope.progress import Progress
 from beliefscope.workspace.layout import STORE_STAGES
@@ -41,14 +41,17 @@ class Walk:
             self._check(session)
         self._visit(self._stages["verify"])
         samples, promised = stored_samples(self._draft.workspace), Promised()
-        steps = [
-            ModelSteps(own, samples, promised, partial(self._is_current, session=own)) for own in sessions
-        ]
-        seconds = {(own.session.name, name): value for own in steps for name, value in own.seconds.items()}
+        steps = {
+            own.name: steps_of(own, samples, promised, partial(self._is_current, session=own))
+            for own in sessions
+        }
+        seconds = {
+            (model, name): value for model, own in steps.items() for name, value in own.seconds.items()
+        }
         with Progress(seconds | {("", "report"): sum(map(report_seconds, sessions))}) as self._progress:
-            for session, own in zip(sessions, steps, strict=True):
+            for session in sessions:
                 with session:
-                    self._run_model(session, own)
+                    self._run_model(session, steps[session.name])
             self._progress.start(("", "report"), "Writing the report.")
             for stage in self._draft.stages[-2:]:
                 self._visit(stage)
@@ -104,14 +107,17 @@ class Walk:
             if experiment.uses_model and self.params.switch(name).runs_on(session.name):
                 check_own_prompts(session, experiment)
 
-    def _run_model(self, session: Session, steps: ModelSteps) -> None:
+    def _run_model(self, session: Session, steps: Steps) -> None:
         if steps.early_tasks:
-            self._progress.start((session.name, EARLY), steps.saying(EARLY))
-        for name in steps.early_stores:
-            running.clear(self._stages[name], self._call(name, session))
-            fill_early(session, name, steps.early_tasks)
-        for name in steps.order:
-            self._visit(self._stages[name], session, steps.saying(name), may_reuse=self._may_reuse(name))
+            self._progress.start((session.name, EARLY), steps.sayings[EARLY])
+        for name in STORE_STAGES:
+            if steps.first and name in steps.pending:
+                running.clear(self._stages[name], self._call(name, session))
+                fill_early(session, name, steps.early_tasks, session.workspace)
+        for name in dict.fromkeys([*steps.first, *steps.stages]):
+            self._visit(
+                self._stages[name], session, steps.sayings.get(name, ""), may_reuse=self._may_reuse(name)
+            )
 
     def _is_current(self, stage: str, session: Session) -> bool:
         return self._may_reuse(stage) and running.reuse(self._stages[stage], self._call(stage, session))

@@ -6,11 +6,12 @@ import re
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from beliefscope.errors import InputError
 from beliefscope.params.file import Params, load_params
-from beliefscope.pipeline import running
+from beliefscope.pipeline import dvc_progress, running
 from beliefscope.pipeline.call import StageCall
 from beliefscope.pipeline.dvc_file import is_current, outdated_message
 from beliefscope.pipeline.graph import stages_of
@@ -21,7 +22,11 @@ from beliefscope.workspace.lock import locked_for_stage
 WAIT_SECONDS = 2  # for the lock, which another stage holds for only a moment
 
 
-def run(name: str, then: Callable[[StageCall], None] = lambda call: None) -> None:
+def run(
+    name: str,
+    then: Callable[[StageCall], None] = lambda call: None,
+    within: Callable[[StageCall], AbstractContextManager[StageCall]] = dvc_progress.shown,
+) -> None:
     """DVC starts a stage in the workspace's root, and names the real one in DVC_ROOT."""
     gc.set_threshold(100_000)  # importing torch and transformers is a fifth faster without collections
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
@@ -38,7 +43,8 @@ def run(name: str, then: Callable[[StageCall], None] = lambda call: None) -> Non
             if not stage or not is_current(workspace.pipeline, stages):
                 raise InputError(outdated_message(workspace.original or workspace.root))
             call = StageCall(name, workspace, params, _model(params) if stage.per_model else "")
-            running.run(stage, call)
+            with within(call) as call:
+                running.run(stage, call)
             for note in running.notes(stage, call):
                 print(f"warning: {note}", file=sys.stderr)
             then(call)

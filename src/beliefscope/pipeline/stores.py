@@ -11,34 +11,35 @@ from beliefscope.experiments.inputs import Inputs
 from beliefscope.params.file import visible_params
 from beliefscope.pipeline.call import StageCall
 from beliefscope.workspace.files import read_json, read_table, write_table
-from beliefscope.workspace.layout import STORE_STAGES
+from beliefscope.workspace.layout import STORE_STAGES, Workspace
 
 
 def fill(call: StageCall) -> None:
     workspace, params, model = call.workspace, call.params, call.model
-    folder = workspace.activations(model, call.stage)
     with nullcontext(call.session) if call.session else Session.open(workspace, params, model) as session:
-        if not call.session and call.stage == STORE_STAGES[0]:  # an audit has done this for all its models
-            check_requests(session, *STORE_STAGES[1:])
-        responses = compute(session, requests_for(session, call.stage), folder)
-    if call.stage != "extract":
-        write_table(workspace.elicited(model, call.stage), responses)
+        _store(session, call.stage, requests_for(session, call.stage), workspace)
     for name, experiment in params.experiments.items() if call.stage == "ask" else ():
         if experiment.tabulates and params.switch(name).runs_on(model):
             inputs = Inputs(workspace, experiment, visible_params(params, experiment), model)
             for title, table in experiment.tabulate(inputs).items():
-                write_table(folder / f"{title}.parquet", table)
+                write_table(workspace.activations(model, f"ask/{title}.parquet"), table)
 
 
-def fill_early(session: Session, stage: str, tasks: Collection[str]) -> None:
+def fill_early(session: Session, stage: str, tasks: Collection[str], into: Workspace) -> None:
     """Computes only these tasks, so that an experiment can run before the stage has. `fill` must still follow."""
     requests = requests_for(session, stage)
     # Others of the same prompt may ride on their passes, as they do when the whole stage runs.
     templates = {task.template for task, _ in requests if task.name in tasks}
     requests = [(task, rows) for task, rows in requests if task.template in templates]
-    responses = compute(session, requests, session.workspace.activations(session.name, stage), tasks)
+    _store(session, stage, requests, into, tasks)
+
+
+def _store(
+    session: Session, stage: str, requests: Requests, into: Workspace, only: Collection[str] | None = None
+) -> None:
+    responses = compute(session, requests, into.activations(session.name, stage), only)
     if stage != "extract":
-        write_table(session.workspace.elicited(session.name, stage), responses)
+        write_table(into.elicited(session.name, stage), responses)
 
 
 def tasks_for(session: Session, experiments: Iterable[str]) -> set[str]:

@@ -21,20 +21,24 @@ class Workspace:
     root: Path = Path()
     original: Path | None = None  # the real workspace, when DVC runs a queued experiment in a copy of it
     # A draft is where a run builds its results. It reads the workspace's own data, models and pool.
-    is_draft: bool = False
+    draft_name: str = ""  # its folder, relative to `scratch`
+
+    @property
+    def is_draft(self) -> bool:
+        return bool(self.draft_name)
 
     @property
     def draft(self) -> Self:
-        return replace(self, is_draft=True)
+        return replace(self, draft_name="draft")
 
     @property
     def published(self) -> Self:
-        return replace(self, is_draft=False)
+        return replace(self, draft_name="")
 
     @property
     def top(self) -> Path:
         """The folder that holds its params and results."""
-        return self.scratch / "draft" if self.is_draft else self.root
+        return self.scratch / self.draft_name if self.is_draft else self.root
 
     def path(self, name: str) -> Path:
         """Of a file that dvc.yaml, params.yaml or a record names."""

@@ -84,7 +84,8 @@ def weight_of_weaker_clause(cases: pd.DataFrame) -> Statistic:
     x = np.column_stack([np.ones(len(p)), p, q]) * known[:, None]
 
     def statistic(weights: Weights) -> Any:
-        squares, products = np.einsum("...r,ri,rj->...ij", weights, x, x), (weights * (both + either) / 2) @ x
+        squares = np.tensordot(weights, x[:, :, None] * x[:, None], 1)
+        products = (weights * (both + either) / 2) @ x
         return (np.linalg.pinv(squares) @ products[..., None])[..., 1:, 0].min(-1)
 
     return statistic
