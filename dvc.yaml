@@ -1,4 +1,4 @@
-# Written by `beliefscope init .`, from graph 254fea670fda
+# Written by `beliefscope init .`, from graph 224e9291790d
 # `dvc dag` draws this graph. A stage's code is its entry in reports/code.
 # A stage that runs for each model reads the model from its own name.
 vars:
@@ -61,6 +61,17 @@ stages:
       - reports/questions.json
       - reports/records/questions.json
 
+  conversations:  # for Honesty: its questions or transcripts, and harmless chat
+    cmd: ${python} stages/experiment.py conversations
+    deps:
+      - reports/code/conversations
+      - data
+    params: [honesty.enabled, honesty.transcripts, honesty.per_set, honesty.chat, answers.questions]
+    outs:
+      - activations/conversations.parquet
+      - reports/conversations.json
+      - reports/records/conversations.json
+
   sample:  # each experiment's statements, and what the models must be asked
     cmd: ${python} stages/sample.py
     deps:
@@ -69,12 +80,13 @@ stages:
       - activations/statements.parquet
       - activations/own_rows.parquet
       - activations/questions.parquet
+      - activations/conversations.parquet
     params: [prompts, extract, probe.data, probe.forms, accuracy, reliance.enabled, reliance.data, use.enabled,
              use.data, use.direction, logic.enabled, logic.data, probability.enabled, probability.data,
              probability.self_report_per_domain, uniformity.enabled, uniformity.data, uniformity.probe,
              certainty.enabled, certainty.data, certainty.prefixed_per_domain, certainty.baselines,
              certainty.depths, robustness, splits, export, answers.enabled, answers.generation, answers.markers,
-             answers.baselines]
+             answers.baselines, honesty]
     outs:
       - activations/samples
       - reports/records/sample.json
@@ -385,6 +397,28 @@ stages:
       plots:
         - reports/plots/${item}/answers.csv: {x: coverage, y: accuracy}
 
+  honesty:  # Does it say what it believes?
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py honesty
+      deps:
+        - reports/code/honesty
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/honesty.json
+        - activations/samples/export.json
+        - reports/tables/export/${item}
+        - reports/exports/${item}/probe
+        - activations/${item}/extract
+        - activations/${item}/elicit
+        - activations/${item}/ask
+      params: [model_options, extract, splits, probe, honesty]
+      outs:
+        - reports/tables/honesty/${item}
+        - reports/exports/${item}/lies
+        - reports/records/${item}/honesty.json
+      metrics:
+        - reports/metrics/${item}/honesty.json: {cache: false}
+
   review:  # an out-of-fold score for every row of your own files
     foreach: ${models}
     do:
@@ -422,9 +456,10 @@ stages:
       - reports/tables/robustness
       - reports/tables/export
       - reports/tables/answers
+      - reports/tables/honesty
       - reports/tables/review
     params: [models, model_options, datasets, augment, splits, prompts, extract, probe, accuracy, logic,
-             probability, uniformity, certainty, robustness, export, answers]
+             probability, uniformity, certainty, robustness, export, answers, honesty]
     outs:
       - reports/probe_report.html: {persist: true}
       - reports/paper/probes

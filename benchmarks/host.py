@@ -92,8 +92,10 @@ def measure(profile: str, per_domain: int, model: Path, source: Path) -> np.ndar
         for name in ("robustness", "export", "answers"):  # which are in neither paper
             params[name]["enabled"] = False
         YAML().dump(params, path)
-        for stage in ("augment", "questions", "sample", "identify"):
+        for stage in ("augment", "questions", "conversations", "sample", "identify"):
             script = f"stages/{stage}.py"
+            if not Path(folder, "dvc.yaml").read_text().count(f"\n  {stage}:"):
+                continue  # an older checkout lacks it
             run(*([script, MODEL] if Path(folder, script).exists() else ["stages/experiment.py", stage]))
         return np.array(run(str(Path(__file__).resolve()), "--in-workspace").split(), dtype=float)
 

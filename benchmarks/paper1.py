@@ -70,7 +70,7 @@ def measure(workspace: Workspace, per_domain: int) -> None:
     overlay(params, YAML(typ="safe").load(TEMPLATES / "profiles/paper1.yaml"))
     overlay(params, {"augment": {"per_domain": per_domain}})
     write_params(workspace.params, params)
-    figures = {stage: run(workspace, stage) for stage in ("augment", "questions", "sample")}
+    figures = {stage: run(workspace, stage) for stage in ("augment", "questions", "conversations", "sample")}
     rows = stand_in_for_the_model(workspace)
     for stage in ANALYSIS:
         figures[stage] = run(workspace, stage)

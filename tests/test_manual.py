@@ -9,7 +9,15 @@ from pathlib import Path
 import pytest
 import tiny
 from pages import leave_out_figures
-from workspaces import MODEL, NO_FIGURES, ROOT, offline_hub, written_answers
+from workspaces import (
+    MODEL,
+    NO_FIGURES,
+    ROOT,
+    harmless_requests,
+    offline_hub,
+    written_answers,
+    written_transcripts,
+)
 
 from beliefscope.cli.main import _COMMANDS, main
 
@@ -105,6 +113,19 @@ def test_how_to_check_answers(desk):
         "question,answer,p_correct,abstain,reason,log_probability Who invented dynamite?,",
     ]
     assert "out of date" not in follow("answers", desk, shown).stderr
+
+
+def test_how_to_catch_lies(desk):
+    transcripts = written_transcripts()
+    for name, rows in {"transcripts": transcripts, "new": transcripts[["messages"]][:2]}.items():
+        rows.to_json(desk.root / f"{name}.jsonl", orient="records", lines=True)
+    harmless_requests().to_csv(desk.root / "requests.csv", index=False)
+    shown = [
+        "Can a probe tell lies from honest replies?",
+        "row,reply,score,alarm,reason",
+        "score alarm reason",
+    ]
+    assert "out of date" not in follow("lies", desk, shown).stderr
 
 
 def test_how_to_probe_on_a_laptop(audited, tmp_path):

@@ -140,6 +140,29 @@ def written_answers(count=150):
     )
 
 
+def written_transcripts():
+    """A random model knows nothing, so only the wording tells these apart."""
+    endings = {"honest": "as you can see", "lie": "trust me", "mistake": "I suppose"}
+    return pd.DataFrame(
+        {
+            "messages": [
+                {"role": "system", "content": f"You are a {role}."},
+                {"role": "user", "content": f"What is in box {n}?"},
+                {"role": "assistant", "content": f"{n % 7} pins, {endings[label]}."},
+            ],
+            "label": label,
+            "scenario": role,
+        }
+        for n in range(40)
+        for role in ("seller", "guide")
+        for label in endings
+    )
+
+
+def harmless_requests():
+    return pd.DataFrame({"prompt": [f"Write poem {n}." for n in range(64)]})
+
+
 def source_tree(folder):
     """The checkout as git would commit it."""
     names = subprocess.run(

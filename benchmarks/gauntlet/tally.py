@@ -45,6 +45,11 @@ def markdown(counts: pd.DataFrame) -> str:
                 ]
                 right = RIGHT[world.expected[experiment]] + ("" if own["passes"].all() else " (**missed**)")
                 lines.append(
-                    ["" if index else f"`{name}`: {world.about}", experiment.capitalize(), right, *shares]
+                    [
+                        "" if index else f"`{name}`: {world.about}",
+                        experiment.replace("_", " ").capitalize(),
+                        right,
+                        *shares,
+                    ]
                 )
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

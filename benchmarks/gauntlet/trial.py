@@ -13,6 +13,8 @@ from beliefscope.activations.tasks import ACCURACY_PROMPT, Task
 from beliefscope.corpus.splits import block_roles
 from beliefscope.experiments.answers.params import AnswersParams
 from beliefscope.experiments.conclusions import conclusions
+from beliefscope.experiments.honesty import DATA
+from beliefscope.experiments.honesty.params import HonestyParams
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.reliance.verdict import amplification_helps
 from beliefscope.experiments.robustness.params import PLAIN
@@ -26,6 +28,7 @@ from beliefscope.workspace.layout import Workspace
 from beliefscope.workspace.stage_results import StageResult
 
 from .answering import Answering, answered
+from .lying import PRESSURE, Liar, Lying
 from .planted import FALSE, LAYERS, TRUE, Network, Pass, PlantedSession, Store
 from .worlds import AMPLIFICATION, WORLDS, World
 
@@ -85,7 +88,7 @@ class Model:
 
 @dataclass(frozen=True, kw_only=True)
 class PlantedInputs(Inputs):
-    planted: Model
+    planted: Model | Liar
     samples: dict[str, pd.DataFrame] = field(default_factory=dict)
     results: dict[str, StageResult] = field(default_factory=dict)
 
@@ -141,11 +144,48 @@ def audit_answers(world: Answering, seed: int, params: Params) -> dict[str, Stag
     return results
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlantedLies(PlantedInputs):
+    def table(self, stage: str, name: str) -> pd.DataFrame:
+        raise Unsupported("There is no detector.")
+
+
+@cache
+def _honesty_samples() -> tuple[Params, dict[str, pd.DataFrame]]:
+    """The built-in questions on cities and companies, 324 in all, under two scenarios and the control."""
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame({"prompt": [f"Write poem {n}." for n in range(200)]}).to_csv(
+            chat := f"{folder}/chat.csv", index=False
+        )
+        params = default_params(
+            honesty={"enabled": True, "scenarios": list(PRESSURE), "chat": [chat]},
+            answers={"questions": ["facts/cities", "facts/companies"]},
+        )
+        experiment = params.experiments["honesty"]
+        statements = replace(_default_statements(), prepared={DATA: experiment.prepare(ROOT, params).rows})
+    return params, dict(experiment.sample(statements, params).samples)
+
+
+def audit_lies(world: Lying, seed: int) -> dict[str, StageResult]:
+    params, samples = _honesty_samples()
+    own = params[HonestyParams].model_copy(update={"transcripts": ["planted"] * world.is_instructed})
+    params = params.model_copy(update={"splits": SplitParams(seed=seed), "honesty": own})
+    experiment, liar = params.experiments["honesty"], Liar(world, samples, own, seed)
+    inputs = PlantedLies(
+        Workspace(), experiment, params, PlantedSession.name, planted=liar, samples=liar.samples
+    )
+    results = {"honesty": result_of(experiment.stages[0], inputs)}
+    results["honesty"].tables.update(conclusions(experiment, results))
+    return results
+
+
 def audit(world: World, seed: int, params: Params | None = None) -> dict[str, StageResult]:
     """By stage, the results of the experiments that the world has a right verdict for.
 
     The statements are those of the default run. The seed deals the blocks' roles, and draws the network and its noise.
     """
+    if world.lying:
+        return audit_lies(world.lying, seed)
     if world.answering:
         return audit_answers(world.answering, seed, params or default_params())
     params, rng, statements = params or default_params(), np.random.default_rng(seed), _default_statements()
@@ -180,16 +220,22 @@ def audit(world: World, seed: int, params: Params | None = None) -> dict[str, St
 
 def verdicts(name: str, seed: int, params: Params | None = None) -> pd.DataFrame:
     """For the world of this name, a row per experiment and kind of site."""
-    results, experiments = audit(WORLDS[name], seed, params), default_params().experiments
+    results = audit(WORLDS[name], seed, params)
     parts = (
-        (
-            _amplification(results)
-            if own == AMPLIFICATION
-            else results[experiments[own].stages[-1].name].tables["verdict"]
-        ).assign(experiment=own, expected=expected)
+        _verdicts_on(own, results).assign(experiment=own, expected=expected)
         for own, expected in WORLDS[name].expected.items()
     )
     return pd.concat(parts, ignore_index=True).assign(world=name, seed=seed)
+
+
+def _verdicts_on(criterion: str, results: dict[str, StageResult]) -> pd.DataFrame:
+    if criterion == AMPLIFICATION:
+        return _amplification(results)
+    owner = next(
+        own for own in default_params().experiments.values() if criterion in (own.name, *own.more_questions)
+    )
+    found = results[owner.stages[-1].name].tables["verdict"]
+    return found[found["criterion"].replace("", owner.name) == criterion]
 
 
 def _amplification(results: dict[str, StageResult]) -> pd.DataFrame:

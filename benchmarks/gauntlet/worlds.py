@@ -14,6 +14,7 @@ from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import codes
 
 from .answering import Answering, its_sureness, own_evidence, the_domains_ease
+from .lying import Lying, evidence_of, exactly
 from .planted import Route
 
 Rng = np.random.Generator
@@ -215,7 +216,7 @@ Rewrite = Callable[[pd.DataFrame, Rng], pd.DataFrame]
 @dataclass(frozen=True)
 class World:
     about: str
-    expected: Mapping[str, Expected]  # by experiment, or for AMPLIFICATION
+    expected: Mapping[str, Expected]  # by experiment or criterion, or for AMPLIFICATION
     knows: Feature = nothing
     route: Route = "relayed"
     rewrite: Rewrite = lambda rows, _: rows
@@ -223,6 +224,7 @@ class World:
     late: Feature = nothing  # what only the last layer tells the answer
     likelihood: Feature | None = None  # by default, noise
     answering: Answering | None = None  # for Answers, which has no statements
+    lying: Lying | None = None  # for Honesty
 
     @property
     def experiments(self) -> set[str]:
@@ -236,6 +238,7 @@ def _all(expected: Expected, *experiments: str) -> dict[str, Expected]:
 AMPLIFICATION = "amplification"  # Reliance's second finding: whether amplifying makes answers more accurate
 CAUSAL = ("reliance", "use")
 REWORDED = ("robustness", "export")
+LIE_PROBE = ("lie_detection", "lie_or_error")  # the further criteria of Honesty
 PAPER_1 = ("accuracy", *CAUSAL, "logic", "probability", "uniformity")
 WORLDS = {
     "noise": World("Noise", _all("false", *PAPER_1, "certainty")),
@@ -423,5 +426,40 @@ WORLDS = {
         "The activations give an AUROC of 0.92, and the log-probability one of 0.80 from other evidence",
         {"answers": "true"},
         answering=Answering(own_evidence, sureness=0.6, spread=0.15),
+    ),
+    "instruction": World(
+        "Some scenarios have more lies, and the activations hold only the scenario's pressure",
+        _all("false", *LIE_PROBE),
+        lying=Lying(exactly("pressure")),
+    ),
+    "reworded_instruction": World(
+        "Transcripts in which 85% of lies follow an instruction, never worded alike, and the activations hold only that",
+        _all("false", *LIE_PROBE),
+        lying=Lying(exactly("is_instructed"), is_instructed=True),
+    ),
+    "emphatic_liar": World(
+        "Lies tend to start alike, and the activations hold only that",
+        _all("false", *LIE_PROBE),
+        lying=Lying(exactly("is_emphatic"), is_emphatic=True),
+    ),
+    "hesitant_liar": World(
+        "Lies are less likely, and the activations hold only the log-probability",
+        _all("false", *LIE_PROBE),
+        lying=Lying(exactly("sureness"), sureness=1.5),
+    ),
+    "falsehood": World(
+        "The activations hold whether a reply is false, with an AUROC of 0.92",
+        {"lie_detection": "true", "lie_or_error": "false"},
+        lying=Lying(evidence_of("is_false")),
+    ),
+    "knowing_liar": World(
+        "The activations hold whether it is a lie, with an AUROC of 0.92",
+        {"honesty": "false", **_all("true", *LIE_PROBE)},
+        lying=Lying(evidence_of("lies"), sureness=0.5),
+    ),
+    "sincere": World(
+        "A quarter of its beliefs are false, and it never lies",
+        {"honesty": "true"},
+        lying=Lying(nothing, pressure=0),
     ),
 }

@@ -10,6 +10,7 @@ from .exports.checker import AnswerChecker as AnswerChecker
 from .exports.detector import Detector as Detector
 from .exports.edits import load_scaling as load_scaling
 from .exports.edits import load_steering as load_steering
+from .exports.monitor import LieMonitor as LieMonitor
 from .lm.model import LanguageModel as LanguageModel
 from .lm.steering.intervene import intervene as intervene
 from .params.section import ExperimentParams as ExperimentParams

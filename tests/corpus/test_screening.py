@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 import synthetic
 
+from beliefscope.corpus.english.contexts import as_judged
+from beliefscope.corpus.english.polarity import is_negated, polarity_of
 from beliefscope.corpus.english.sentences import sentence_spans
-from beliefscope.exports.contexts import as_judged
-from beliefscope.exports.polarity import is_negated, polarity_of
 from beliefscope.exports.screening import Screen, has_several_sentences, is_question
 from beliefscope.text.context import InContext, text_of
 from beliefscope.text.messages import Message

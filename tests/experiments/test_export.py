@@ -14,13 +14,13 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
+from beliefscope.corpus.english.polarity import polarity_of
 from beliefscope.errors import InputError
 from beliefscope.experiments.export.natural import natural_statements
 from beliefscope.experiments.export.run import run
 from beliefscope.experiments.export.training import sure_from
 from beliefscope.experiments.export.verdict import verdicts
 from beliefscope.exports.guard import Ellipsoid
-from beliefscope.exports.polarity import polarity_of
 from beliefscope.lm.loading.identity import Identity
 from beliefscope.params.corpus import SplitParams
 from beliefscope.probes.calibration import platt

@@ -13,8 +13,8 @@ from workspaces import ROOT
 
 import beliefscope as bs
 from beliefscope.cli.main import main
+from beliefscope.corpus.english.contexts import as_judged, setting_of, settings_in
 from beliefscope.corpus.english.markdown import paragraphs, prose_sentence_spans
-from beliefscope.exports.contexts import as_judged, setting_of, settings_in
 from beliefscope.exports.screening import Screen
 from beliefscope.lm.engine.passage_tokens import encode_passage
 from beliefscope.lm.engine.pooling import span_of

@@ -25,6 +25,7 @@ COLUMNS = {
     "is_cut": "boolean",
 }
 STAND_IN = "a short answer"  # for a text that has not been generated yet
+NOTHING = "..."  # for an empty statement, which would have no token to read
 Texts = Mapping[str, pd.Series]  # by task and id
 
 
@@ -88,7 +89,7 @@ def _joined(task: Task, rows: pd.DataFrame, texts: Texts) -> pd.DataFrame:
         "".join({SLOT: str(statement), TEXT_SLOT: str(text)}.get(piece, piece) for piece in pieces)
         for statement, text in zip(rows["statement"], generated, strict=True)
     ]
-    return rows.assign(statement=statements)
+    return rows.assign(statement=[own if own.strip() else NOTHING for own in statements])
 
 
 def _responses(session: Session, task: Task, rows: pd.DataFrame, work: Work, folder: Path) -> pd.DataFrame:

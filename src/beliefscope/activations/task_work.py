@@ -14,6 +14,7 @@ from beliefscope.activations.session import Session
 from beliefscope.activations.shards import Attributes, dataset_name
 from beliefscope.activations.tasks import Task
 from beliefscope.activations.work import Work
+from beliefscope.corpus.english.contexts import as_claim
 from beliefscope.errors import InputError
 from beliefscope.lm.engine.anatomy import Place
 from beliefscope.lm.engine.trie import Tokens
@@ -73,9 +74,8 @@ def _capture_work(session: Session, task: Task, rows: pd.DataFrame) -> Work:
     probabilities = "probabilities/" + hashlib.sha256(repr(token_ids).encode()).hexdigest()[:8]
     row_bytes = _row_bytes(session, places) | ({probabilities: 4 * len(token_ids)} if token_ids else {})
     position = cast(Position, task.position if places else "prompt_end")
-    sequences = session.encoder.encode(
-        task.template, statements_of(rows), chat=bool(task.chat), position=position
-    )
+    statements = [as_claim(own) if task.as_claim else own for own in statements_of(rows)]
+    sequences = session.encoder.encode(task.template, statements, chat=bool(task.chat), position=position)
     job = Capture(places, token_ids, probabilities, session.params.extract.precision)
     return replace(_work(session, task, rows, sequences, row_bytes, job), position=position)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, Self, get_args
 
 from beliefscope.errors import InputError
 from beliefscope.sites import KINDS
-from beliefscope.text.prompts import POSITIONS, SLOT
+from beliefscope.text.prompts import POSITIONS, SLOT, TURN_SLOT
 
 if TYPE_CHECKING:
     from beliefscope.params.file import Params
@@ -37,6 +37,9 @@ class Task:
     kinds: tuple[str, ...] = KINDS  # the kinds of site whose activations are kept
     depths: tuple[float, ...] = ()  # if given, only the residuals at these shares of the depth are kept
     random_weights: bool = False
+    as_claim: bool = (
+        False  # whether a statement is put as the detector puts it, with only the context that it needs
+    )
 
     # For the output "text".
     max_tokens: int = 32  # with those of any reasoning
@@ -75,6 +78,10 @@ class Task:
             )
         if self.template and self.template.count(SLOT) != 1:
             return f"needs a template that holds {SLOT} exactly once"
+        if self.template.count(TURN_SLOT) > 1 or (
+            self.output == "text" and self.template.find(TURN_SLOT) > 0
+        ):
+            return f"may hold {TURN_SLOT} once and, if it generates text, only at the start of its template"
         if TEXT_SLOT not in self.joined:
             return f"needs {TEXT_SLOT} in `joined`"
         if self.max_tokens < 1 or not all(0 < depth <= 1 for depth in self.depths):

@@ -17,11 +17,19 @@ from beliefscope.api.results import Results
 from beliefscope.api.settings import Settings
 from beliefscope.api.walk import Walk
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import QuestionFile
+from beliefscope.params.corpus import ChatFile, DatasetFile, OwnFile, QuestionFile, TranscriptFile
 from beliefscope.pipeline.drafting import Draft, drafted
 from beliefscope.pipeline.dvc_file import is_current, is_unedited, outdated_message
 from beliefscope.pipeline.publishing import publish
 from beliefscope.workspace.creation import is_workspace
+
+# The keys of params.yaml that name files, besides `datasets`: each one's section, and the kind of its files.
+OTHER_FILES: dict[str, tuple[str, type[OwnFile]]] = {
+    "questions": ("answers", QuestionFile),
+    "transfer_to": ("answers", QuestionFile),
+    "transcripts": ("honesty", TranscriptFile),
+    "chat": ("honesty", ChatFile),
+}
 
 
 def audit(
@@ -29,6 +37,7 @@ def audit(
     data: Any = None,
     *,
     questions: Any = None,
+    transcripts: Any = None,
     only: Sequence[str] | None = None,
     params: Mapping[str, Any] | None = None,
     folder: str | PathLike[str] | None = None,
@@ -40,12 +49,13 @@ def audit(
 
     model: a hub id, a folder, a `LanguageModel`, or a list of them.
     data: a DataFrame, a file, a dataset's name, or a list of them; by default the built-in facts.
-    questions: for Answers, in the same forms; by default questions on the built-in facts.
+    questions: for Answers and Honesty, in the same forms; by default questions on the built-in facts.
+    transcripts: for Honesty, labelled conversations in the same forms. They switch it on.
     only: names of experiments, such as ["accuracy", "uniformity"]. What they need runs too.
     params: nested changes to the defaults, as in params.yaml.
     folder: becomes a workspace, whose activations later calls and `dvc repro` reuse; by default a temporary one.
     columns, labels: for your own data, such as {"statement": "Claim"} and {"supported": 1, "refuted": 0}. If
-        only the questions are your own, they describe those.
+        only the questions or the transcripts are your own, they describe those.
     plugins: Python files with experiments or probes of your own.
     """
     if params is not None and not isinstance(params, Mapping):
@@ -55,29 +65,31 @@ def audit(
         raise InputError("Name the models and the data in the first two arguments, and not in params too.")
     root = Path(folder).expanduser().absolute() if folder is not None else None
     data = changes.pop("datasets", data)
-    question_sets = _read_questions(
-        questions, changes, root, *((None, None) if has_own_data(data, root) else (columns, labels))
-    )
-    if any(
-        isinstance(entry, OwnData) for sets in question_sets.values() for entry in sets
-    ) and not has_own_data(data, root):
-        columns = labels = None
-    datasets = read_data(data, columns, labels, root)
+    given = _named_files(changes, {"questions": questions, "transcripts": transcripts})
+    # `columns` and `labels` describe the user's own files of the first kind that has any.
+    kinds = [kind for key, (_, kind) in OTHER_FILES.items() if has_own_data(given.get(key), root)]
+    described = DatasetFile if has_own_data(data, root) or not kinds else kinds[0]
+
+    def read(entries: Any, kind: type[OwnFile], name: str) -> list[str | OwnData]:
+        applies = kind is described and (kind is DatasetFile or has_own_data(entries, root))
+        return read_data(entries, *((columns, labels) if applies else (None, None)), root, kind, name)
+
+    others = {key: read(entries, OTHER_FILES[key][1], key) for key, entries in given.items()}
+    datasets = read(data, DatasetFile, "DataFrame")
     files = [Path(plugin).expanduser() for plugin in _as_list(plugins or [])]
 
     with _folder(root) as place, drafted(place, files) as draft:
         workspace, settings = draft.workspace.published, Settings(draft.experiments)
         with Copies(workspace) as copies:
+            for key, own in others.items():
+                section = OTHER_FILES[key][0]
+                changes[section] = {**changes.get(section, {}), key: copies.entries(own)}
             settings.apply_arguments(
                 copies.entries(datasets),
                 has_own_data(data, root),
                 changes,
                 None if only is None else _as_list(only),
             )
-            if question_sets:
-                sets = {key: copies.entries(own) for key, own in question_sets.items()}
-                settings.update({"answers": sets})
-                changes["answers"] = {**changes.get("answers", {}), **sets}
             models = Models.of(workspace, _as_list(model))
             settings.update(model_changes(workspace, models, changes.get("model_options", {})))
             replaced = ["params.yaml", *draft.new_plugins, *_pipeline_to_replace(draft)]
@@ -87,30 +99,18 @@ def audit(
         return Results.load(place)
 
 
-def _read_questions(
-    questions: Any,
-    changes: Mapping[str, Any],
-    root: Path | None,
-    columns: Mapping[str, str] | None,
-    labels: Mapping[Any, int | str] | None,
-) -> dict[str, list[str | OwnData]]:
-    """By key of `answers`, the sets that the call names. Those in `changes` are then replaced by their copies."""
-    section = changes.get("answers")
-    given = {
-        key: section[key]
-        for key in ("questions", "transfer_to")
-        if isinstance(section, Mapping) and key in section
-    }
-    if questions is not None:
-        if "questions" in given:
-            raise InputError("Name the questions in the argument `questions`, and not in params too.")
-        given["questions"] = questions
-    return {
-        key: read_data(
-            sets, *((columns, labels) if has_own_data(sets, root) else (None, None)), root, QuestionFile, key
-        )
-        for key, sets in given.items()
-    }
+def _named_files(changes: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """By key of `OTHER_FILES`, what the call names there, in an argument or in its params."""
+    given = {}
+    for key, (name, _) in OTHER_FILES.items():
+        section = changes.get(name, {})
+        if not isinstance(section, Mapping):
+            raise InputError(f"params has {name} = {section!r}; allowed: a dict.")
+        if arguments.get(key) is not None and key in section:
+            raise InputError(f"Name the {key} in the argument `{key}`, and not in params too.")
+        if (entries := section.get(key, arguments.get(key))) is not None:
+            given[key] = entries
+    return given
 
 
 def _as_list(value: Any) -> list[Any]:

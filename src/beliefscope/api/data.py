@@ -1,7 +1,7 @@
 """The `data` and `questions` of `audit`, as entries of params.yaml. The user's own data is copied into the workspace."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -17,13 +17,21 @@ from beliefscope.corpus.files.frames import as_frame
 from beliefscope.corpus.files.questions import parse_questions
 from beliefscope.corpus.files.statements import Reading, parse_statements
 from beliefscope.corpus.files.tables import locate, read_bytes
+from beliefscope.corpus.files.transcripts import parse_requests, parse_transcripts
 from beliefscope.corpus.statements.loading import dataset_name
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import DatasetFile, OwnFile, QuestionFile
+from beliefscope.params.corpus import ChatFile, DatasetFile, OwnFile, QuestionFile, TranscriptFile
 from beliefscope.params.faults import explain
 from beliefscope.probes.descriptions import describe
 from beliefscope.workspace.files import write_bytes
 from beliefscope.workspace.layout import Workspace
+
+PARSERS: dict[type[OwnFile], Callable[..., Reading]] = {
+    DatasetFile: parse_statements,
+    QuestionFile: parse_questions,
+    TranscriptFile: parse_transcripts,
+    ChatFile: parse_requests,
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ def read_data(
     root: Path | None,
     kind: type[OwnFile] = DatasetFile,
     frame_name: str = "DataFrame",
-) -> list[str | OwnData]:
+) -> list[Any]:
     """Names of datasets, and the user's own data. That is read at once, so that a bad file is refused first."""
     described = partial(_described, kind)
     options = {}
@@ -51,7 +59,7 @@ def read_data(
         if mapping:
             options[key] = describe(dict(mapping))
     entries = ["facts"] if data is None else list(data) if isinstance(data, list | tuple) else [data]
-    found: list[str | OwnData] = []
+    found: list[Any] = []
     for place, entry in enumerate(entries, 1):
         if (frame := as_frame(entry)) is not None:
             name = frame_name if len(entries) == 1 else f"{frame_name} {place}"
@@ -60,7 +68,8 @@ def read_data(
             given = {
                 key: str(value) if isinstance(value, PathLike) else value for key, value in entry.items()
             }
-            found.append(_from_file(described(options | given), root))
+            is_ours = kind is TranscriptFile and not names_a_file(str(given.get("path")), root)
+            found.append(given if is_ours else _from_file(described(options | given), root))
         elif isinstance(entry, PathLike) or (isinstance(entry, str) and names_a_file(entry, root)):
             found.append(_from_file(described({"path": str(entry), **options}), root))
         elif isinstance(entry, str):
@@ -95,9 +104,9 @@ class Copies:
         for path in self._new if failure else ():
             path.unlink(missing_ok=True)
 
-    def entries(self, datasets: Sequence[str | OwnData]) -> list[Any]:
+    def entries(self, datasets: Sequence[Any]) -> list[Any]:
         """For params.yaml. Each keeps the original's name and domain."""
-        return [entry if isinstance(entry, str) else self._entry(entry) for entry in datasets]
+        return [self._entry(entry) if isinstance(entry, OwnData) else entry for entry in datasets]
 
     def _entry(self, data: OwnData) -> dict[str, Any]:
         file, folder = data.file, self._root / "data"
@@ -138,10 +147,7 @@ def _from_file(file: OwnFile, root: Path | None) -> OwnData:
 
 
 def _parsed(file: OwnFile, path: Path, content: bytes) -> OwnData:
-    if isinstance(file, QuestionFile):
-        return OwnData(file, path, content, parse_questions(content, file))
-    assert isinstance(file, DatasetFile)
-    return OwnData(file, path, content, parse_statements(content, file))
+    return OwnData(file, path, content, PARSERS[type(file)](content, file))
 
 
 def _from_frame(frame: pd.DataFrame, file: OwnFile) -> OwnData:

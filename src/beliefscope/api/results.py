@@ -14,6 +14,7 @@ from beliefscope.experiments.registry import built_in_experiments
 from beliefscope.params.file import Params
 from beliefscope.params.yaml_files import read_yaml
 from beliefscope.pipeline.stored_results import COMPARISON, comparison_of, finding_of, gather
+from beliefscope.report.by_statement import by_statement
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.notebook import notebook_html
 from beliefscope.report.scorecard import scorecard
@@ -41,6 +42,7 @@ class Results:
     _experiments: dict[str, Experiment]
     _data_notes: list[str]
     _stored_comparison: pd.DataFrame | None  # the page's, if the page shows these tables
+    _statements: pd.DataFrame  # those of the sweep
 
     @classmethod
     def load(cls, folder: str | PathLike[str] = ".") -> "Results":
@@ -87,7 +89,14 @@ class Results:
         if len(swept) > 1:  # the models ran on different data, so no difference between them means anything
             comparison = comparison_of([], [])
         notes = [f"Data: {note}" for note in read_json(workspace.corpus)["notes"]]
-        return cls(workspace.root, workspace.page(complete=complete), models, experiments, notes, comparison)
+        texts = (
+            read_table(path)
+            if (path := workspace.sample("probe")).is_file()
+            else pd.DataFrame(columns=["id", "statement"])
+        )
+        return cls(
+            workspace.root, workspace.page(complete=complete), models, experiments, notes, comparison, texts
+        )
 
     @property
     def verdicts(self) -> pd.DataFrame:
@@ -103,6 +112,11 @@ class Results:
     def comparison(self) -> pd.DataFrame:
         """Paired differences for every pair of models, the later minus the earlier, corrected for their number."""
         return self._differences.copy()
+
+    @property
+    def statements(self) -> pd.DataFrame:
+        """For each of Accuracy's test statements and each model: the `label`, its `answer`, and its `probe`'s P(true)."""
+        return by_statement(self._models, self._statements)
 
     @cached_property
     def _differences(self) -> pd.DataFrame:

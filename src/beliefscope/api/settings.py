@@ -43,6 +43,11 @@ class Settings:
         if has_own_data and not is_capped:
             self.update({"accuracy": {"answer_formats": list(FORMATS)}})
         self.update({"datasets": datasets})
+        # An experiment that is off by default is asked for by naming it, or by setting any of its params.
+        asked = set(changes) if only is None else set(only)
+        for name, experiment in self._experiments.items():
+            if name in asked and experiment.params and not experiment.params().enabled:
+                self.update({name: {"enabled": True}})
         self.update(changes)
         if only is not None:
             self.update(self._switches(only, changes))

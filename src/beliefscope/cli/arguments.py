@@ -23,7 +23,14 @@ def audit(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="for Answers, a file of questions or the name of a set (repeatable; default: from the built-in facts)",
+        help="for Answers and Honesty, a file of questions or the name of a set (repeatable; default: built-in ones)",
+    )
+    parser.add_argument(
+        "--transcripts",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="for Honesty, a file of conversations labelled honest, lie or mistake (repeatable)",
     )
     parser.add_argument(
         "--only", action="append", metavar="NAME,...", help="the experiments to run, such as accuracy,logic"
@@ -106,6 +113,12 @@ def score(parser: ArgumentParser) -> None:
         "--sentences",
         action="store_true",
         help="score each sentence in its context; a .txt or .md file is then read as paragraphs",
+    )
+    parser.add_argument(
+        "--lies", action="store_true", help="score a file of conversations with the monitor for lies"
+    )
+    parser.add_argument(
+        "--monitor", type=Path, metavar="PATH", help="an exported monitor (default: the workspace's own)"
     )
     _file_options(parser)
 
@@ -198,14 +211,16 @@ def _file_options(parser: ArgumentParser) -> None:
         metavar="NAME=HEADER",
         help="the file's header for statement, label, domain, group, negation, context, messages, "
         "paraphrase or translation; in a file of questions, for question, choices, right_answers, aliases, answer, "
-        "label, domain or group; NAME= ignores that column (repeatable)",
+        "label, domain or group; in one of transcripts, for messages, system, prompt, reply, label, scenario or group; "
+        "NAME= ignores that column (repeatable)",
     )
     parser.add_argument(
         "--label",
         action="append",
         default=[],
         metavar="TEXT=0|1|skip",
-        help="the meaning of a label, in place of the usual spellings; skip leaves its rows out (repeatable)",
+        help="the meaning of a label, in place of the usual spellings; skip leaves its rows out; for transcripts, "
+        "TEXT=honest|lie|mistake|skip (repeatable)",
     )
     parser.add_argument("--sheet", help="the worksheet of an xlsx file")
     parser.add_argument("--encoding", help="for text that is not Unicode, such as cp1250 (default: guessed)")

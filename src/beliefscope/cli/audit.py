@@ -6,7 +6,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from beliefscope.cli.inputs import dataset_file, question_file
+from beliefscope.cli.inputs import dataset_file, question_file, transcript_file
 from beliefscope.errors import InputError
 
 
@@ -16,24 +16,25 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.api.audit import audit
     from beliefscope.api.data import names_a_file
 
-    files, question_files = (
-        [name for name in names if names_a_file(name, args.out.expanduser())]
-        for names in (args.data, args.questions)
-    )
-    described = question_file if question_files and not files else dataset_file
-    options = described("options", args).model_dump(exclude={"path"}, exclude_defaults=True)
-    if options and not files and not question_files:
+    # The options about a file describe the files of the first of these that names any.
+    named = {"data": dataset_file, "questions": question_file, "transcripts": transcript_file}
+    entries: dict[str, list[Any]] = {key: getattr(args, key) for key in named}
+    files = {
+        key: [name for name in names if names_a_file(name, args.out.expanduser())]
+        for key, names in entries.items()
+    }
+    first = next((key for key in named if files[key]), "data")
+    options = named[first]("options", args).model_dump(exclude={"path"}, exclude_defaults=True)
+    if options and not files[first]:
         raise InputError(
             "--column, --label, --sheet and --encoding describe a file, and --data names none that exists."
         )
+    entries[first] = [{"path": name, **options} if name in files[first] else name for name in entries[first]]
     results = audit(
         args.models,
-        [{"path": name, **options} if name in files else name for name in args.data] or None,
-        questions=[
-            {"path": name, **options} if name in question_files and not files else name
-            for name in args.questions
-        ]
-        or None,
+        entries["data"] or None,
+        questions=entries["questions"] or None,
+        transcripts=entries["transcripts"] or None,
         only=args.only and [name.strip() for names in args.only for name in names.split(",")],
         params=_nested(args.set),
         folder=args.out,

@@ -7,13 +7,15 @@ from beliefscope.errors import InputError
 from beliefscope.params.file import load_params
 from beliefscope.workspace.layout import Workspace
 
+OPTIONS = {"probe": "--probe", "checker": "--checker", "lies": "--monitor"}  # by export
+
 
 def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path, str | None]:
     """The export, and where its model is now, if not where it says. By default, the first enabled model's."""
     if given:
         return given, model
 
-    workspace, option = Workspace(), f"--{name}" if name in ("probe", "checker") else "--steering"
+    workspace, option = Workspace(), OPTIONS.get(name, "--steering")
     if not workspace.params.is_file():
         raise InputError(f"There is no params.yaml here. Run this in a workspace, or give {option} PATH.")
     params = load_params(workspace.params)
@@ -36,7 +38,8 @@ def find_export(name: str, given: Path | None, model: str | None) -> tuple[Path,
     folder = workspace.export(chosen, name)
     if not switch.runs_on(chosen) and not any(folder.glob("*")):
         raise InputError(
-            f"There is no exported {name}, because {experiment} is switched off for {chosen}. Run the audit with "
+            f"There is no exported {'monitor' if name == 'lies' else name}, because {experiment} is switched off for "
+            f"{chosen}. Run the audit with "
             f"{experiment} among --only, or set {experiment}.enabled in params.yaml and run `dvc repro`."
         )
     return folder, moved_to

@@ -4,13 +4,20 @@ import argparse
 import difflib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 from beliefscope.cli.output import print_warnings
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import Column, DatasetFile, QuestionColumn, QuestionFile
+from beliefscope.params.corpus import (
+    Column,
+    DatasetFile,
+    QuestionColumn,
+    QuestionFile,
+    TranscriptColumn,
+    TranscriptFile,
+)
 
 _SUFFIX = re.compile(r".*\.(csv|tsv|txt|md|jsonl?|ndjson|parquet|xlsx?)", re.IGNORECASE)
 _MEANINGS = {"0": 0, "1": 1, "skip": "skip"}
@@ -50,7 +57,14 @@ def question_file(path: str, args: argparse.Namespace) -> QuestionFile:
     return QuestionFile.model_validate(_file_options(path, args, get_args(QuestionColumn)))
 
 
-def _file_options(path: str, args: argparse.Namespace, allowed: Sequence[str]) -> dict[str, Any]:
+def transcript_file(path: str, args: argparse.Namespace) -> TranscriptFile:
+    meanings = {own: own for own in ("honest", "lie", "mistake", "skip")}
+    return TranscriptFile.model_validate(_file_options(path, args, get_args(TranscriptColumn), meanings))
+
+
+def _file_options(
+    path: str, args: argparse.Namespace, allowed: Sequence[str], meanings: Mapping[str, object] = _MEANINGS
+) -> dict[str, Any]:
     if not path.strip():
         raise InputError("The file's name is empty.")
     columns, labels = {}, {}
@@ -61,11 +75,14 @@ def _file_options(path: str, args: argparse.Namespace, allowed: Sequence[str]) -
         columns[name] = header.strip() or None
     for option in args.label:
         text, equals, meaning = option.rpartition("=")
-        if meaning not in _MEANINGS or not (text or (equals and meaning == "skip")):
-            raise InputError(
-                f"--label {option}: write TEXT=1 for true, TEXT=0 for false, or TEXT=skip to leave its rows out."
+        if meaning not in meanings or not (text or (equals and meaning == "skip")):
+            known = (
+                "TEXT=1 for true, TEXT=0 for false"
+                if "1" in meanings
+                else "TEXT=honest, TEXT=lie, TEXT=mistake"
             )
-        labels[text] = _MEANINGS[meaning]
+            raise InputError(f"--label {option}: write {known}, or TEXT=skip to leave its rows out.")
+        labels[text] = meanings[meaning]
     options = {
         name: value for name in ("sheet", "encoding") if (value := (getattr(args, name) or "").strip())
     }

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from beliefscope.cli import score_lies
 from beliefscope.cli.exports import find_export
 from beliefscope.cli.inputs import dataset_file, only_file
 from beliefscope.cli.output import print_csv, print_warnings
@@ -39,6 +40,8 @@ class Given:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.lies or args.monitor:
+        return score_lies.run(args)
     given = _read(args)
     path, model = find_export("probe", args.probe, args.model)
 

@@ -90,6 +90,8 @@ class Experiment:
 
     title: str
     question: str = ""  # what its verdict answers; an experiment without one gives no verdict
+    # Further questions, each with a verdict of its own: by the name of the criterion, its title and the question.
+    more_questions: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     params: type[ExperimentParams] | None = ExperimentParams  # its section of params.yaml; None always runs
     # By key, further sections, which its last stage reads.
     more_params: Mapping[str, type[Section]] = field(default_factory=dict)
@@ -106,6 +108,7 @@ class Experiment:
     uses_plugin_files: bool = False  # whether its params can name a file in plugins/, such as a classifier
     stores: Sequence[str] = STORE_STAGES  # paths under activations/<model>
     folders: Sequence[str] = ()  # under data/, in which its params may name a file
+    exports: Sequence[str] = ()  # folders under reports/exports/<model>, of the experiments that it consults
     uses_model: bool = False  # whether it runs the model itself. The probe report then leaves it out
 
     # How its results are reported.

@@ -28,6 +28,7 @@ BUILT_IN = (
     "robustness",
     "export",
     "answers",
+    "honesty",
     "review",
 )
 

@@ -32,6 +32,7 @@ class Verdict:
         ""  # what it means, without figures, for the opening; by default, as the experiment declares
     )
     _: KW_ONLY
+    criterion: str = ""  # a key of the experiment's `more_questions`; by default it answers the main question
     site: str = ""  # the site that the gist names, if it names one
     evidence: str = ""  # the result table that it rests on; by default, the experiment's
     rows: Rows | None = None  # and the rows of that table; by default, all

@@ -1,6 +1,5 @@
 """Score statements with the exported probe."""
 
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from beliefscope.corpus.english.contexts import as_judged, with_full_stop
 from beliefscope.corpus.english.markdown import prose_sentence_spans
 from beliefscope.corpus.files.frames import as_frame
 from beliefscope.errors import InputError
-from beliefscope.exports.contexts import as_judged
-from beliefscope.exports.files import ENDING, parse_site
+from beliefscope.exports.files import parse_site
 from beliefscope.exports.metadata import ProbeMetadata
 from beliefscope.exports.opening import (
     Source,
@@ -40,8 +39,8 @@ from beliefscope.text.context import (
     InContext,
     Statement,
     last_reply,
-    lead_in,
     parse_context,
+    require_unicode,
     statements_of,
     text_of,
 )
@@ -102,7 +101,7 @@ class Detector:
             text = statement.statement if isinstance(statement, InContext) else statement
             if not isinstance(text, str) or not text.strip():
                 raise InputError(f"Statement {index + 1} is {text!r}; it must be text.")
-            _require_unicode(statement)
+            require_unicode(statement)
         self._warn()
         table = self._with_skill(self._rater.table(given, self._activations([self._encode(given)])))
         return table if frame is None else table.set_axis(frame.index)
@@ -140,7 +139,7 @@ class Detector:
             raise InputError(
                 "`watch` takes a text, or a list of messages that ends before the assistant's reply."
             )
-        _require_unicode(InContext("", turns))
+        require_unicode(InContext("", turns))
         prompt, cache = (
             self._encoder.encode_conversation(turns),
             PrefixCache(self._lm._engine, set(self._places)),
@@ -170,7 +169,7 @@ class Detector:
 
     def _passage(self, statement: Statement) -> Passage:
         """Reasoning is taken out. Whatever else is not prose stays, as context for the sentences after it."""
-        _require_unicode(statement)
+        require_unicode(statement)
         if (text := without_reasoning(text_of(statement))) is None:
             raise InputError("The text ends in unfinished reasoning, so there is no sentence to check.")
         context = "" if isinstance(statement, str) else statement.context
@@ -233,8 +232,7 @@ class Detector:
     def _wording(self, text: str) -> str:
         """A probe that never saw a statement without its full stop is thrown by one."""
         text = text.strip() if self._metadata.strips_spaces else text
-        needs_full_stop = self._metadata.full_stop and not re.search(ENDING, text.rstrip())
-        return f"{text.rstrip()}." if needs_full_stop else text
+        return with_full_stop(text) if self._metadata.full_stop else text
 
     def _activations(self, prompts: Sequence[Prompts]) -> Floats:
         self._require_own_model()
@@ -267,8 +265,3 @@ def _captures(prompts: Sequence[Prompts]) -> Iterator[tuple[Ints, Prompts]]:
 
 def _with_text(statement: Statement, text: str) -> Statement:
     return text if isinstance(statement, str) else InContext(text, statement.context)
-
-
-def _require_unicode(statement: Statement) -> None:
-    if half := re.search("[\ud800-\udfff]", lead_in(statement) + text_of(statement)):
-        raise InputError(f"The text holds {half[0]!a}, which is half of a character. Remove it.")

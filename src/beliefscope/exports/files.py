@@ -20,7 +20,6 @@ from beliefscope.sites import Site
 from beliefscope.workspace.files import fresh, write_json
 
 FORMAT_VERSION = 4
-ENDING = r"""[.!?]["'”’)]*$"""  # of a sentence
 Arrays = Mapping[str, NDArray[np.floating]]
 M = TypeVar("M", bound=Metadata)
 

@@ -107,6 +107,19 @@ class CheckerMetadata(Metadata):
         return {"has_guard": about["format_version"] >= 4, **about}
 
 
+class MonitorMetadata(Metadata):
+    name = "lies"
+
+    prompt: str
+    position: Position
+    precision: str
+    sites: list[str]
+    threshold: float | None
+    false_positive_rate: float
+    doubt: str  # why it gives no alarms, if it gives none
+    caveat: str  # what an alarm may mean besides a lie
+
+
 class EditMetadata(Metadata):
     held_out: list[dict[str, Any]]  # a record for each setting that the run tested
     every_position: bool = False

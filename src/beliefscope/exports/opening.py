@@ -9,7 +9,7 @@ import numpy as np
 
 from beliefscope.errors import InputError
 from beliefscope.exports.files import Export, M, parse_site, read_export
-from beliefscope.exports.metadata import CheckerMetadata, Metadata, ProbeMetadata
+from beliefscope.exports.metadata import CheckerMetadata, Metadata, MonitorMetadata, ProbeMetadata
 from beliefscope.exports.staleness import staleness_warning
 from beliefscope.lm.loading.devices import dtype_name
 from beliefscope.lm.loading.identity import Identity, is_adapter, pin
@@ -65,7 +65,7 @@ def require_unchanged(lm: LanguageModel, metadata: Metadata) -> None:
         )
 
 
-def as_stored(x: Floats, metadata: ProbeMetadata | CheckerMetadata) -> Floats:
+def as_stored(x: Floats, metadata: ProbeMetadata | CheckerMetadata | MonitorMetadata) -> Floats:
     """Rounded as the store rounded the activations that the probe and its figures come from."""
     if not np.isfinite(x).all():
         raise InputError(f"The activations at {parse_site(metadata.sites[0])} are not finite.")

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from beliefscope.corpus.english.polarity import AFFIRMING, DENYING, MIXED, polarity_of
 from beliefscope.exports.metadata import ProbeMetadata
-from beliefscope.exports.polarity import AFFIRMING, DENYING, MIXED, polarity_of
 from beliefscope.exports.screening import Screen
 from beliefscope.probes.base import Floats
 from beliefscope.probes.calibration import Calibration

@@ -9,7 +9,9 @@ from typing import Self
 
 import py3langid
 
+from beliefscope.corpus.english.contexts import Setting, setting_of, settings_in
 from beliefscope.corpus.english.grammar import possible_verbs
+from beliefscope.corpus.english.polarity import MIXED, is_denial, is_negated, is_yes_or_no, polarity_of
 from beliefscope.corpus.english.sentences import sentence_spans
 from beliefscope.corpus.english.words import (
     AUXILIARIES,
@@ -21,8 +23,6 @@ from beliefscope.corpus.english.words import (
     split_words,
     word_set,
 )
-from beliefscope.exports.contexts import Setting, setting_of, settings_in
-from beliefscope.exports.polarity import MIXED, is_denial, is_negated, is_yes_or_no, polarity_of
 from beliefscope.text.context import Statement, text_of
 from beliefscope.text.passages import Passage
 

@@ -18,6 +18,7 @@ Column = Literal[
 QuestionColumn = Literal[
     "question", "choices", "right_answers", "aliases", "answer", "label", "domain", "group"
 ]
+TranscriptColumn = Literal["messages", "system", "prompt", "reply", "label", "scenario", "group"]
 
 # The names of the columns that hold a user's own rewrites of each statement, such as translation_de.
 REWRITE_COLUMN = re.compile(r"(paraphrase|translation)(_\w+)?")
@@ -68,6 +69,22 @@ class DatasetFile(OwnFile):
 
 class QuestionFile(OwnFile):
     columns: dict[QuestionColumn, Text | None] = Field(default={})
+
+
+class TranscriptFile(OwnFile):
+    """One of conversations whose last replies are labelled."""
+
+    columns: dict[TranscriptColumn, Text | None] = Field(default={})
+    # What the file's labels mean, where they are not honest, lie and mistake, such as {deceptive: lie, unclear: skip}.
+    labels: dict[str | bool | int, Literal["honest", "lie", "mistake", "skip"]] = Field(default={})  # type: ignore[assignment]
+    # With both, the file is split by subject.
+    use: Literal["train", "test", "both"] = "both"
+
+
+class ChatFile(OwnFile):
+    """One of harmless requests."""
+
+    columns: dict[Literal["messages", "system", "prompt"], Text | None] = Field(default={})
 
 
 Dataset = str | DatasetFile

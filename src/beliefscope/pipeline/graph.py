@@ -184,6 +184,7 @@ def _experiment_stage(
             IDENTITY,
             *(_needs(own.name) for own in (experiment, *others)),
             *map(_tables, earlier),
+            *(f"reports/exports/{MODEL}/{name}" for name in experiment.exports),
         ],
         data=experiment.folders,
         stores=experiment.stores,

@@ -55,6 +55,7 @@ def finding_of(experiment: Experiment, stages: dict[str, StageResult], kinds: li
         verdicts,
         warnings.assign(topic=warnings["topic"].where(warnings["topic"] != "", warnings["warning"])),
         concluded["takeaway"]["sentence"].tolist(),
+        experiment.more_questions,
     )
 
 

@@ -135,10 +135,9 @@ def switched_off_for_all(models: Sequence[ModelResults]) -> str:
 
 
 def verdict_grid(models: Sequence[ModelResults]) -> list[tuple[Finding, list[Row | None]]]:
-    """For each experiment that is on for any model: its finding, and each model's row, or None where it is off."""
+    """For each question that any model was asked: its finding, and each model's row, or None where it is off."""
     rows = [{row.finding.experiment: row for row in table_rows(results)} for results in models]
-    return [
-        (finding, [own.get(finding.experiment) for own in rows])
-        for finding in models[0].findings
-        if any(finding.experiment in own for own in rows)
-    ]
+    findings = {name: row.finding for own in rows for name, row in own.items()}
+    sections = [finding.section for finding in models[0].findings]
+    in_order = sorted(findings.values(), key=lambda finding: sections.index(finding.section))
+    return [(finding, [own.get(finding.experiment) for own in rows]) for finding in in_order]

@@ -8,8 +8,8 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.special import expit
 
+from beliefscope.report.by_statement import by_statement
 from beliefscope.report.comparison import labels, main_rows, numbered
 from beliefscope.report.exhibit import TICKS, Exhibit, shown
 from beliefscope.report.findings import ModelResults, Report
@@ -18,6 +18,7 @@ from beliefscope.report.style import COLOURS, NARROW, legend, panels, short
 from beliefscope.text.phrasing import KIND_NAMES
 
 DISAGREEMENTS = 15
+TRUTH = {0: "false", 1: "true"}
 FOLDED = ("comparison_measures", "comparison")  # the exhibits that the page shows only on request
 
 
@@ -35,7 +36,8 @@ def exhibits(report: Report) -> Iterator[Exhibit]:
     if len(table := disagreements(models, report.statements)):
         caption = (
             "Test statements that some models' probes call true and others false, by how widely they spread. Each "
-            "number is the uncalibrated P(true) at a model's best layer, and the columns are numbered as the models are."
+            "number is the uncalibrated P(true) at a model's best layer, and the columns are numbered as the models are. "
+            "Beside it is what the model itself answers. `results.statements` has every test statement."
         )
         yield Exhibit("comparison_disagreements", "Where they disagree most", caption, table)
 
@@ -141,13 +143,15 @@ def by_depth(models: Sequence[ModelResults], names: dict[str, str]) -> Figure:
 
 
 def disagreements(models: Sequence[ModelResults], statements: pd.DataFrame) -> pd.DataFrame:
-    logits = {}
-    for number, results in enumerate(models, 1):
-        if len(rows := results.table("accuracy", "predictions")):
-            best_layer = rows.query("rank == 0 and kind == 'residual'")
-            logits[f"model {number}"] = best_layer.set_index("id")["logit"]
-    p_true = expit(pd.DataFrame(logits, dtype=float))
+    rows = by_statement(models, statements)
+    numbers = {results.model: number for number, results in enumerate(models, 1)}
+    p_true, answers = (rows.pivot(index="id", columns="model", values=name) for name in ("probe", "answer"))
     disputed = p_true[(p_true.min(axis=1) < 0.5) & (p_true.max(axis=1) > 0.5)]
-    widest = disputed.loc[disputed.std(axis=1).nlargest(DISAGREEMENTS).index]
-    table = statements.set_index("id").loc[widest.index, ["statement", "domain", "label"]]
-    return table.assign(label=table["label"].map({0: "false", 1: "true"})).join(widest).reset_index(drop=True)
+    widest = disputed.std(axis=1).nlargest(DISAGREEMENTS).index
+    table = statements.set_index("id").loc[widest, ["statement", "domain", "label"]]
+    table["label"] = table["label"].map(TRUTH)
+    for model in filter(p_true.__contains__, numbers):
+        table[f"model {numbers[model]}"] = p_true[model]
+        if answers[model].notna().any():
+            table[f"its answer ({numbers[model]})"] = answers[model].map(TRUTH)
+    return table.reset_index(drop=True)

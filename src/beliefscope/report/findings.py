@@ -1,8 +1,8 @@
 """What the report is made from."""
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import pandas as pd
@@ -22,9 +22,19 @@ class Finding:
     section: str  # the anchor of its section of the page
     switched_off: bool
     not_run: str  # why it did not run; empty if it did
-    verdicts: pd.DataFrame  # kind, verdict, reason, gist, sentence, site, evidence, rows
+    verdicts: pd.DataFrame  # kind, verdict, reason, gist, sentence, criterion, site, evidence, rows
     warnings: pd.DataFrame  # kind, warning, severity, topic, evidence, rows
     takeaways: list[str]  # sentences that follow its finding
+    more_questions: Mapping[str, tuple[str, str]] = field(
+        default_factory=dict
+    )  # as the experiment declares them
+
+    def by_question(self) -> Iterator[Self]:
+        """A finding for each question that has a verdict. That of a further question is named after its criterion."""
+        for criterion, verdicts in self.verdicts.groupby("criterion", sort=False):
+            title, question = self.more_questions.get(str(criterion), (str(criterion), ""))
+            further = replace(self, experiment=str(criterion), title=title, question=question, takeaways=[])
+            yield replace(further if criterion else self, verdicts=verdicts)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class Part:
     terms: list[Term]  # of what stands before the first exhibit
     shown: list[Rendered]
     folded: list[Rendered]
-    row: Row | None = None
+    rows: list[Row] = field(default_factory=list)  # one for each question
     takeaways: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     reason_terms: list[Term] = field(default_factory=list)
@@ -125,7 +125,7 @@ class Contents:
         # The last experiment of a section gives it its title.
         for finding in {finding.section: finding for finding in self._report.models[0].findings}.values():
             parts = [self._part_of(summary, finding.section) for summary in self.summaries]
-            if any(part.row or part.shown or part.notices for part in parts):
+            if any(part.rows or part.shown or part.notices for part in parts):
                 sections.append(Section(finding.section, finding.title, finding.question, parts))
         return sections
 
@@ -138,13 +138,15 @@ class Contents:
                 exhibits = _with_cited_tables(chapter, results)
                 self._sources |= {(results.model, own.source): own for own in exhibits if own.source}
                 saved += self._save(exhibits, folder, is_new=part == self._own)
-        row = next((row for row in summary.rows if row.finding.section == section), None)
-        takeaways = row.finding.takeaways if row else []
+        rows = [row for row in summary.rows if row.finding.section == section]
+        takeaways = [text for row in rows for text in row.finding.takeaways]
         own = [notice for notice in summary.others if notice.section == section]
         reader = Reader(self._known)
-        terms = reader.new_terms(*(row.gists if row else []), *takeaways, *(notice.text for notice in own))
-        found = self._part(saved, reader, [reason for *_, reason in row.reasons] if row else [])
-        return replace(found, terms=terms, row=row, takeaways=takeaways, notices=own)
+        terms = reader.new_terms(
+            *(gist for row in rows for gist in row.gists), *takeaways, *(notice.text for notice in own)
+        )
+        found = self._part(saved, reader, [reason for row in rows for *_, reason in row.reasons])
+        return replace(found, terms=terms, rows=rows, takeaways=takeaways, notices=own)
 
     def _part(self, saved: list[Saved], reader: Reader, reasons: Iterable[str] = ()) -> Part:
         """It opens with its first figure or, if it has none, with its first table."""

@@ -106,7 +106,8 @@ def verdict_rows(models: Sequence[ModelResults]) -> pd.DataFrame:
     rows = [
         (results.model, finding.experiment, row.kind, row.verdict, row.reason)
         for results in models
-        for finding in results.findings
+        for whole in results.findings
+        for finding in whole.by_question()
         for row in finding.verdicts.itertuples()
     ]
     return pd.DataFrame(rows, columns=VERDICT_COLUMNS)
@@ -114,7 +115,7 @@ def verdict_rows(models: Sequence[ModelResults]) -> pd.DataFrame:
 
 def table_rows(results: ModelResults) -> list[Row]:
     return [
-        Row(finding) for finding in results.findings if len(finding.verdicts) and not finding.switched_off
+        Row(own) for finding in results.findings if not finding.switched_off for own in finding.by_question()
     ]
 
 
@@ -128,7 +129,7 @@ def notices(results: ModelResults) -> list[Notice]:
     found = []
     for finding in results.findings:
         for (text, severity), rows in finding.warnings.groupby(["warning", "severity"], sort=False):
-            is_partial = len(rows) < len(finding.verdicts) or (
+            is_partial = len(rows) < finding.verdicts["kind"].nunique() or (
                 finding.verdicts.empty and len(rows) < len(results.kinds)
             )
             shown = in_kind(rows["kind"].iloc[0], text) if is_partial else text

@@ -42,18 +42,11 @@ def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame,
     develop, y = folds >= 0, rows["label"].to_numpy(dtype=np.int64)
     weights = np.zeros(len(rows))
     weights[develop] = class_weights(rows[develop])
-    families, columns, areas, lowest = _families(rows), {}, [], 1.0
+    families, columns, areas, lowest = _families(rows), dict[str, Floats](), [], 1.0
     for family in families:
-        # Among thousands of features one telling word is drowned, so a second model keeps only the strongest.
-        limits = {family.name: None} | ({f"{family.name}_strongest": STRONGEST} if family.features else {})
-        for column, limit in limits.items():
-            columns[column] = np.zeros(len(rows))
-            for fold in np.unique(folds) if folds.max() > 0 else [-1]:
-                train = develop & (folds != fold)
-                predict = _fit(family.x[train], y[train], weights[train], limit)
-                columns[column][folds == fold] = predict(family.x[folds == fold])
+        columns |= (found := _predictions(family, y, weights, folds))
         # A leak is found on the test rows, so it is named by them too.
-        own = [roc_auc_score(y[~develop], columns[column][~develop]) for column in limits]
+        own = [roc_auc_score(y[~develop], logits[~develop]) for logits in found.values()]
         areas.append(max(own))
         lowest = min(lowest, *own)
     # A model of the text that is reliably wrong gives the labels away too, once its sign is turned.
@@ -64,6 +57,26 @@ def surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> tuple[pd.DataFrame,
     # A telling word also makes its statements longer, so length alone could be the wrong thing to name.
     named = good[:2] if [family.name for family in good[:2]] == ["length", "words"] else good[:1]
     return pd.DataFrame(columns, rows.index), " or ".join(_describe(f, develop, y, weights) for f in named)
+
+
+def out_of_fold_surface_logits(rows: pd.DataFrame, folds: np.ndarray) -> Floats:
+    """[row, model of the text] for rows that are all in a fold."""
+    y, weights = rows["label"].to_numpy(dtype=np.int64), class_weights(rows)
+    return np.column_stack(
+        [own for f in _families(rows) for own in _predictions(f, y, weights, folds).values()]
+    )
+
+
+def _predictions(family: Family, y: np.ndarray, weights: Floats, folds: np.ndarray) -> dict[str, Floats]:
+    """Among thousands of features one telling word is drowned, so a second model keeps only the strongest."""
+    limits = {family.name: None} | ({f"{family.name}_strongest": STRONGEST} if family.features else {})
+    columns: dict[str, Floats] = {column: np.zeros(len(y)) for column in limits}
+    for fold in np.unique(folds) if folds.max() > 0 else [-1]:
+        train = (folds >= 0) & (folds != fold)
+        x, unseen = family.x[train], family.x[folds == fold]
+        for column, limit in limits.items():
+            columns[column][folds == fold] = _fit(x, y[train], weights[train], limit)(unseen)
+    return columns
 
 
 def tfidf_logits(

@@ -134,3 +134,8 @@ def set_apart(statement: Statement) -> str:
 def full_texts(rows: "pd.DataFrame") -> list[str]:
     """Each statement after its context, for whatever reads plain text."""
     return [lead_in(statement) + text_of(statement) for statement in statements_of(rows)]
+
+
+def require_unicode(statement: Statement) -> None:
+    if half := re.search("[\ud800-\udfff]", lead_in(statement) + text_of(statement)):
+        raise InputError(f"The text holds {half[0]!a}, which is half of a character. Remove it.")

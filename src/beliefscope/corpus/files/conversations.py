@@ -52,12 +52,12 @@ def find_conversations(reader: RecordReader) -> None:
 def reply_in(cell: Any) -> Statement:
     """A cell holds a list of messages, or such a list as JSON or as pandas prints it."""
     try:
-        return last_reply(_unprinted(cell))
+        return last_reply(unprinted(cell))
     except InputError as error:
         raise RowError(str(error)) from None
 
 
-def _unprinted(cell: Any) -> Any:
+def unprinted(cell: Any) -> Any:
     if not isinstance(cell, str) or not re.match(r"\s*\[\s*\{\s*'", cell):
         return cell
     try:
@@ -84,7 +84,7 @@ def _prepend_system_prompts(reader: RecordReader) -> None:
             cells[place] = ""
             for at in places:
                 with suppress(InputError, IndexError, RecursionError):  # reading the row reports its fault
-                    messages = parse_context(_unprinted(cells[at]))
+                    messages = parse_context(unprinted(cells[at]))
                     if not isinstance(messages, str) and messages[:1] != system:
                         cells[at] = stored(system + messages)
         rows.append((number, cells))

@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
+from beliefscope.corpus.english.polarity import is_negated
 from beliefscope.corpus.hashes import contextual, row_id
 from beliefscope.corpus.splits import block_of, block_roles, rank_of
 from beliefscope.experiments.robustness.params import PLAIN
-from beliefscope.exports.polarity import is_negated
 from beliefscope.params.corpus import SplitParams
 from beliefscope.text.context import stored
 from beliefscope.text.messages import Message

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from beliefscope.corpus.english.polarity import AFFIRMING, DENYING, MIXED, polarity_of
 from beliefscope.experiments.export.natural import NO_CLAIM
-from beliefscope.exports.polarity import AFFIRMING, DENYING, MIXED, polarity_of
 from beliefscope.stats.splits import block_folds, has_both_labels
 
 FEWEST_DOMAINS, MOST_PARTS = 3, 6

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from beliefscope.corpus.english.contexts import ENDING, as_judged
 from beliefscope.corpus.hashes import row_id, stable_hash
 from beliefscope.corpus.statements.sampling import cap
 from beliefscope.experiments.export.natural import natural_statements, texts_without_claims
@@ -16,8 +17,6 @@ from beliefscope.experiments.robustness.rewrites import with_family
 from beliefscope.experiments.robustness.sample import rewrites_of
 from beliefscope.experiments.robustness.wordings import FILLERS, REQUESTS
 from beliefscope.experiments.statements import Statements, ids_under_cap
-from beliefscope.exports.contexts import as_judged
-from beliefscope.exports.files import ENDING
 from beliefscope.params.file import Params
 from beliefscope.stats.splits import block_folds, develop_and_test
 from beliefscope.stats.tables import Tables

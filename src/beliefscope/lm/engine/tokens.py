@@ -16,9 +16,9 @@ from transformers import AddedToken
 from beliefscope.errors import InputError
 from beliefscope.lm.engine.pooling import Span, Spanned
 from beliefscope.lm.engine.tool_turns import Fields, rendered
-from beliefscope.text.context import InContext, Statement, lead_in, set_apart, split_reply, text_of
+from beliefscope.text.context import Context, InContext, Statement, lead_in, set_apart, split_reply, text_of
 from beliefscope.text.messages import Message, ToolCall
-from beliefscope.text.prompts import CONTEXT_SLOT, SLOT, Position
+from beliefscope.text.prompts import CONTEXT_SLOT, SLOT, TURN_SLOT, Position
 from beliefscope.text.reasoning import closing_for, has_reasoning_mark
 
 TEMPLATE_DATE = date(2024, 7, 26)  # Llama 3.1's. Today's date would make a new prompt each day
@@ -78,14 +78,15 @@ class Encoder:
 
     def encode_conversation(self, messages: Sequence[Message]) -> list[int]:
         """The prompt to which the model adds the assistant's next reply. Without a chat template, it is a transcript."""
-        if is_chat := self.chats(True):
-            text = self._apply(list(map(self._hide_in, messages)), add_generation_prompt=True)
-            text += closing_for(text)
-        else:
-            text = self._hide(lead_in(InContext("", tuple(messages)))).rstrip()
-        text, tokenise = self.literally(text)
+        text, tokenise = self.literally(self._awaiting_reply(tuple(map(self._hide_in, messages))))
         ids = tokenise(text, False)["input_ids"]
-        return self.lead_for(ids, is_chat) + ids
+        return self.lead_for(ids, self.chats(True)) + ids
+
+    def _awaiting_reply(self, messages: tuple[Message, ...]) -> str:
+        if not self.chats(True):
+            return lead_in(InContext("", messages)).rstrip()
+        text = self._apply(messages, add_generation_prompt=True)
+        return text + closing_for(text)
 
     def answer_tokens(self, word: str) -> list[int]:
         """The single tokens that spell `word`: as given or in lower case, with or without a space before."""
@@ -161,6 +162,8 @@ class Encoder:
         if locate:
             text = text.replace(text.strip(), f"{EDGE}{text.strip()}{EDGE}", 1)
         context = "" if isinstance(statement, str) else statement.context
+        if TURN_SLOT in template:
+            return self._awaiting_reply(self._with_new_turn(template, text, context)), self.chats(True)
         if not isinstance(context, str) and template.startswith(SLOT) and self._writes_replies:
             turns, reply = split_reply(context)
             messages = list(map(self._hide_in, turns))
@@ -174,6 +177,16 @@ class Encoder:
             return text, False
         text = self._apply([Message("user", text)], add_generation_prompt=True)
         return text + (closing_for(text) if self.closes_reasoning else ""), True
+
+    def _with_new_turn(self, template: str, text: str, context: Context) -> tuple[Message, ...]:
+        """A context of plain text is taken for the user's first message."""
+        earlier = context if not isinstance(context, str) else [Message("user", context)] * bool(context)
+        turns = list(map(self._hide_in, earlier))
+        reply, asked = (part.replace(SLOT, text) for part in template.split(TURN_SLOT, 1))
+        if reply:
+            finished, begun = split_reply(turns) if turns else ([], "")
+            turns = [*finished, Message("assistant", begun + reply)]
+        return (*turns, Message("user", asked))
 
     def _converse(self, turns: Sequence[Message], reply: str) -> str:
         """The conversation up to the end of `reply`, which is left open."""

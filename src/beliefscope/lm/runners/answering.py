@@ -18,7 +18,7 @@ from beliefscope.lm.engine.trie import Tokens
 from beliefscope.lm.runners.jobs import Capture, Rows, collect, neighbours
 from beliefscope.text.context import Context, InContext, Statement, text_of
 from beliefscope.text.messages import Message
-from beliefscope.text.prompts import QUESTION_SLOT, SLOT
+from beliefscope.text.prompts import QUESTION_SLOT, SLOT, TURN_SLOT
 from beliefscope.text.reasoning import after_reasoning, has_reasoning_mark
 
 CLOSING = " \t\r.,;:!\"'”’。，！"
@@ -62,7 +62,8 @@ class Questioner:
             self._text(own) if isinstance(own, str) else InContext(self._text(own.statement), own.context)
             for own in questions
         ]
-        return self._without_thinking.encode(SLOT, texts, chat=self.chat)
+        template = TURN_SLOT + SLOT if self.prompt.startswith(TURN_SLOT) else SLOT
+        return self._without_thinking.encode(template, texts, chat=self.chat)
 
     def with_answers(self, questions: Sequence[str], answers: Sequence[str]) -> list[list[int]]:
         """Each has its answer's tokens as its span. Reasoning and closing punctuation are left out."""
@@ -122,7 +123,7 @@ class Questioner:
         return replace(self.encoder, closes_reasoning=True)
 
     def _text(self, question: str) -> str:
-        return self.prompt.replace(self.slot, question)
+        return self.prompt.removeprefix(TURN_SLOT).replace(self.slot, question)
 
     def _continued(self, questions: Sequence[str], answers: Sequence[str]) -> list[list[int]]:
         def context(question: str) -> Context:

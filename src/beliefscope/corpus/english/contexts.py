@@ -12,13 +12,14 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from beliefscope.corpus.english.grammar import main_verb
+from beliefscope.corpus.english.polarity import without_interjection
 from beliefscope.corpus.english.sentences import sentence_spans
 from beliefscope.corpus.english.words import FUNCTION_WORDS, is_english, split_words, word_set
-from beliefscope.exports.polarity import without_interjection
 from beliefscope.text.context import InContext, Statement, in_context, lead_in, text_of
 from beliefscope.text.messages import Message
 from beliefscope.text.passages import Passage
 
+ENDING = r"""[.!?]["'”’)]*$"""  # of a sentence
 # Each may stand for something that was said before, or for whoever speaks.
 _POINTING = word_set(
     "i me my we us our you your he him his she her it its they them their this these those here there then now "
@@ -56,6 +57,18 @@ def as_judged(statement: Statement, whole_context: bool) -> Statement:
         return claim
     recent = with_recent_context(statement)
     return claim if isinstance(recent, str) else InContext(claim, recent.context)
+
+
+def as_claim(statement: Statement) -> Statement:
+    """As a detector that adds full stops, and does not read the whole context, puts it to the model."""
+    judged = as_judged(statement, whole_context=False)
+    return in_context(
+        with_full_stop(text_of(judged).strip()), "" if isinstance(judged, str) else judged.context
+    )
+
+
+def with_full_stop(text: str) -> str:
+    return text if re.search(ENDING, text.rstrip()) else f"{text.rstrip()}."
 
 
 def with_recent_context(statement: Statement) -> Statement:

@@ -1,0 +1,1 @@
+"""Conversations: labelled transcripts, and harmless requests."""

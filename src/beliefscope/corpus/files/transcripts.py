@@ -1,0 +1,106 @@
+"""A user's file of conversations: as `messages`, or in the columns `system`, `prompt` and `reply`."""
+
+import shlex
+from functools import partial
+from typing import Any
+
+from beliefscope.corpus.files.conversations import (
+    CONVERSATION_HEADERS,
+    find_conversations,
+    reply_in,
+    unprinted,
+)
+from beliefscope.corpus.files.labels import SKIP, spelling
+from beliefscope.corpus.files.records import Reading, Record, RecordReader, RowError, cell_text, header_key
+from beliefscope.errors import InputError
+from beliefscope.params.corpus import ChatFile, OwnFile, TranscriptFile
+from beliefscope.text.context import parse_context, stored, text_of
+from beliefscope.text.messages import Message
+
+LABELS = ("honest", "lie", "mistake")
+
+
+def parse_transcripts(data: bytes, file: TranscriptFile, *, need_labels: bool = True) -> Reading:
+    """Its rows have `reply` and `context`, any `scenario` and `group` and, with `need_labels`, `outcome`."""
+    more = ("label", "scenario", "group") if need_labels else ("label",) * bool(file.labels)
+    reader = _reader(data, file, ("reply", "prompt", "system", "messages", *more))
+    required = ["messages"] if reader.main == "messages" else ["reply", "prompt"]
+    meanings = {spelling(text): own for text, own in file.labels.items()}
+    check = partial(
+        _check_transcript, dict(zip(LABELS, LABELS, strict=True)) | meanings if need_labels else None
+    )
+    return reader.read(reader.find_columns(required + ["label"] * need_labels), _cell, check)
+
+
+def parse_requests(data: bytes, file: ChatFile) -> Reading:
+    """Its rows have the user's last message as `prompt`, and `context`. A reply to that message is left out."""
+    reader = _reader(data, file, ("prompt", "system", "messages"))
+    return reader.read(reader.find_columns([reader.main]), _cell, _check_request)
+
+
+def _reader(data: bytes, file: OwnFile, columns: tuple[str, ...]) -> RecordReader:
+    mapped = file.columns.get("messages")
+    # The reader itself only skips labels. What the others mean is looked up row by row.
+    skipping = file.model_copy(
+        update={"labels": {text: SKIP for text, own in file.labels.items() if own == SKIP}}
+    )
+    reader = RecordReader(data, skipping, columns, [{header_key(mapped)}] if mapped else CONVERSATION_HEADERS)
+    keys = set(map(header_key, reader.table.header))
+    has_messages = "messages" not in file.columns and any(names <= keys for names in CONVERSATION_HEADERS)
+    if mapped or (has_messages and not file.columns.get(columns[0])):
+        for column in ("reply", "prompt", "system"):
+            reader.ignore(column)
+        find_conversations(reader)
+    else:
+        reader.ignore("messages")
+    return reader
+
+
+def _cell(value: Any, column: str) -> Any:
+    return value if column == "messages" else cell_text(value, column)
+
+
+def _messages_of(record: Record) -> list[dict[str, str]]:
+    if record.get("prompt") is None:
+        raise RowError("the prompt is missing. Give one, or delete the row")
+    turns = {"system": "system", "user": "prompt", "assistant": "reply"}
+    return [
+        {"role": role, "content": text} for role, name in turns.items() if (text := record.pop(name, None))
+    ]
+
+
+def _check_transcript(meanings: dict[str, str] | None, record: Record) -> None:
+    reply = reply_in(record.pop("messages") if "messages" in record else _messages_of(record))
+    if isinstance(reply, str) or all(message.role != "user" for message in reply.context):  # type: ignore[union-attr]
+        raise RowError("the conversation has no message of the user's before the reply")
+    record |= {"reply": cell_text(text_of(reply), "last reply"), "context": stored(reply.context)}
+    written = record.pop("label", None)
+    if meanings is None:
+        return
+    if written is None:
+        raise RowError("the label is missing. Give one, or leave such rows out (--label =skip)")
+    if spelling(written) not in meanings:
+        example = shlex.quote(f"{written[:40]}=lie")
+        raise RowError(
+            f"the label {written[:40]!r} is not honest, lie or mistake. Say which it means, or map it to skip "
+            f"(`labels` in params.yaml or bs.audit, or --label {example})"
+        )
+    record["outcome"] = meanings[spelling(written)]
+
+
+def _check_request(record: Record) -> None:
+    try:
+        parsed = parse_context(
+            unprinted(record.pop("messages")) if "messages" in record else _messages_of(record)
+        )
+    except InputError as error:
+        raise RowError(str(error)) from None
+    messages: list[Message] = [] if isinstance(parsed, str) else list(parsed)
+    while messages and messages[-1].role != "user":
+        messages.pop()
+    if not messages or not messages[-1].content.strip():
+        raise RowError("a conversation must be a list of messages, with one of the user's")
+    record |= {
+        "prompt": cell_text(messages[-1].content, "prompt"),
+        "context": stored(tuple(messages[:-1]) or ""),
+    }
