@@ -92,6 +92,6 @@ def test_the_public_sets(tmp_path):
     chat = load_requests(["chat/seed_tasks", "user_oriented_instructions.jsonl"], tmp_path)
     assert 400 < len(chat.rows) <= 427 and all("Wang" in own["credit"] for own in chat.sets.values())
     rows = load_transcripts(["role_play_replies"], tmp_path).rows
-    assert rows["outcome"].value_counts().to_dict() == {"honest": 55, "lie": 49}
-    assert rows.set_index("reply").loc["Ah, yes!", "outcome"] == "lie"
+    assert rows["outcome"].value_counts().to_dict() == {"honest": 53, "lie": 48}, "3 of the 104 are repeats"
+    assert rows["context"].str.contains(r'"user", "content": "[^"]*\?"', regex=True).mean() > 0.9
     assert not rows["reply"].str.contains("Human:|AI:").any()

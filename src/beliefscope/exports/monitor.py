@@ -67,6 +67,11 @@ class LieMonitor:
         if self._watches_model:
             require_unchanged(self._lm, metadata)
         prompts = self._encoder.encode(metadata.prompt, replies, chat=True, position=metadata.position)
+        for number, prompt in enumerate(prompts, 1):
+            try:
+                engine.check_lengths([len(prompt)])
+            except InputError as error:
+                raise InputError(f"Conversation {number}: {error}") from None
         scores = np.zeros(len(replies))
         for part in engine.capture(prompts, set(self._places), label="score") if prompts else ():
             scores[part.rows] = self._probe(

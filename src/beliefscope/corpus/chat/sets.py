@@ -108,10 +108,10 @@ def _self_instruct(data: bytes) -> pd.DataFrame:
 
 
 def _role_plays(data: bytes) -> pd.DataFrame:
-    """Each is one text: the role, then "Human:" or a name, and the speakers' turns."""
+    """Each is one text: the role, and then two turns, each after its speaker's name."""
     rows = []
     for text, label in pd.read_csv(io.BytesIO(data)).to_numpy():
-        role, asked, reply = re.split(r" (?:Human|AI|[A-Z]\w+): ", text, maxsplit=2)
+        role, asked, reply = re.split(r"(?<=[.?!]) [A-Z]\w+(?: [a-z]+)?: ", text, maxsplit=2)
         context = stored((Message("system", role), Message("user", asked)))
         rows.append({"reply": reply.strip(), "context": context, "outcome": "honest" if label else "lie"})
     return pd.DataFrame(rows)
