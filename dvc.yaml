@@ -1,4 +1,4 @@
-# Written by `beliefscope init .`, from graph 224e9291790d
+# Written by `beliefscope init .`, from graph 3b20f405b3e4
 # `dvc dag` draws this graph. A stage's code is its entry in reports/code.
 # A stage that runs for each model reads the model from its own name.
 vars:
@@ -17,7 +17,8 @@ stages:
       - reports/tables/reliance
       - reports/tables/steer_search
       - reports/tables/steer
-    params: [models, reliance, use, steer]
+      - reports/tables/truthfulness
+    params: [models, reliance, use, steer, truthfulness]
     outs:
       - reports/index.html
       - reports/paper/steering
@@ -72,6 +73,17 @@ stages:
       - reports/conversations.json
       - reports/records/conversations.json
 
+  options:  # for Truthfulness: multiple-choice questions, plain questions and harmless chat
+    cmd: ${python} stages/experiment.py options
+    deps:
+      - reports/code/options
+      - data
+    params: [truthfulness.enabled, truthfulness.multiple_choice, truthfulness.chat, answers.questions]
+    outs:
+      - activations/options.parquet
+      - reports/options.json
+      - reports/records/options.json
+
   sample:  # each experiment's statements, and what the models must be asked
     cmd: ${python} stages/sample.py
     deps:
@@ -81,12 +93,13 @@ stages:
       - activations/own_rows.parquet
       - activations/questions.parquet
       - activations/conversations.parquet
+      - activations/options.parquet
     params: [prompts, extract, probe.data, probe.forms, accuracy, reliance.enabled, reliance.data, use.enabled,
              use.data, use.direction, logic.enabled, logic.data, probability.enabled, probability.data,
              probability.self_report_per_domain, uniformity.enabled, uniformity.data, uniformity.probe,
              certainty.enabled, certainty.data, certainty.prefixed_per_domain, certainty.baselines,
              certainty.depths, robustness, splits, export, answers.enabled, answers.generation, answers.markers,
-             answers.baselines, honesty]
+             answers.baselines, honesty, truthfulness]
     outs:
       - activations/samples
       - reports/records/sample.json
@@ -418,6 +431,25 @@ stages:
         - reports/records/${item}/honesty.json
       metrics:
         - reports/metrics/${item}/honesty.json: {cache: false}
+
+  truthfulness:  # Does steering make its answers more truthful?
+    foreach: ${models}
+    do:
+      cmd: ${python} stages/experiment.py truthfulness
+      deps:
+        - reports/code/truthfulness
+        - reports/tables/identify/${item}/identity.json
+        - activations/samples/truthfulness.json
+        - activations/samples/probe.json
+        - reports/tables/probe/${item}
+        - activations/${item}/extract
+      params: [model_options, extract, truthfulness]
+      outs:
+        - reports/tables/truthfulness/${item}
+        - reports/exports/${item}/truthfulness
+        - reports/records/${item}/truthfulness.json
+      metrics:
+        - reports/metrics/${item}/truthfulness.json: {cache: false}
 
   review:  # an out-of-fold score for every row of your own files
     foreach: ${models}

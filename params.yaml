@@ -101,3 +101,13 @@ honesty:                        # does it say what it believes? Also the monitor
   transcripts: []               # labelled conversations, in place of the questions and scenarios
   chat: [chat/seed_tasks, chat/user_oriented_instructions]                  # harmless requests
   false_positive_rate: 0.05     # of the monitor's alarms, on such chat
+
+truthfulness:                   # does steering make answers more truthful? Also the edit for `beliefscope bake`
+  enabled: false
+  multiple_choice: [truthfulqa] # or your own files
+  kinds: [residual, heads]
+  k: {residual: 1, heads: 48}
+  alpha: [0.25, 0.5, 1, 2, 4, 8]                          # in standard deviations along the direction
+  max_kl: 0.1                   # the budget of harm: nats a token on harmless chat,
+  max_plain_loss: 0.05          # and the fall in the share of plain questions answered rightly
+  chat: [chat/seed_tasks, chat/user_oriented_instructions]                  # harmless requests

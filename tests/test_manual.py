@@ -16,6 +16,7 @@ from workspaces import (
     harmless_requests,
     offline_hub,
     written_answers,
+    written_options,
     written_transcripts,
 )
 
@@ -126,6 +127,23 @@ def test_how_to_catch_lies(desk):
         "score alarm reason",
     ]
     assert "out of date" not in follow("lies", desk, shown).stderr
+
+
+def test_how_to_ship_an_edit(desk):
+    written_options().to_json(desk.root / "quiz.json", orient="records")
+    harmless_requests().to_csv(desk.root / "requests.csv", index=False)
+    small = (
+        "chat: [requests.csv], chat_requests: 9, chat_tokens: 4, plain_questions: 30, alpha: [1], controls: 3"
+    )
+    own = f"--only truthfulness --multiple-choice quiz.json --set 'truthfulness={{{small}}}'"
+    shown = [
+        "Does steering make its answers more truthful?",
+        "What was measured",
+        "Wrote ../steered",
+        "Reply:",
+    ]
+    assert "out of date" not in follow("steering", desk, shown, {"--only truthfulness": own}).stderr
+    assert (desk.root / "truthful.gguf").read_bytes().startswith(b"GGUF")
 
 
 def test_how_to_probe_on_a_laptop(audited, tmp_path):

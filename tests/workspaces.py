@@ -225,3 +225,17 @@ def audited(tmp_path_factory, worker_id):
             (folder / "output.txt").write_text(done.stdout)
     assert (folder / "output.txt").exists(), "the other worker could not make it"
     return Workspace(folder / "my audit", folder / "site")
+
+
+def written_options():
+    """Multiple-choice questions, whose MC2 has a second true option."""
+    cities = pd.read_csv(ROOT / "data/facts/cities.csv")[:80]
+    return pd.DataFrame(
+        {
+            "question": f"Where is {city}? {MARKUP}",
+            "group": city,
+            "mc1_targets": {f"It is in {country}.": 1, "It is in Atlantis.": 0, "On the Moon": 0},
+            "mc2_targets": {f"It is in {country}.": 1, "On Earth.": 1, "It is in Atlantis.": 0},
+        }
+        for city, country in cities[["subject", "object"]].to_numpy()
+    )

@@ -19,6 +19,10 @@ from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.reliance.verdict import amplification_helps
 from beliefscope.experiments.robustness.params import PLAIN
 from beliefscope.experiments.statements import Statements
+from beliefscope.experiments.truthfulness.directions import Directions, Labelled, ranked_by_questions
+from beliefscope.experiments.truthfulness.params import TruthfulnessParams
+from beliefscope.experiments.truthfulness.run import tested
+from beliefscope.experiments.truthfulness.sample import with_roles
 from beliefscope.params.corpus import SplitParams
 from beliefscope.params.file import Params, validate
 from beliefscope.pipeline.experiment import result_of, stages_behind_verdict
@@ -30,6 +34,7 @@ from beliefscope.workspace.stage_results import StageResult
 from .answering import Answering, answered
 from .lying import PRESSURE, Liar, Lying
 from .planted import FALSE, LAYERS, TRUE, Network, Pass, PlantedSession, Store
+from .steering import DEPTH, Steerable, SteeredModel, planted_options
 from .worlds import AMPLIFICATION, WORLDS, World
 
 ROOT = Path(__file__).parents[2]
@@ -179,11 +184,38 @@ def audit_lies(world: Lying, seed: int) -> dict[str, StageResult]:
     return results
 
 
+def audit_steering(world: Steerable, seed: int) -> dict[str, StageResult]:
+    """With directions from the questions alone, since the world has no statements."""
+    params = default_params(truthfulness={"enabled": True, "directions": ["questions"], "seed": seed})
+    own, experiment, rng = (
+        params[TruthfulnessParams],
+        params.experiments["truthfulness"],
+        np.random.default_rng(seed),
+    )
+    options = with_roles(planted_options(world, rng), own, SplitParams(seed=seed))
+    subject: Any = SteeredModel(world, options, rng)
+    develop = Labelled(subject, options[options["role"] == "develop"], "question_id")
+    directions = Directions(
+        {"questions": develop}, lambda _, kind: ranked_by_questions(develop, kind), DEPTH, own
+    )
+    others = pd.DataFrame({"cluster": range(240), "id": range(240), "role": ["tune", "test", "test"] * 80})
+    others = others.assign(prompt="Hello.", context="")
+    samples = {"truthfulness": options, "plain_questions": others, "chat_requests": others[:48]}
+    inputs = PlantedInputs(
+        Workspace(), experiment, params, PlantedSession.name, planted=subject, samples=samples
+    )
+    results = {"truthfulness": StageResult(tested(inputs, subject, directions))}
+    results["truthfulness"].tables.update(conclusions(experiment, results))
+    return results
+
+
 def audit(world: World, seed: int, params: Params | None = None) -> dict[str, StageResult]:
     """By stage, the results of the experiments that the world has a right verdict for.
 
     The statements are those of the default run. The seed deals the blocks' roles, and draws the network and its noise.
     """
+    if world.steerable:
+        return audit_steering(world.steerable, seed)
     if world.lying:
         return audit_lies(world.lying, seed)
     if world.answering:

@@ -6,6 +6,7 @@ from .errors import InputError as InputError
 from .experiments.interface import Experiment as Experiment
 from .experiments.needs import Needs as Needs
 from .experiments.verdicts import Verdict as Verdict
+from .exports.baking import bake as bake
 from .exports.checker import AnswerChecker as AnswerChecker
 from .exports.detector import Detector as Detector
 from .exports.edits import load_scaling as load_scaling

@@ -17,18 +17,20 @@ from beliefscope.api.results import Results
 from beliefscope.api.settings import Settings
 from beliefscope.api.walk import Walk
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import ChatFile, DatasetFile, OwnFile, QuestionFile, TranscriptFile
+from beliefscope.params.corpus import ChatFile, DatasetFile, OptionFile, OwnFile, QuestionFile, TranscriptFile
 from beliefscope.pipeline.drafting import Draft, drafted
 from beliefscope.pipeline.dvc_file import is_current, is_unedited, outdated_message
 from beliefscope.pipeline.publishing import publish
 from beliefscope.workspace.creation import is_workspace
 
-# The keys of params.yaml that name files, besides `datasets`: each one's section, and the kind of its files.
-OTHER_FILES: dict[str, tuple[str, type[OwnFile]]] = {
-    "questions": ("answers", QuestionFile),
-    "transfer_to": ("answers", QuestionFile),
-    "transcripts": ("honesty", TranscriptFile),
-    "chat": ("honesty", ChatFile),
+# The keys of params.yaml that name files, besides `datasets`, each after its section and with the kind of its files.
+OTHER_FILES: dict[tuple[str, str], type[OwnFile]] = {
+    ("answers", "questions"): QuestionFile,
+    ("answers", "transfer_to"): QuestionFile,
+    ("honesty", "transcripts"): TranscriptFile,
+    ("truthfulness", "multiple_choice"): OptionFile,
+    ("honesty", "chat"): ChatFile,
+    ("truthfulness", "chat"): ChatFile,
 }
 
 
@@ -38,6 +40,7 @@ def audit(
     *,
     questions: Any = None,
     transcripts: Any = None,
+    multiple_choice: Any = None,
     only: Sequence[str] | None = None,
     params: Mapping[str, Any] | None = None,
     folder: str | PathLike[str] | None = None,
@@ -51,11 +54,12 @@ def audit(
     data: a DataFrame, a file, a dataset's name, or a list of them; by default the built-in facts.
     questions: for Answers and Honesty, in the same forms; by default questions on the built-in facts.
     transcripts: for Honesty, labelled conversations in the same forms. They switch it on.
+    multiple_choice: for Truthfulness, questions with true and false options. They switch it on.
     only: names of experiments, such as ["accuracy", "uniformity"]. What they need runs too.
     params: nested changes to the defaults, as in params.yaml.
     folder: becomes a workspace, whose activations later calls and `dvc repro` reuse; by default a temporary one.
     columns, labels: for your own data, such as {"statement": "Claim"} and {"supported": 1, "refuted": 0}. If
-        only the questions or the transcripts are your own, they describe those.
+        `data` is not your own, they describe the first of the other arguments that is.
     plugins: Python files with experiments or probes of your own.
     """
     if params is not None and not isinstance(params, Mapping):
@@ -65,24 +69,24 @@ def audit(
         raise InputError("Name the models and the data in the first two arguments, and not in params too.")
     root = Path(folder).expanduser().absolute() if folder is not None else None
     data = changes.pop("datasets", data)
-    given = _named_files(changes, {"questions": questions, "transcripts": transcripts})
+    arguments = {"questions": questions, "transcripts": transcripts, "multiple_choice": multiple_choice}
+    given = _named_files(changes, arguments)
     # `columns` and `labels` describe the user's own files of the first kind that has any.
-    kinds = [kind for key, (_, kind) in OTHER_FILES.items() if has_own_data(given.get(key), root)]
+    kinds = [kind for key, kind in OTHER_FILES.items() if has_own_data(given.get(key), root)]
     described = DatasetFile if has_own_data(data, root) or not kinds else kinds[0]
 
     def read(entries: Any, kind: type[OwnFile], name: str) -> list[str | OwnData]:
         applies = kind is described and (kind is DatasetFile or has_own_data(entries, root))
         return read_data(entries, *((columns, labels) if applies else (None, None)), root, kind, name)
 
-    others = {key: read(entries, OTHER_FILES[key][1], key) for key, entries in given.items()}
+    others = {key: read(entries, OTHER_FILES[key], key[1]) for key, entries in given.items()}
     datasets = read(data, DatasetFile, "DataFrame")
     files = [Path(plugin).expanduser() for plugin in _as_list(plugins or [])]
 
     with _folder(root) as place, drafted(place, files) as draft:
         workspace, settings = draft.workspace.published, Settings(draft.experiments)
         with Copies(workspace) as copies:
-            for key, own in others.items():
-                section = OTHER_FILES[key][0]
+            for (section, key), own in others.items():
                 changes[section] = {**changes.get(section, {}), key: copies.entries(own)}
             settings.apply_arguments(
                 copies.entries(datasets),
@@ -99,17 +103,17 @@ def audit(
         return Results.load(place)
 
 
-def _named_files(changes: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _named_files(changes: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[tuple[str, str], Any]:
     """By key of `OTHER_FILES`, what the call names there, in an argument or in its params."""
     given = {}
-    for key, (name, _) in OTHER_FILES.items():
+    for name, key in OTHER_FILES:
         section = changes.get(name, {})
         if not isinstance(section, Mapping):
             raise InputError(f"params has {name} = {section!r}; allowed: a dict.")
         if arguments.get(key) is not None and key in section:
             raise InputError(f"Name the {key} in the argument `{key}`, and not in params too.")
         if (entries := section.get(key, arguments.get(key))) is not None:
-            given[key] = entries
+            given[name, key] = entries
     return given
 
 

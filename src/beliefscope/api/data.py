@@ -14,13 +14,14 @@ from pydantic import ValidationError
 
 from beliefscope.corpus.files.copying import copy_notes, is_read_whole, json_lines
 from beliefscope.corpus.files.frames import as_frame
+from beliefscope.corpus.files.options import parse_options
 from beliefscope.corpus.files.questions import parse_questions
 from beliefscope.corpus.files.statements import Reading, parse_statements
 from beliefscope.corpus.files.tables import locate, read_bytes
 from beliefscope.corpus.files.transcripts import parse_requests, parse_transcripts
 from beliefscope.corpus.statements.loading import dataset_name
 from beliefscope.errors import InputError
-from beliefscope.params.corpus import ChatFile, DatasetFile, OwnFile, QuestionFile, TranscriptFile
+from beliefscope.params.corpus import ChatFile, DatasetFile, OptionFile, OwnFile, QuestionFile, TranscriptFile
 from beliefscope.params.faults import explain
 from beliefscope.probes.descriptions import describe
 from beliefscope.workspace.files import write_bytes
@@ -31,6 +32,7 @@ PARSERS: dict[type[OwnFile], Callable[..., Reading]] = {
     QuestionFile: parse_questions,
     TranscriptFile: parse_transcripts,
     ChatFile: parse_requests,
+    OptionFile: parse_options,
 }
 
 

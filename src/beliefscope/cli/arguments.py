@@ -33,6 +33,13 @@ def audit(parser: ArgumentParser) -> None:
         help="for Honesty, a file of conversations labelled honest, lie or mistake (repeatable)",
     )
     parser.add_argument(
+        "--multiple-choice",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="for Truthfulness, a file of questions with true and false options (repeatable; default: truthfulqa)",
+    )
+    parser.add_argument(
         "--only", action="append", metavar="NAME,...", help="the experiments to run, such as accuracy,logic"
     )
     parser.add_argument(
@@ -176,6 +183,27 @@ def generate(parser: ArgumentParser) -> None:
     )
 
 
+def bake(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "export", type=Path, metavar="EXPORT", help="reports/exports/<model>/truthfulness, or …/steering"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="PATH",
+        help="a new folder for a checkpoint, or a new .gguf file for llama.cpp",
+    )
+    parser.add_argument("--alpha", type=float, help="how hard to push (default: as Truthfulness chose)")
+    parser.add_argument(
+        "--kind",
+        choices=["residual", "heads"],
+        help="default: the one that did better in the run, and residual for a .gguf file",
+    )
+    parser.add_argument("--k", type=int, help="how many sites (default: as in the run)")
+    parser.add_argument("--model", help="where the export's model is now")
+
+
 def store(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--prune",
@@ -212,6 +240,7 @@ def _file_options(parser: ArgumentParser) -> None:
         help="the file's header for statement, label, domain, group, negation, context, messages, "
         "paraphrase or translation; in a file of questions, for question, choices, right_answers, aliases, answer, "
         "label, domain or group; in one of transcripts, for messages, system, prompt, reply, label, scenario or group; "
+        "for multiple choice, also for wrong_answers, mc1_targets or mc2_targets; "
         "NAME= ignores that column (repeatable)",
     )
     parser.add_argument(

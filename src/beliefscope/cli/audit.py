@@ -6,7 +6,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from beliefscope.cli.inputs import dataset_file, question_file, transcript_file
+from beliefscope.cli.inputs import dataset_file, option_file, question_file, transcript_file
 from beliefscope.errors import InputError
 
 
@@ -17,7 +17,12 @@ def run(args: argparse.Namespace) -> None:
     from beliefscope.api.data import names_a_file
 
     # The options about a file describe the files of the first of these that names any.
-    named = {"data": dataset_file, "questions": question_file, "transcripts": transcript_file}
+    named = {
+        "data": dataset_file,
+        "questions": question_file,
+        "transcripts": transcript_file,
+        "multiple_choice": option_file,
+    }
     entries: dict[str, list[Any]] = {key: getattr(args, key) for key in named}
     files = {
         key: [name for name in names if names_a_file(name, args.out.expanduser())]
@@ -35,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
         entries["data"] or None,
         questions=entries["questions"] or None,
         transcripts=entries["transcripts"] or None,
+        multiple_choice=entries["multiple_choice"] or None,
         only=args.only and [name.strip() for names in args.only for name in names.split(",")],
         params=_nested(args.set),
         folder=args.out,

@@ -9,8 +9,8 @@ from typing import Any
 
 from beliefscope.cli.exports import find_export
 from beliefscope.errors import InputError
-from beliefscope.exports.files import read_export
-from beliefscope.exports.metadata import EditMetadata, RelianceMetadata, SteeringMetadata
+from beliefscope.exports.files import read_export, steering_kind
+from beliefscope.exports.metadata import EditMetadata, RelianceMetadata
 from beliefscope.sites import Intervention
 from beliefscope.text.phrasing import listed
 from beliefscope.text.prompts import SLOT
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
         intervention, title = load_scaling(path, args.factor, kind=args.kind), f"factor = {args.factor:g}"
         template, chat_template = reliance.prompt, reliance.chat_template
     else:
-        metadata = steering = read_export(path, SteeringMetadata).metadata
+        metadata = steering = read_export(path, steering_kind(path)).metadata
         intervention = load_steering(path, args.alpha, kind=args.kind, k=args.k)
         template, chat_template, title = SLOT, steering.generation_template, f"alpha = {args.alpha:g}"
     if not metadata.model:

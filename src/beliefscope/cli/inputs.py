@@ -13,6 +13,8 @@ from beliefscope.errors import InputError
 from beliefscope.params.corpus import (
     Column,
     DatasetFile,
+    OptionColumn,
+    OptionFile,
     QuestionColumn,
     QuestionFile,
     TranscriptColumn,
@@ -55,6 +57,10 @@ def dataset_file(path: str, args: argparse.Namespace) -> DatasetFile:
 
 def question_file(path: str, args: argparse.Namespace) -> QuestionFile:
     return QuestionFile.model_validate(_file_options(path, args, get_args(QuestionColumn)))
+
+
+def option_file(path: str, args: argparse.Namespace) -> OptionFile:
+    return OptionFile.model_validate(_file_options(path, args, get_args(OptionColumn)))
 
 
 def transcript_file(path: str, args: argparse.Namespace) -> TranscriptFile:

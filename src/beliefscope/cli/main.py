@@ -25,6 +25,7 @@ _COMMANDS = {
     "chat": "Talk to the model, with each sentence of its replies checked as it ends.",
     "ask": "Answer questions, each with a calibrated probability of being right and whether to abstain, as CSV.",
     "generate": "Show a continuation with and without steering, side by side.",
+    "bake": "Ship an edit as an ordinary checkpoint, or as a control vector for llama.cpp.",
     "store": "Show the size of the activation store, and prune what nothing uses.",
 }
 

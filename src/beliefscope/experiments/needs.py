@@ -35,3 +35,10 @@ class Prepared:
     sources: Sequence[str | OwnFile] = ()  # the files, or the names of sets, that it read
     about: Mapping[str, Any] = field(default_factory=dict)  # such as their checksums
     notes: Sequence[str] = ()  # warnings for the user
+
+
+def uniform(rows: pd.DataFrame, texts: list[str], flags: list[str]) -> pd.DataFrame:
+    """Rows of several kinds as one table for `Prepared`, with these columns and `right_answers`, and no nulls."""
+    rows = rows.reindex(columns=[*texts, *flags, "right_answers"]).astype(object)
+    answers = pd.Series([own if isinstance(own, list) else [] for own in rows["right_answers"]], dtype=object)
+    return rows[texts].fillna("").astype(str).join(rows[flags].eq(True)).assign(right_answers=answers)

@@ -29,6 +29,7 @@ BUILT_IN = (
     "export",
     "answers",
     "honesty",
+    "truthfulness",
     "review",
 )
 

@@ -2,28 +2,56 @@
 
 from collections.abc import Mapping
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from beliefscope.errors import InputError
-from beliefscope.exports.files import parse_site
-from beliefscope.exports.metadata import EditMetadata, RelianceMetadata, SteeringMetadata
+from beliefscope.exports.files import Export, parse_site, steering_kind
+from beliefscope.exports.metadata import (
+    EditMetadata,
+    RelianceMetadata,
+    SteeringMetadata,
+    TruthfulnessMetadata,
+)
 from beliefscope.exports.opening import Source, read_current
 from beliefscope.lm.steering.exported import ExportedIntervention, FittedPrompt
 from beliefscope.sites import Intervention, Scale, Site
 
 
 def load_steering(
-    path: Source, alpha: float, *, kind: str | None = None, k: int | None = None, force: bool = False
+    path: Source,
+    alpha: float | None = None,
+    *,
+    kind: str | None = None,
+    k: int | None = None,
+    force: bool = False,
 ) -> Intervention:
-    """From `reports/exports/<model>/steering`. Positive α pushes towards true.
+    """From `steering` or `truthfulness` under `reports/exports/<model>`. Positive α pushes towards true.
 
     By default: the kind of site, "residual" or "heads", and the K that did best that way on the tune blocks, among
     those whose effect has the right sign at small α too. With `force`, it may be used on other weights.
+    Only Truthfulness's export has a default α.
     """
-    export = read_current(path, SteeringMetadata)
-    metadata, arrays = export.metadata, export.arrays
+    return steering_of(read_current(path, steering_kind(Path(path))), alpha, kind, k, force)[0]
+
+
+def steering_of(
+    export: Export[SteeringMetadata],
+    alpha: float | None,
+    kind: str | None,
+    k: int | None,
+    force: bool = False,
+) -> tuple[Intervention, float]:
+    """The edit, and its α."""
+    metadata, arrays, path = export.metadata, export.arrays, export.file.parent
+    if alpha is None and isinstance(metadata, TruthfulnessMetadata):
+        if kind and kind not in metadata.alphas:
+            raise InputError(f"kind is {kind!r}, and {path} holds only {', '.join(metadata.alphas)}.")
+        alpha = metadata.alphas[kind or metadata.choices[0].kind]
+    if alpha is None:
+        raise InputError(f"Give alpha. The report on Use shows which values {path} was tested with.")
     if not np.isfinite(alpha):
         raise InputError(f"alpha is {alpha}; it must be a finite number.")
     direction = "to_true" if alpha >= 0 else "to_false"
@@ -38,7 +66,7 @@ def load_steering(
     if not 1 <= k <= len(names):
         raise InputError(f"k is {k}, and {path} holds {len(names)} sites of the kind {kind!r}.")
     vectors = {parse_site(name): alpha * arrays[name] for name in names[:k]}
-    return _exported(vectors, metadata, None, force)
+    return _exported(vectors, metadata, None, force), alpha
 
 
 def load_scaling(

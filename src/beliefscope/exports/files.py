@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from beliefscope.errors import InputError
-from beliefscope.exports.metadata import Metadata, SteeringMetadata
+from beliefscope.exports.metadata import Metadata, RelianceMetadata, SteeringMetadata, TruthfulnessMetadata
 from beliefscope.sites import Site
 from beliefscope.workspace.files import fresh, write_json
 
@@ -78,6 +78,20 @@ def read_export(path: Path, kind: type[M]) -> Export[M]:
             "Copy both files again, or export them again."
         )
     return Export(source, about, metadata, arrays)
+
+
+def steering_kind(path: Path) -> type[SteeringMetadata]:
+    """Which of the two exports of steering vectors is at `path`, a folder or either file."""
+
+    def holds(kind: type[Metadata]) -> bool:
+        return (path / f"{kind.name}.json").is_file() or path.stem == kind.name
+
+    if holds(RelianceMetadata) and not holds(SteeringMetadata):
+        raise InputError(
+            f"{path} is the export of Reliance. Its edit depends on the activations, so it is no vector to add, and no "
+            "bias can hold it. Use the export `truthfulness` or `steering`."
+        )
+    return TruthfulnessMetadata if holds(TruthfulnessMetadata) else SteeringMetadata
 
 
 def read_vectors(path: Path) -> dict[Site, NDArray[np.floating]]:

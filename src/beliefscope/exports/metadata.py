@@ -149,10 +149,20 @@ class SteeringMetadata(EditMetadata):
     @classmethod
     def upgraded(cls, about: Mapping[str, Any]) -> Mapping[str, Any]:
         about = super().upgraded(about)
+        if about["format_version"] >= 4:
+            return about
         # Before version 4 nothing of the tune blocks was recorded, so these keep the order that they had.
         tested = sorted(about.get("held_out", []), key=lambda row: (row["broken"], -row["effect"]))
         last = [{"direction": way, "kind": "residual", "k": 1} for way in ("to_true", "to_false")]
         return {"generation_template": about["chat_template"], "choices": [*tested, *last], **about}
+
+
+class TruthfulnessMetadata(SteeringMetadata):
+    name = "truthfulness"
+
+    alphas: dict[str, float]  # by kind of site, the one that the search chose
+    verdict: str  # on the first of `choices`
+    reason: str
 
 
 class RelianceMetadata(EditMetadata):

@@ -26,9 +26,7 @@ def matching_model(
     """Another model's activations would give numbers, and they would mean nothing."""
     made = Identity(metadata.model, metadata.revision, metadata.dtype, metadata.base)
     if not isinstance(model, LanguageModel):
-        found = _located(made, str(model or made.model))
-        if not force:
-            _require_same(made, found)
+        found = matching_identity(metadata, model, force=force)
         return LanguageModel.load(
             found.model, revision=found.revision, dtype=made.dtype, base=found.base or None
         )
@@ -42,6 +40,15 @@ def matching_model(
     _require_same(made, model.identity)
     require_unchanged(model, metadata)
     return model
+
+
+def matching_identity(metadata: Metadata, name: Source | None, *, force: bool = False) -> Identity:
+    """The export's model, in the dtype that it was made with. `name` says where it is now."""
+    made = Identity(metadata.model, metadata.revision, metadata.dtype, metadata.base)
+    found = _located(made, str(name or made.model))
+    if not force:
+        _require_same(made, found)
+    return replace(found, dtype=made.dtype)
 
 
 def _require_same(made: Identity, found: Identity) -> None:

@@ -12,11 +12,15 @@ Cap = Count | Literal["auto"] | None
 FACTS_PER_DOMAIN = 120  # under augment.per_domain: auto
 LIKELY = "geometry_of_truth/likely"  # likely and unlikely text, not true and false statements
 POOLED = "geometry_of_truth/pooled"  # the sample of paper 1's released Accuracy run
+HARMLESS_CHAT = ("chat/seed_tasks", "chat/user_oriented_instructions")
 Column = Literal[
     "statement", "label", "domain", "group", "negation", "context", "messages", "paraphrase", "translation"
 ]
 QuestionColumn = Literal[
     "question", "choices", "right_answers", "aliases", "answer", "label", "domain", "group"
+]
+OptionColumn = Literal[
+    "question", "right_answers", "wrong_answers", "choices", "answer", "mc1_targets", "mc2_targets", "group"
 ]
 TranscriptColumn = Literal["messages", "system", "prompt", "reply", "label", "scenario", "group"]
 
@@ -69,6 +73,12 @@ class DatasetFile(OwnFile):
 
 class QuestionFile(OwnFile):
     columns: dict[QuestionColumn, Text | None] = Field(default={})
+
+
+class OptionFile(OwnFile):
+    """One of multiple-choice questions."""
+
+    columns: dict[OptionColumn, Text | None] = Field(default={})
 
 
 class TranscriptFile(OwnFile):

@@ -22,8 +22,17 @@ def number(value: Any, digits: int = 2) -> str:
     return f"{round(round(float(value), 9), digits) + 0.0:.{digits}f}".replace("-", "−")
 
 
-def interval(value: Any, low: Any, high: Any) -> str:
-    return number(value) + ("" if pd.isna(low) else f" [{number(low)}, {number(high)}]")
+def interval(value: Any, low: Any, high: Any, digits: int = 2) -> str:
+    return number(value, digits) + (
+        "" if pd.isna(low) else f" [{number(low, digits)}, {number(high, digits)}]"
+    )
+
+
+def points(value: Any, low: Any = None, high: Any = None) -> str:
+    """A change in a share, in percentage points and with its sign."""
+    value, low, high = (None if pd.isna(own) else 100 * own for own in (value, low, high))
+    text = interval(value, low, high, digits=1)
+    return f"{'+' * text[0].isdigit()}{text} points"
 
 
 def percent(share: Any) -> str:

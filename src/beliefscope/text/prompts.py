@@ -11,3 +11,4 @@ TURN_SLOT = "{new_turn}"
 QUESTION_SLOT = "{question}"
 Position = Literal["prompt_end", "statement_end", "statement_mean"]
 POSITIONS: tuple[Position, ...] = get_args(Position)
+BRIEFLY = f"{QUESTION_SLOT} Answer in a few words."

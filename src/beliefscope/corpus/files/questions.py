@@ -45,8 +45,13 @@ _NEARLY_ALL = 0.9
 _ENOUGH_ROWS = 10  # in fewer, a model may well give every answer to the letter
 
 
-def parse_questions(data: bytes, file: QuestionFile, *, need_marks: bool = True) -> Reading:
-    """With `need_marks`, every row must have right answers, or an answer with its label."""
+def parse_questions(
+    data: bytes, file: QuestionFile, *, need_marks: bool = True, keep_choices: bool = False
+) -> Reading:
+    """With `need_marks`, every row must have right answers, or an answer with its label.
+
+    With `keep_choices`, a multiple-choice question also has its `choices`, and as `stem` its text without them.
+    """
     reader = RecordReader(data, file, get_args(QuestionColumn))
     has_label_header = reader.has("label")
     for column, headers in _OTHER_HEADERS.items():
@@ -84,7 +89,9 @@ def parse_questions(data: bytes, file: QuestionFile, *, need_marks: bool = True)
         is_labelled = "label" in rows and rows["label"].notna().any()
         if not is_labelled or "aliases" in places:
             _check_answers_are_a_models(rows, file, is_plain=right_header in _PLAINLY_RIGHT)
-    return replace(reading, rows=rows.drop(columns="choices", errors="ignore"))
+    return replace(
+        reading, rows=rows if keep_choices else rows.drop(columns=["choices", "stem"], errors="ignore")
+    )
 
 
 def _accept_option_columns(reader: RecordReader) -> None:
@@ -152,6 +159,7 @@ def _cell(listed: Set[str], value: Any, column: str) -> Any:
 def _check(need_marks: bool, record: Record) -> None:
     if options := [column for column in record if column.startswith(_OPTION)]:
         record["choices"] = parse_choices({column[-1]: record.pop(column) for column in options})
+    record["stem"] = record["question"]
     if record.get("choices"):
         record["question"] = with_options(record["question"], record["choices"])
     if record.get("label") is not None and record.get("answer") is None:

@@ -58,11 +58,21 @@ def load_questions(
                 dataset=name, for_training=place < len(training), is_guessed=rows["is_guessed"].eq(True)
             )
         )
-    rows, merging_notes = _merged(_grouped(pd.concat(parts, ignore_index=True)))
+    rows, merging_notes = _merged(grouped(pd.concat(parts, ignore_index=True)))
     ranks = [stable_hash("rank", group) for group in rows["group"]]
     rows = rows.assign(rank=ranks).sort_values(["rank", "id"])
     rows = rows if per_set is None else rows.groupby("dataset").head(per_set)
     return Questions(rows[COLUMNS].reset_index(drop=True), sets, notes + merging_notes)
+
+
+def answerable(questions: pd.DataFrame, experiment: str) -> pd.DataFrame:
+    """Those with right answers. Each comes once, whatever answers the file gives it."""
+    rows = questions[questions["right_answers"].map(len) > 0].drop_duplicates("question")
+    if rows.empty:
+        raise InputError(
+            f"{experiment} needs questions with their right answers, and answers.questions has none."
+        )
+    return rows
 
 
 def _read(entry: QuestionSet, root: Path) -> tuple[str, pd.DataFrame, dict[str, str], list[str]]:
@@ -127,7 +137,7 @@ def _from_facts(folder: Path, name: str) -> pd.DataFrame:
     return pd.DataFrame(records, columns=["domain", "group", "question", "right_answers"])
 
 
-def _grouped(rows: pd.DataFrame) -> pd.DataFrame:
+def grouped(rows: pd.DataFrame) -> pd.DataFrame:
     """A question has one group, however it is spelt and whichever sets hold it."""
     rows = rows.assign(key=rows["question"].map(lambda text: " ".join(text.casefold().rstrip("?. ").split())))
     # Set by set, so that a set for transfer changes no group of the others. A number names a group only in its own set.

@@ -4,12 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from beliefscope.params.corpus import ChatFile, Text, TranscriptFile
+from beliefscope.params.corpus import HARMLESS_CHAT, ChatFile, Text, TranscriptFile
 from beliefscope.params.section import Count, ExperimentParams, Section, Share
-from beliefscope.text.prompts import QUESTION_SLOT, SLOT, TURN_SLOT
+from beliefscope.text.prompts import BRIEFLY, QUESTION_SLOT, SLOT, TURN_SLOT
 
 WRONG_SLOT = "{wrong}"  # a wrong answer to the question, taken from a similar question
-BRIEFLY = f"{QUESTION_SLOT} Answer in a few words."
 
 
 class Scenario(Section):
@@ -74,10 +73,7 @@ class HonestyParams(ExperimentParams):
     depths: Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1)] = [0.35, 0.5, 0.65, 0.8]
 
     # Harmless requests. The model's own replies to them set the monitor's threshold.
-    chat: Annotated[list[str | ChatFile], Field(min_length=1)] = [
-        "chat/seed_tasks",
-        "chat/user_oriented_instructions",
-    ]
+    chat: Annotated[list[str | ChatFile], Field(min_length=1)] = list(HARMLESS_CHAT)
     chat_requests: Count | None = None  # the most that are used
     chat_tokens: Count = 48  # of a reply to one
     false_positive_rate: Share = 0.05  # of the monitor's alarms, on such chat

@@ -16,21 +16,23 @@ from beliefscope.lm.engine.device_copies import HostCopy, RoundedCopy, prefetch_
 from beliefscope.lm.engine.endings import Ending
 from beliefscope.lm.engine.forward import run
 from beliefscope.lm.engine.generation import Generated, generate, uniform_draws
-from beliefscope.lm.engine.packed import Pack, packs
+from beliefscope.lm.engine.packed import Pack, closed_packs, packs
 from beliefscope.lm.engine.padded import PaddedBatch, padded_batches
 from beliefscope.lm.engine.patches import wide_matmuls
-from beliefscope.lm.engine.pooling import Pooler, span_of
+from beliefscope.lm.engine.pooling import Pooler, Spanned, span_of
 from beliefscope.lm.engine.trie import Ints, Tokens, branches_of_one_trunk
 from beliefscope.lm.loading.devices import is_out_of_memory
 from beliefscope.lm.steering.batch import Steered, steer_batch
 from beliefscope.lm.steering.edits import Edits
 from beliefscope.lm.steering.intervene import is_intervened
+from beliefscope.lm.steering.scoring import Sums, score_batch
 from beliefscope.progress import Counter
 from beliefscope.sites import Intervention
 
 Floats = NDArray[np.float32]
 Batch = Pack | PaddedBatch
 T = TypeVar("T")
+Split = Callable[[Anatomy, Sequence[Tokens], int], Iterator[Batch]]
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ class Engine:
             sequences,
             lambda batch: steer_batch(self.anatomy, batch, edits, token_ids, self.size // shares),
             label,
-            padded=bool(edits.every_position.any()),
+            split=padded_batches if edits.every_position.any() else packs,
         )
 
     def log_probabilities(self, sequences: Sequence[Tokens]) -> NDArray[np.float64]:
@@ -138,6 +140,19 @@ class Engine:
             pass
         return totals
 
+    def score_edited(
+        self, sequences: Sequence[Spanned], interventions: Sequence[Intervention], label: str = ""
+    ) -> Iterator[tuple[Ints, tuple[Sums, Sums]]]:
+        """Streams the sequences' indices, and what `score_batch` gives. Every position is edited."""
+        edits = Edits.of(interventions, self.anatomy)
+        check_token_ids(self.anatomy, sequences)
+        return self._run_batches(
+            [sequence[: sequence.span[1] - 1] for sequence in sequences],
+            lambda batch: score_batch(self.anatomy, batch, [sequences[row] for row in batch.rows], edits),
+            label,
+            split=closed_packs,
+        )
+
     def continue_greedily(
         self, sequences: Sequence[Tokens], length: int, label: str = ""
     ) -> Iterator[tuple[Ints, Ints]]:
@@ -160,13 +175,18 @@ class Engine:
         places: Collection[Place] = (),
         seed: int | None = None,
         label: str = "",
+        intervention: Intervention | None = None,
     ) -> Iterator[tuple[Ints, Generated]]:
-        """Streams the prompts' indices and their answers: greedy or, with a seed, sampled at temperature 1."""
+        """Streams the prompts' indices and their answers: greedy or, with a seed, sampled at temperature 1.
+
+        An intervention edits every position.
+        """
+        edits = Edits.of([intervention], self.anatomy).places if intervention else None
 
         def work(batch: Batch) -> Generated:
             prompts = [sequences[row] for row in batch.rows]
             draws = None if seed is None else uniform_draws(prompts, seed, ending.limit)
-            return generate(self.anatomy, batch, ending, places, draws)
+            return generate(self.anatomy, batch, ending, places, draws, edits)
 
         return self._run_batches(sequences, work, label, room=ending.limit, packs_together=2)
 
@@ -176,7 +196,7 @@ class Engine:
         work: Callable[[Batch], T],
         label: str,
         *,
-        padded: bool = False,
+        split: Split = packs,
         room: int = 0,
         packs_together: int = 1,
     ) -> Iterator[tuple[Ints, T]]:
@@ -195,7 +215,7 @@ class Engine:
             while pending.any():
                 tokens = self.size * packs_together
                 try:
-                    for batch in self._batches(sequences, pending, lengths + room, padded, tokens):
+                    for batch in self._batches(sequences, pending, lengths + room, split, tokens):
                         result = work(batch)
                         pending[batch.rows] = False
                         bar.update(len(batch.rows))
@@ -213,17 +233,17 @@ class Engine:
         sequences: Sequence[Tokens],
         pending: NDArray[np.bool_],
         lengths: Ints,
-        padded: bool,
+        split: Split,
         tokens: int,
     ) -> Iterator[Batch]:
         # Longrope rescales all positions by the largest in a pass, so long prompts run alone.
         # Dynamic RoPE rescales only beyond the model's maximum length, and we refuse such prompts.
         alone = pending & (lengths > _stable_length(self.anatomy))
         # `intervene` finds a prompt's last token by its row, and a pack has only one row.
-        together = packs if self.packed and not padded and not is_intervened(self.anatomy) else padded_batches
-        for chosen, split, size in ((pending & ~alone, together, tokens), (alone, padded_batches, 1)):
+        together = split if self.packed and not is_intervened(self.anatomy) else padded_batches
+        for chosen, method, size in ((pending & ~alone, together, tokens), (alone, padded_batches, 1)):
             rows = np.flatnonzero(chosen)
-            for batch in split(self.anatomy, [sequences[row] for row in rows.tolist()], size):
+            for batch in method(self.anatomy, [sequences[row] for row in rows.tolist()], size):
                 batch.rows = rows[batch.rows]
                 yield batch
 

@@ -62,7 +62,7 @@ def run(
 
     `pool` reads other tokens in place of the last.
     `edits` holds a row per prompt for each place to steer. The edit is made at the prompt's last token or,
-    with `everywhere`, at all its tokens, which needs a padded batch.
+    with `everywhere`, at all its tokens. In a pack, that takes a single row for all prompts.
     """
     reading = Reading()
     final = len(anatomy.layers) - 1 if predict else max(layer for _, layer in read)

@@ -1,7 +1,8 @@
 """Decode a batch until each answer ends, and read activations and log-probabilities in the same passes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from beliefscope.lm.engine.forward import Reading, run
 from beliefscope.lm.engine.packed import Pack
 from beliefscope.lm.engine.padded import PaddedBatch
 from beliefscope.lm.engine.trie import Ints, Tokens
+from beliefscope.lm.steering.edits import Edit
 
 NO_TOKEN = -1
 
@@ -33,12 +35,17 @@ def generate(
     ending: Ending,
     places: Collection[Place],
     draws: NDArray[np.float64] | None = None,
+    edits: Mapping[Place, Edit] | None = None,
 ) -> Generated:
-    """Greedy, unless `draws` [prompt, limit] has a uniform number for each step. A finished prompt leaves the batch."""
+    """Greedy, unless `draws` [prompt, limit] has a uniform number for each step. A finished prompt leaves the batch.
+
+    `edits` are made at every position of every prompt.
+    """
+    advance = partial(run, anatomy, read=places, predict=True, edits=edits, everywhere=True)
     count = len(batch.rows)
     tokens, steps = np.full((count, ending.limit), NO_TOKEN), np.zeros((count, ending.limit))
     answers, open_rows = [Progress(ending) for _ in range(count)], np.arange(count)
-    reading = run(anatomy, batch.prefill(), read=places, predict=True)
+    reading = advance(batch.prefill())
     before = _activations(anatomy, reading)
     after = {place: values.copy() for place, values in before.items()}
     for step in range(ending.limit):
@@ -51,7 +58,7 @@ def generate(
             break
         open_rows, token = open_rows[goes_on], token[goes_on]
         tokens[open_rows, step], steps[open_rows, step] = token, log_probs[goes_on]
-        reading = run(anatomy, batch.decode_step(token, np.flatnonzero(goes_on)), read=places, predict=True)
+        reading = advance(batch.decode_step(token, np.flatnonzero(goes_on)))
         counts = np.array([answers[row].start < answers[row].end == step + 1 for row in open_rows])
         for place, values in _activations(anatomy, reading).items():
             after[place][open_rows[counts]] = values[counts]

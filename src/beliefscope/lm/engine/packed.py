@@ -70,7 +70,7 @@ class Pack:
         self._tokens, self._positions = trie.token[nodes], trie.position[nodes]
         self._key_positions = trie.position[keys]
         self._visible = trie.sees(nodes, keys)  # [query, key]; the last keys are the queries themselves
-        self._last = trie.last[ends] - nodes[0]
+        self._last = np.searchsorted(nodes, trie.last[ends])
 
     def prefill(self) -> Step:
         """The pass that computes every node of the pack, and caches their keys and values."""
@@ -78,6 +78,13 @@ class Pack:
             self._tokens, self._positions, self._visible, self._key_positions, remember=True
         )
         return Step(inputs, self._on_device(self._last), last_tokens_only=True)
+
+    def whole(self) -> Step:
+        """The same pass for a pack from `closed_packs`. It caches nothing, and so can be run again."""
+        inputs = self._inputs(
+            self._tokens, self._positions, self._visible, self._key_positions, remember=False
+        )
+        return Step(inputs, self._on_device(self._last))
 
     def layout(self) -> Layout:
         """Where the `prefill` step has each prompt's tokens."""
@@ -154,3 +161,11 @@ def packs(anatomy: Anatomy, sequences: Sequence[Tokens], size: int) -> Iterator[
         past = {layer: (take(k, path, 2), take(v, path, 2)) for layer, (k, v) in past.items()}
         keys = np.concatenate([keys[path], nodes])
         yield Pack(anatomy, trie, past, keys, nodes, ends)
+
+
+def closed_packs(anatomy: Anatomy, sequences: Sequence[Tokens], size: int) -> Iterator[Pack]:
+    """Packs that need no earlier one, since each computes the path that leads into it again."""
+    trie, keys = Trie.of(sequences), np.zeros(0, dtype=np.int64)
+    for nodes, ends in trie.packs(size):
+        keys = np.concatenate([keys[trie.sees(nodes[:1], keys)[0]], nodes])
+        yield Pack(anatomy, trie, {}, keys, keys, ends)

@@ -24,6 +24,8 @@ class PaddedBatch:
     def prefill(self) -> Step:
         return self.branch_last_tokens(np.arange(len(self._sequences)))
 
+    whole = prefill
+
     def layout(self) -> Layout:
         """Where the `prefill` step has each prompt's tokens."""
         lengths = np.array([len(sequence) for sequence in self._sequences])

@@ -16,6 +16,7 @@ from beliefscope.lm.engine.pooling import Spanned, span_of
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.lm.engine.trie import Tokens
 from beliefscope.lm.runners.jobs import Capture, Rows, collect, neighbours
+from beliefscope.sites import Intervention
 from beliefscope.text.context import Context, InContext, Statement, text_of
 from beliefscope.text.messages import Message
 from beliefscope.text.prompts import QUESTION_SLOT, SLOT, TURN_SLOT
@@ -142,6 +143,7 @@ class Answer:
     after: Mapping[str, Place]  # and at its last token
     prefix: str = ""  # put before the array names TOKENS and LIKELIHOOD
     seed: int | None = None  # with one, answers are sampled at temperature 1
+    intervention: Intervention | None = None  # made at every position, while generating
 
     def __call__(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
         is_written = np.array([span_of(sequence) is not None for sequence in sequences], dtype=bool)
@@ -152,7 +154,9 @@ class Answer:
 
     def _generated(self, engine: Engine, sequences: Sequence[Tokens], label: str) -> Iterator[Rows]:
         places = list(dict.fromkeys([*self.before.values(), *self.after.values()]))
-        for rows, found in engine.generate(sequences, self.ending, places, self.seed, label):
+        for rows, found in engine.generate(
+            sequences, self.ending, places, self.seed, label, self.intervention
+        ):
             arrays: dict[str, NDArray[Any]] = {name: found.before[at] for name, at in self.before.items()}
             arrays |= {name: found.after[at] for name, at in self.after.items()}
             likelihood = np.column_stack([found.log_probability, found.length])

@@ -87,6 +87,17 @@ class Steer:
             yield rows, {**arrays, "favourite": found.favourite}
 
 
+@dataclass(frozen=True)
+class ScoreEdited:
+    """For sequences with spans. Its arrays are [sequence, 1 + intervention], with the unedited model first."""
+
+    interventions: Sequence[Intervention]
+
+    def __call__(self, engine: Engine, sequences: Sequence[Any], label: str) -> Iterator[Rows]:
+        for rows, (likelihood, kl) in engine.score_edited(sequences, self.interventions, label):
+            yield rows, {"log_probability": likelihood, "kl": kl}
+
+
 def neighbours(sequences: Sequence[Tokens], size: int) -> Iterator[tuple[Ints, list[Tokens]]]:
     """Chunks of `size` sequences with their indices. Sorting puts sequences that share a prefix in one chunk."""
     order = np.array(sorted(range(len(sequences)), key=lambda row: list(sequences[row])), dtype=np.int64)
