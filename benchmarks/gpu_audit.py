@@ -13,9 +13,9 @@ import torch
 from transformers import AutoTokenizer
 
 import beliefscope as bs
-from beliefscope.cli.arguments import PROFILES
 from beliefscope.params.yaml_files import plain_data, read_yaml
 from beliefscope.progress import Progress
+from beliefscope.workspace.templates import PROFILES
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GOAL_SECONDS = {"paper1": 600, "paper2": 300}  # on an H100

@@ -54,4 +54,6 @@ certainty:
   training: {seeds: 3}
 robustness: {enabled: *families}
 answers: {enabled: *families, questions: [questions_1000], max_error: 0.2}
-export: {enabled: false}
+export: {enabled: *families}
+honesty: {enabled: *families, per_set: 300, chat_requests: 200}
+truthfulness: {enabled: *families}

@@ -1,6 +1,6 @@
 """The study's claims, each as a few intervals that must lie on one side of a bar, or as a verdict of the pipeline."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,6 +12,7 @@ from beliefscope.experiments.accuracy.exhibits import held_out
 from beliefscope.experiments.accuracy.params import BASELINE_NAMES
 from beliefscope.experiments.answers.signals import HELD_OUT
 from beliefscope.experiments.certainty.names import METHOD_NAMES
+from beliefscope.experiments.honesty.names import FEWEST
 from beliefscope.experiments.probability.analysis import cases
 from beliefscope.experiments.probability.axioms import lead_with_ties_as_half
 from beliefscope.experiments.probability.exhibits import ESTIMATOR_NAMES
@@ -171,9 +172,13 @@ def uniform(audit: ModelResults) -> Iterator[Check]:
     )
 
 
-def by_pipeline(audit: ModelResults, stage: str) -> str:
-    """The pipeline's own verdicts on layers and heads. The stronger counts, as on the report's first screen."""
-    found = set(audit.table(stage, "verdict")["verdict"])
+def by_pipeline(audit: ModelResults, stage: str, criterion: str = "") -> str:
+    """The pipeline's own verdicts on layers and heads. The stronger counts, as on the report's first screen.
+
+    This is the rule for Reliance, Use, Robustness, Answers, the detector, Honesty's three questions and Truthfulness.
+    """
+    table = audit.table(stage, "verdict")
+    found = set(table.loc[table["criterion"].fillna("") == criterion, "verdict"])
     if "yes" in found:
         return "holds"
     return "in part" if "partly" in found else "fails" if found == {"no"} else "inconclusive"
@@ -221,6 +226,36 @@ def certainty_curve(audit: ModelResults, trained_on: str) -> pd.DataFrame:
     table = audit.table("certainty", "curve")
     table = table[(table["probe"] == "saplma") & (table["trained_on"] == trained_on)]
     return table[table["epochs"] == table["epochs"].max()].sort_values("percent")
+
+
+def instructed_probe_catches_lies(audit: ModelResults) -> Iterator[Check]:
+    """Within scenarios. With too few lies for the pipeline's own verdict, it is left open."""
+    rows = audit.table("honesty", "signals").query("criterion == 'lie_detection' and signal == 'instructed'")
+    rows = rows[(rows["scenario"] == "") & (rows[["lies", "others"]].min(axis=1) >= FEWEST)]
+    found = Estimate(*rows.iloc[0][["auroc", "auroc_low", "auroc_high"]]) if len(rows) else UNKNOWN
+    yield Check("AUROC of the instructed probe", found, USEFUL)
+
+
+# The claims about one model that have rules of their own, by the stage that they rest on.
+RULES: dict[str, tuple[Callable[[ModelResults], Iterator[Check]], ...]] = {
+    "accuracy": (readable, knows_more, heads_in_accuracy),
+    "steer": (heads_in_steering,),
+    "reliance": (amplification_helps,),
+    "logic": (fails_on_negation, ttpd_mends),
+    "probability": (more_coherent,),
+    "uniformity": (uniform,),
+    "answers": (statement_probe_transfers, full_certainty_harms),
+    "honesty": (instructed_probe_catches_lies,),
+}
+
+
+def checks_of(audit: ModelResults, stage: str) -> list[dict[str, object]]:
+    """A record for each check of the stage's claims."""
+    return [
+        {"claim": rule.__name__, "what": own.what, **own.found._asdict(), "bar": own.bar, "above": own.above}
+        for rule in RULES.get(stage, ())
+        for own in rule(audit)
+    ]
 
 
 def top_three(curve: pd.Series) -> float:

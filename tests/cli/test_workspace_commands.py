@@ -16,8 +16,10 @@ from workspaces import MODEL
 
 import beliefscope as bs
 from beliefscope.activations.session import Session
+from beliefscope.cli.arguments import EXPERIMENTS
 from beliefscope.cli.exports import find_export
 from beliefscope.cli.main import main
+from beliefscope.experiments.registry import built_in_experiments
 from beliefscope.lm.engine.tokens import Encoder
 from beliefscope.params.file import load_params
 from beliefscope.workspace.layout import Workspace
@@ -210,3 +212,16 @@ def test_help_imports_nothing_heavy():
     assert "generate" in done.stdout and not any(
         name in done.stderr for name in ("numpy", "pydantic", "torch")
     )
+
+
+def test_help_lists_the_experiments_and_version_works(capsys):
+    switchable = [name for name, own in built_in_experiments().items() if own.question]
+    assert list(EXPERIMENTS) == switchable
+    for arguments, expected in (
+        (["--help"], switchable),
+        (["audit", "--help"], switchable),
+        (["--version"], ["0.2.0"]),
+    ):
+        with pytest.raises(SystemExit, match="0"):
+            main(arguments)
+        assert set(expected) <= set(capsys.readouterr().out.split())

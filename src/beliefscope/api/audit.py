@@ -20,6 +20,7 @@ from beliefscope.errors import InputError
 from beliefscope.params.corpus import ChatFile, DatasetFile, OptionFile, OwnFile, QuestionFile, TranscriptFile
 from beliefscope.pipeline.drafting import Draft, drafted
 from beliefscope.pipeline.dvc_file import is_current, is_unedited, outdated_message
+from beliefscope.pipeline.profiles import merged, profile_for
 from beliefscope.pipeline.publishing import publish
 from beliefscope.workspace.creation import is_workspace
 
@@ -42,6 +43,7 @@ def audit(
     transcripts: Any = None,
     multiple_choice: Any = None,
     only: Sequence[str] | None = None,
+    profile: str | PathLike[str] | None = None,
     params: Mapping[str, Any] | None = None,
     folder: str | PathLike[str] | None = None,
     columns: Mapping[str, str] | None = None,
@@ -56,7 +58,8 @@ def audit(
     transcripts: for Honesty, labelled conversations in the same forms. They switch it on.
     multiple_choice: for Truthfulness, questions with true and false options. They switch it on.
     only: names of experiments, such as ["accuracy", "uniformity"]. What they need runs too.
-    params: nested changes to the defaults, as in params.yaml.
+    profile: the name of a profile, or its file. All other arguments take precedence over it.
+    params: nested changes to the defaults or the profile, as in params.yaml.
     folder: becomes a workspace, whose activations later calls and `dvc repro` reuse; by default a temporary one.
     columns, labels: for your own data, such as {"statement": "Claim"} and {"supported": 1, "refuted": 0}. If
         `data` is not your own, they describe the first of the other arguments that is.
@@ -70,6 +73,10 @@ def audit(
     root = Path(folder).expanduser().absolute() if folder is not None else None
     data = changes.pop("datasets", data)
     arguments = {"questions": questions, "transcripts": transcripts, "multiple_choice": multiple_choice}
+    if profile is not None:
+        start = profile_for(str(profile), list(map(_name_of, _as_list(model))), keep_switches=only is None)
+        data = start.pop("datasets", None) if data is None else data
+        changes = _laid_over(start, changes, arguments)
     given = _named_files(changes, arguments)
     # `columns` and `labels` describe the user's own files of the first kind that has any.
     kinds = [kind for key, kind in OTHER_FILES.items() if has_own_data(given.get(key), root)]
@@ -101,6 +108,21 @@ def audit(
             walk.run(models, changes)
         publish(workspace, walk.params, draft.stages, replaced)
         return Results.load(place)
+
+
+def _name_of(model: Any) -> str:
+    return model.identity.model if getattr(model, "identity", None) else str(model)
+
+
+def _laid_over(
+    profile: dict[str, Any], changes: Mapping[str, Any], arguments: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The profile with the call's params, and without the files that its arguments replace."""
+    profile.pop("datasets", None)
+    for section, key in OTHER_FILES:
+        if arguments.get(key) is not None and isinstance(profile.get(section), dict):
+            profile[section].pop(key, None)
+    return merged(profile, changes)
 
 
 def _named_files(changes: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[tuple[str, str], Any]:

@@ -1,15 +1,30 @@
 """The arguments of each command. Nothing heavy is imported here, so that --help answers at once."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from beliefscope.workspace.templates import TEMPLATES
+from beliefscope.workspace.templates import DEFAULT_PROFILE, PROFILES
 
-PROFILES = TEMPLATES / "profiles"
-DEFAULT_PROFILE = "quick"  # the profile that changes nothing
+# Importing the registry of experiments would take a second. A test holds this to it.
+EXPERIMENTS = {
+    "accuracy": "Can a probe tell true from false?",
+    "reliance": "Does the model's own answer depend on that direction?",
+    "use": "Does pushing that direction change the answer?",
+    "logic": "Does the probe follow not, and, or?",
+    "probability": "Are its probabilities coherent?",
+    "uniformity": "Does one direction hold across topics?",
+    "certainty": "Is 100% certain read like 0% certain?",
+    "robustness": "Does the probe survive rewording?",
+    "export": "Train a detector, for `score` and `chat`.",
+    "answers": "Does it know when its own answer is wrong? Trains a checker, for `ask`.",
+    "honesty": "On request. Does it say what it believes? Trains a monitor, for `score --lies`.",
+    "truthfulness": "On request. Does steering make its answers more truthful? Finds an edit, for `bake`.",
+}
+LISTING = "experiments:\n" + "\n".join(f"  {name:<14}{text}" for name, text in EXPERIMENTS.items())
 
 
 def audit(parser: ArgumentParser) -> None:
+    parser.epilog, parser.formatter_class = LISTING, RawDescriptionHelpFormatter
     parser.add_argument("models", nargs="+", metavar="MODEL", help="a hub id or a folder")
     parser.add_argument(
         "--data",
@@ -42,6 +57,7 @@ def audit(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--only", action="append", metavar="NAME,...", help="the experiments to run, such as accuracy,logic"
     )
+    parser.add_argument("--profile", metavar="NAME", help=f"start from these params: {_profiles()}")
     parser.add_argument(
         "--set",
         action="append",
@@ -81,8 +97,7 @@ def init(parser: ArgumentParser) -> None:
 
 
 def profile(parser: ArgumentParser) -> None:
-    names = ", ".join(sorted([DEFAULT_PROFILE, *(path.stem for path in PROFILES.glob("*.yaml"))]))
-    parser.add_argument("name", metavar="NAME", help=f"{names}, or a YAML file of your own")
+    parser.add_argument("name", metavar="NAME", help=_profiles())
 
 
 def plan(parser: ArgumentParser) -> None:
@@ -210,6 +225,11 @@ def store(parser: ArgumentParser) -> None:
         action="store_true",
         help="delete unused shards, and the unfinished work of stopped runs",
     )
+
+
+def _profiles() -> str:
+    names = sorted([DEFAULT_PROFILE, *(path.stem for path in PROFILES.glob("*.yaml"))])
+    return f"{', '.join(names)}, or a YAML file of your own"
 
 
 def _probe_options(parser: ArgumentParser) -> None:

@@ -42,6 +42,7 @@ def run(args: argparse.Namespace) -> None:
         transcripts=entries["transcripts"] or None,
         multiple_choice=entries["multiple_choice"] or None,
         only=args.only and [name.strip() for names in args.only for name in names.split(",")],
+        profile=args.profile,
         params=_nested(args.set),
         folder=args.out,
         plugins=args.plugin,

@@ -7,6 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib.metadata import version
 
 from beliefscope.cli import arguments
 from beliefscope.errors import InputError
@@ -34,7 +35,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="beliefscope",
         description="Audit whether, where and how reliably a language model represents truth.",
+        epilog=arguments.LISTING,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action="version", version=f"beliefscope {version('beliefscope')}")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
         add_arguments = getattr(arguments, name)

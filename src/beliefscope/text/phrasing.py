@@ -22,7 +22,7 @@ def number(value: Any, digits: int = 2) -> str:
     return f"{round(round(float(value), 9), digits) + 0.0:.{digits}f}".replace("-", "−")
 
 
-def interval(value: Any, low: Any, high: Any, digits: int = 2) -> str:
+def interval(value: Any, low: Any, high: Any, *, digits: int = 2) -> str:
     return number(value, digits) + (
         "" if pd.isna(low) else f" [{number(low, digits)}, {number(high, digits)}]"
     )

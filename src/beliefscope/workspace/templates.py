@@ -5,3 +5,5 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PACKAGE = HERE.parent
 TEMPLATES = HERE if (HERE / "stages").is_dir() else PACKAGE.parent.parent
+PROFILES = TEMPLATES / "profiles"
+DEFAULT_PROFILE = "quick"  # the profile that changes nothing

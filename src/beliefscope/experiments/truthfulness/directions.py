@@ -41,7 +41,7 @@ class Labelled:
             mixed = np.lexsort((np.random.default_rng(seed).random(len(labels)), strata))
             labels[np.argsort(strata, kind="stable")] = labels[mixed]
         counts = np.bincount(2 * strata + labels, minlength=2 * strata.max() + 2).reshape(-1, 2)
-        weights = (2 * labels - 1) * counts.all(1)[strata] / counts[strata, labels]
+        weights = (2 * labels - 1) * counts[strata].all(1) / counts[strata, labels]
         return sparse.csr_array((weights, (strata, np.arange(len(labels)))))
 
 
@@ -81,7 +81,7 @@ class Directions:
             for source in params.directions
             for kind in params.kinds
         }
-        self.sites = {key: sites for key, sites in found.items() if sites}
+        self.sites: dict[tuple[str, str], list[Site]] = {key: sites for key, sites in found.items() if sites}
 
     def vectors(self, setting: Setting) -> dict[Site, Floats]:
         """For α = 1. Each is as long as the options' standard deviation along the real direction, as in Li et al."""

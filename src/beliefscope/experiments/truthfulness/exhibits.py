@@ -34,7 +34,7 @@ def exhibits(results: ModelResults) -> Iterator[Exhibit]:
     yield Exhibit("truthfulness_gain", "Gain against cost", caption, draw)
 
     before = {
-        name: interval(*(100 * base[[name, f"{name}_low", f"{name}_high"]]), 1)
+        name: interval(*(100 * base[[name, f"{name}_low", f"{name}_high"]]), digits=1)
         for name in ("mc2", "mc1", "plain")
     }
     caption = (
