@@ -32,9 +32,8 @@ nearest = KNeighborsClassifier({})
 """
 
 
-@pytest.mark.parametrize("name", ["capitals.py", "hedging.py"])
-def test_the_manual_shows_the_examples_that_are_tested(name):
-    assert f"```python\n{EXAMPLE.with_name(name).read_text()}```" in (ROOT / "docs/extending.md").read_text()
+def test_the_manual_shows_the_example_that_is_tested():
+    assert f"```python\n{EXAMPLE.read_text()}```" in (ROOT / "docs/extending.md").read_text()
 
 
 def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_model, tmp_path):
