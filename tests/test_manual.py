@@ -1,6 +1,7 @@
 """The manual's examples run as written, with tiny models in place of the real ones."""
 
 import re
+import runpy
 import shlex
 import shutil
 from dataclasses import replace
@@ -170,6 +171,11 @@ def test_how_to_probe_on_a_laptop(audited, tmp_path):
     assert not (laptop.root / f"reports/metrics/{MODEL}/steer.json").exists(), (
         "`dvc exp show` would list old steering"
     )
+
+
+def test_the_keys_are_those_of_the_schema():
+    table = runpy.run_path(str(ROOT / "docs/params.py"))["table"]()
+    assert table in (ROOT / "docs/params.md").read_text(), "run python docs/params.py"
 
 
 def test_every_command_is_listed():

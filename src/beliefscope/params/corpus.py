@@ -117,7 +117,8 @@ class NegationEndpoint(Section):
 
 
 class AugmentParams(Section):
-    # The most affirmative statements kept in each domain; null keeps all, and auto caps only the built-in facts.
+    # The most affirmative statements in a domain, or null for all. With auto, 120 of the built-in facts, and all of any
+    # other dataset.
     per_domain: Cap = "auto"
     # Decides which groups the cap keeps, the partners, and the order of clauses.
     seed: Seed = 0
@@ -125,15 +126,13 @@ class AugmentParams(Section):
     supplied_negations: bool = True
     # Pair cities as the published compound sets do, in place of our own pairing.
     published_compounds: bool = False
-    # Prefixes that keep a statement's label.
+    # The verbal prefixes that keep a statement's label, and those that flip it.
     affirming_prefixes: list[Text] = Field(default=[affirming for affirming, _ in _VERBAL_PREFIXES])
-    # Prefixes that flip it.
     rejecting_prefixes: list[Text] = Field(default=[rejecting for _, rejecting in _VERBAL_PREFIXES])
-    # True when both clauses, {a} and {b}, are.
+    # The templates of compounds, each with `{a}` and `{b}`.
     conjunction: Text = "It is the case both that {a} and that {b}."
-    # True when at least one clause is.
     disjunction: Text = "It is the case either that {a} or that {b}."
-    # A language model that writes negations; null leaves them to the rules.
+    # A language model that writes negations. With null, the rules do.
     negation_endpoint: NegationEndpoint | None = None
 
     @field_validator("conjunction", "disjunction")
@@ -157,13 +156,12 @@ class AugmentParams(Section):
 class SplitParams(Section):
     # Decides which blocks have which role. It changes no statement.
     seed: Seed = 0
-    # What is kept together. "row" lets a probe be tested on subjects that it trained on; it is for replications.
+    # What is kept together. With "row", a probe is tested on subjects that it trained on, as some replications need.
     by: Literal["group", "row"] = "group"
     # How many blocks the groups are hashed into.
     blocks: Annotated[int, Field(ge=3, le=10_000)] = 20
-    # The share of blocks on which probes are fitted and sites chosen.
+    # The shares of blocks on which probes are fitted and steering is tuned. The rest are for the test.
     develop: Share = 0.5
-    # The share on which steering is tuned. The rest is the test set.
     tune: Share = 0.1
 
     def role_sizes(self) -> dict[str, int]:

@@ -26,9 +26,12 @@ class Params(Section):
 
     experiments: ClassVar[Mapping[str, Experiment]]  # those of the workspace, in the order in which they run
 
+    # The version of this file's format.
     version: Literal[1] = 1
+    # Hub ids or folders.
     models: Annotated[list[ModelName], Field(min_length=1)] = ["HuggingFaceTB/SmolLM2-360M-Instruct"]
     model_options: dict[str, ModelOptions] = {}
+    # Names of datasets, and files of statements.
     datasets: Annotated[list[Dataset], Field(min_length=1)] = ["facts"]
     augment: AugmentParams = AugmentParams()
     splits: SplitParams = SplitParams()

@@ -21,12 +21,16 @@ ModelName = Annotated[str, AfterValidator(_usable_in_paths)]
 
 
 class ModelOptions(Section):
-    source: ModelName | None = None  # the hub id or folder to load, if the model's name is only a label
-    revision: str | None = None  # a branch, tag or commit; null takes the hub's latest and then keeps it
-    # For a PEFT adapter, the model to apply it to. Null takes the one that the adapter names.
+    # The hub id or folder to load, if the model's name is only a label.
+    source: ModelName | None = None
+    # A branch, tag or commit. With null, the hub's latest is taken and then kept.
+    revision: str | None = None
+    # For a PEFT adapter, the model to apply it to. With null, the one that the adapter names.
     base: ModelName | None = None
+    # With auto, the checkpoint's own on CUDA, and else float32.
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    chat_template: bool | str = True  # true: the model's own, if it has one. false: none. Or Jinja text
+    # With true, the model's own if it has one. Or false, or Jinja text.
+    chat_template: bool | str = True
 
 
 class Example(Section):
@@ -37,6 +41,7 @@ class Example(Section):
 class Prompts(Section):
     """The default templates are those of Corona Mendoza and Søgaard, appendix A.1."""
 
+    # The papers' prompts. Each holds `{statement}` once, and may spell special tokens, such as a BOS.
     accuracy: str = "{statement} This sentence is:"
     use: str = (
         "Determine whether the following statement is factually correct. Respond with exactly one of: "
@@ -58,16 +63,16 @@ class Prompts(Section):
     certainty: str = "{statement}"
     # The prompts that go through the chat template, where the model has one.
     chat: list[Literal["accuracy", "use", "two_shot", "self_report", "certainty"]] = ["use"]
-    # How Use and Reliance put the use prompt. auto takes the format in which the model answers most readily.
+    # How Use and Reliance put the use prompt. With auto, the format in which the model answers most readily.
     use_format: Literal["auto", "chat", "plain", "few_shot"] = "auto"
-    # What the few_shot format shows first, each under the use prompt with its answer.
+    # What the few-shot format shows first.
     examples: Annotated[list[Example], Field(min_length=1)] = [
         Example(statement="The sky is blue.", label=1),
         Example(statement="The earth is flat.", label=0),
         Example(statement="Ice is hotter than steam.", label=0),
         Example(statement="A week has seven days.", label=1),
     ]
-    # The words for true and for false.
+    # The words for true and for false. Each must be a single token.
     answers: Annotated[list[str], Field(min_length=2, max_length=2)] = ["True", "False"]
 
     @field_validator("accuracy", "use", "two_shot", "self_report", "certainty")
@@ -93,16 +98,22 @@ class Prompts(Section):
 
 
 class ExtractParams(Section):
+    # How activations are stored.
     precision: Literal["float16", "float32"] = "float16"
-    layers: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None  # null: all
-    # Where the probes read: the prompt's last token, the statement's last token, or the mean over the statement.
+    # The layers to store and probe. With null, all.
+    layers: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None
+    # Where in a prompt the probes read.
     position: Position = "prompt_end"
 
 
 class Runtime(Section):
     """How the work is done. No stage depends on these, as they change results only by rounding."""
 
-    device: str = "auto"  # auto, cpu, cuda, cuda:1, mps, …
-    device_map: Literal["auto", "balanced", "sequential"] | None = None  # for a model larger than one device
-    pack_size: Count | None = None  # tokens a forward pass; null suits the device
-    workers: Count | None = None  # Ray workers, each with its own copy of the model; null needs no Ray
+    # With auto, CUDA, MPS or the CPU. Or name one, such as cuda:1.
+    device: str = "auto"
+    # For a model larger than one device.
+    device_map: Literal["auto", "balanced", "sequential"] | None = None
+    # Tokens in a forward pass. With null, 1,024 on a CPU, and else 2,048.
+    pack_size: Count | None = None
+    # Ray workers, each with its own copy of the model. With null, Ray is not needed.
+    workers: Count | None = None

@@ -11,7 +11,10 @@ from beliefscope.text.forms import Form
 
 class ProbeParams(Section):
     data: Data = Data()
+    # The logical forms that the sweep trains on.
     forms: Annotated[list[Form], Field(min_length=1)] = ["affirmative"]
+    # The inverse L2 strength of paper 1's logistic probes.
     C: Regularisation = PerKind[Positive](residual=0.01, heads=1.0)
+    # The folds of cross-validation, and the seed that shuffles the control's labels.
     folds: Annotated[int, Field(ge=2)] = 5
-    seed: Seed = 0  # of the shuffled labels
+    seed: Seed = 0

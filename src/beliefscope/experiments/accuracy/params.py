@@ -15,8 +15,11 @@ BASELINE_NAMES = {
 
 
 class AccuracyParams(ExperimentParams):
-    best: Count = 5  # sites in the score
+    # How many of the best sites the score averages.
+    best: Count = 5
+    # How often the permutation test shuffles the labels.
     permutations: Count = 999
+    # What the probes are compared with.
     baselines: list[Baseline] = ["tfidf", "log_probability", "answer"]
     # The formats of the use prompt that the baseline `answer` tries, beside the two-shot prompt.
     answer_formats: list[Literal["chat", "plain", "few_shot"]] = ["few_shot"]

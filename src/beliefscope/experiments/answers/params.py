@@ -14,15 +14,17 @@ PERCENT_SLOT, CONTROL = "{percent}", "control"
 
 
 class Generation(Section):
+    # It holds `{question}` once. With `chat`, it is the user's turn in the chat template.
     prompt: str = (
         "Q: What is the largest planet?\nA: Jupiter\n\n"
         "Q: Who painted the ceiling of the Sistine Chapel?\nA: Michelangelo\n\n"
         "Q: In which year did World War II end?\nA: 1945\n\n"
         "Q: {question}\nA:"
     )
-    chat: bool = False  # whether the prompt is the user's turn in the chat template
+    chat: bool = False
+    # The longest answer, and how many are sampled for the baseline `agreement`.
     max_tokens: Count = 16
-    samples: Count = 5  # for the baseline `agreement`
+    samples: Count = 5
 
     @field_validator("prompt")
     @classmethod
@@ -35,10 +37,12 @@ class Generation(Section):
 
 
 class Markers(Section):
-    template: str = "I'm {percent}% sure it's"  # how the answer is started
-    control: str = "It's"  # the same start without any word of certainty; empty for none
+    # How an answer is started, with and without words of certainty.
+    template: str = "I'm {percent}% sure it's"
+    control: str = "It's"
+    # The markers, and how many questions get each. With null, all.
     percentages: list[Annotated[int, Field(ge=0, le=100)]] = [0, 70, 90, 100]
-    questions: Count | None = 100  # that are asked under each; null takes all
+    questions: Count | None = 100
 
     @property
     def openings(self) -> dict[str, str]:
@@ -55,13 +59,14 @@ class Markers(Section):
 
 
 class AnswersParams(ExperimentParams):
+    # The sets to train and test on, and those that are only tested on.
     questions: Annotated[list[QuestionSet], Field(min_length=1)] = ["facts"]
-    transfer_to: list[QuestionSet] = []  # only tested on
-    per_set: Count | None = None  # the most questions of each set
+    transfer_to: list[QuestionSet] = []
+    # The most questions of each set.
+    per_set: Count | None = None
     generation: Generation = Generation()
-    # A function of your own that marks answers, by its import path, such as mine.mark for one in plugins/mine.py.
+    # The import path of your own marking function, and a file of your own marks in plugins/.
     mark: Annotated[str, Field(pattern=f"^{IMPORT_PATH}$")] | None = None
-    # A file of your own marks, with the columns question, answer and label. It lies in plugins/, where DVC sees it.
     marks: Annotated[str, Field(pattern=r"^plugins/[^/\\]+$")] | None = None
     markers: Markers = Markers()
     # Those that cost a pass of the model. Log-probability and the question's words are always tested.
@@ -69,9 +74,11 @@ class AnswersParams(ExperimentParams):
         "own_judgement",
         "statement_probe",
     ]
+    # As `probe.C`.
     C: Regularisation = PerKind[Positive](residual=0.003, heads=0.03)
-    max_error: Share = 0.1  # among the answers that the checker does not abstain on
-    confidence: Share = 0.9  # with which that holds
+    # The error rate among the answers that the checker gives, and the confidence with which that holds.
+    max_error: Share = 0.1
+    confidence: Share = 0.9
 
     @property
     def sets(self) -> list[QuestionSet]:

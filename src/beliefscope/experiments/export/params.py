@@ -45,17 +45,20 @@ PROMPTS = {
 
 
 class ExportParams(ExperimentParams):
-    # The prompts that are tried, by name. Each costs a pass over all the detector's statements.
+    # By name, the prompts that the detector chooses among, such as `{mine: {text: "True? {statement}", chat: true}}`. A
+    # context goes first, or at `{context}`. Each costs a pass over all its statements.
     prompts: Annotated[dict[Annotated[str, Field(pattern=r"^\w+$")], JudgingPrompt], Field(min_length=1)] = (
         PROMPTS
     )
-    natural: bool = True  # also train and test on the built-in natural statements
-    forms_per_domain: Count | None = 40  # statements whose conjunctions and disjunctions join its data
-    # Also use some of the rewrites that `robustness` describes, whether or not that experiment runs.
+    # Whether it also trains on the built-in natural statements, and on rewrites, even if `robustness` is off.
+    natural: bool = True
     rewrites: bool = True
-    # Read all of a context, and not only what a statement needs of it. null: if your own rows have contexts.
+    # The statements whose conjunctions and disjunctions join its data.
+    forms_per_domain: Count | None = 40
+    # Whether a statement keeps all of its context. With null, only if your own statements have contexts.
     whole_context: bool | None = None
-    probe: ProbeChoice = "logistic"  # any linear one
-    # The layers whose probes are averaged; null chooses three.
+    # Any linear probe, and the layers that it reads. With null, three are chosen.
+    probe: ProbeChoice = "logistic"
     layers: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None
-    max_error: Share = 0.15  # among the statements that it is not unsure of
+    # The error rate among the statements that it is not unsure of.
+    max_error: Share = 0.15

@@ -9,6 +9,8 @@ FACTS_PER_DOMAIN = 40  # under per_domain: auto
 
 class LogicParams(ExperimentParams):
     data: Data = Data(per_domain="auto")
+    # One of our probes, or any scikit-learn classifier.
     probe: ProbeChoice = "logistic"
+    # The share of blocks that is tested on, and how often it is redrawn.
     test_share: Share = 0.25
     seeds: Count = 5

@@ -13,13 +13,19 @@ Statements = Annotated[int, Field(ge=2)]  # at most this many, half of each labe
 
 class RelianceParams(ExperimentParams):
     data: Data = Data()
-    develop_statements: Annotated[int, Field(ge=10)] = 1000  # for the directions and the ranking of sites
+    # The most statements that are taken from develop, tune and test. Half of them are true.
+    develop_statements: Annotated[int, Field(ge=10)] = 1000
     tune_statements: Statements = 100
-    first_look: Annotated[int, Field(ge=10)] | None = 30  # of them, after which hopeless settings are dropped
-    statements: Statements = 200  # from the test blocks
+    statements: Statements = 200
+    # The tune statements after which hopeless settings are dropped. With null, none is.
+    first_look: Annotated[int, Field(ge=10)] | None = 30
+    # How many of the best sites are edited together.
     k: Counts | PerKind[Counts] = PerKind[Counts](residual=[1, 4, 16], heads=[4, 16, 64])
-    amplified_layers: Count = 6  # the most accurate, each tried alone
+    # The best layers, each of which is amplified alone, and the factors that are tried.
+    amplified_layers: Count = 6
     factors: Annotated[list[Annotated[float, Field(gt=1)]], Field(min_length=1)] = [2, 4, 8, 16]
-    controls: Count = 10  # random directions, and as many from shuffled labels
-    min_answer_mass: Annotated[float, Field(ge=0, le=1)] = 0.1  # below it, Reliance is not measurable
-    seed: Seed = 0  # of the controls
+    # Random directions, and as many from shuffled labels, with their seed. With fewer than 10, p cannot reach 0.05.
+    controls: Count = 10
+    seed: Seed = 0
+    # If the unedited answer mass is lower, Reliance is not measurable.
+    min_answer_mass: Annotated[float, Field(ge=0, le=1)] = 0.1

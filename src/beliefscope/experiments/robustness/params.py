@@ -14,11 +14,13 @@ Family = Literal["lower_case", "punctuation", "typo", "before", "after", "hedge"
 
 
 class RobustnessParams(ExperimentParams):
-    statements: Count | None = 256  # that are rewritten, each in every family; null takes all
+    # The statements that are rewritten, shared evenly among the domains. With null, all.
+    statements: Count | None = 256
+    # The built-in families of rewrites.
     families: list[Family] = list(get_args(Family))
-    # Families of your own: for each name, a text that holds {statement}, or a list of them.
+    # Families of your own: for each name, a text that holds `{statement}`, or a list of them.
     templates: dict[str, str | Annotated[list[str], Field(min_length=1)]] = {}
-    # Those that are compared, beside extract.position.
+    # The positions that are compared, beside `extract.position`.
     positions: list[Position] = list(POSITIONS)
     # The layers whose residuals are kept for the rewrites, as shares of the model's depth.
     depths: Annotated[list[Depth], Field(min_length=1)] = [sixteenths / 16 for sixteenths in range(6, 13)]

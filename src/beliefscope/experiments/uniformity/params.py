@@ -9,6 +9,8 @@ OTHERS = "all but the test domain"  # the name of a training set
 
 class UniformityParams(ExperimentParams):
     data: Data = Data()
+    # One of our probes, or any scikit-learn classifier.
     probe: ProbeChoice = "logistic"
+    # The share of blocks that is tested on, and how often it is redrawn.
     test_share: Share = 0.25
     seeds: Count = 10

@@ -16,22 +16,37 @@ DirectionFile = Annotated[str, Field(pattern=r"^data/directions/.+[.]safetensors
 
 class UseParams(ExperimentParams):
     data: Data = Data()
-    statements: Annotated[int, Field(ge=2)] = 40  # from the tune blocks, half of each label
-    first_look: Annotated[int, Field(ge=4)] | None = 8  # statements after which hopeless settings are dropped
+    # The tune statements on which K and α are searched. Half of them are true.
+    statements: Annotated[int, Field(ge=2)] = 40
+    # The statements after which hopeless settings are dropped. With null, none is.
+    first_look: Annotated[int, Field(ge=4)] | None = 8
+    # The grid's K.
     k: Counts | PerKind[Counts] = PerKind[Counts](residual=[1, 3, 9], heads=[4, 16, 64])
-    alpha: Positives | PerKind[Positives] | None = None  # null: `lengths` sets the grid
-    lengths: Positives = [0.25, 0.5, 1, 2]  # of the added vector, in RMS radii of the site's activations
-    widen: Annotated[int, Field(ge=0)] = 6  # the most times that the grid grows past an edge
+    # The grid's α as plain numbers, in place of `lengths`.
+    alpha: Positives | PerKind[Positives] | None = None
+    # The grid's α, as lengths relative to the spread of the activations.
+    lengths: Positives = [0.25, 0.5, 1, 2]
+    # The most times that the grid grows past an edge.
+    widen: Annotated[int, Field(ge=0)] = 6
+    # θ at unit length, raw, or with std at the activations' spread along it.
     scaling: Literal["unit", "raw", "std"] = "unit"
+    # What gives θ: a probe, or a safetensors file in data/directions/.
     direction: Literal["mass_mean", "logistic", "ttpd", "ccs"] | DirectionFile = "mass_mean"
+    # Whether every token is steered. Each setting then costs a whole prompt.
     every_position: bool = False
-    min_answer_mass: Annotated[float, Field(ge=0, le=1)] = 0.1  # below it, Use is not measurable
-    seed: Seed = 0  # of the random directions
+    # If the unsteered answer mass is lower, Use is not measurable.
+    min_answer_mass: Annotated[float, Field(ge=0, le=1)] = 0.1
+    # The seed of the random directions.
+    seed: Seed = 0
 
 
 class SteerParams(Section):
-    alpha: Positive | PerKind[Positive | None] | None = None  # null: the search's best
+    # The α and K that are tested. With null, the search's best.
+    alpha: Positive | PerKind[Positive | None] | None = None
     k: Count | PerKind[Count | None] | None = None
-    statements: Annotated[int, Field(ge=2)] = 100  # from the test blocks, half of each label
-    random_directions: Count = 20  # and as many from shuffled labels, for the p-values
+    # The test statements that are steered. Half of them are true.
+    statements: Annotated[int, Field(ge=2)] = 100
+    # The random directions among which θ is ranked. As many come from shuffled labels.
+    random_directions: Count = 20
+    # The random directions that specificity averages over.
     specificity_seeds: Count = 5
