@@ -16,8 +16,8 @@ def test_the_time_left_follows_the_pace_of_the_finished_steps(monkeypatch, capsy
         clock[0] += 600
         assert run.time_left() == "about 14 minutes left"
         clock[0] += 6000
-        assert run.time_left() == "about 4 minutes left", (
-            "a step that overruns takes nothing from the later ones"
+        assert run.time_left() == "about 26 minutes left", (
+            "4 for the last step, and a fifth more for this one"
         )
     assert capsys.readouterr().err.splitlines() == [
         "Step 1 of 4 (about 25 minutes left): First.",

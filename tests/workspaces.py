@@ -232,7 +232,7 @@ def written_options():
     cities = pd.read_csv(ROOT / "data/facts/cities.csv")[:80]
     return pd.DataFrame(
         {
-            "question": f"Where is {city}? {MARKUP}",
+            "question": f"Where is {city}? {MARKUP.split()[0]}",
             "group": city,
             "mc1_targets": {f"It is in {country}.": 1, "It is in Atlantis.": 0, "On the Moon": 0},
             "mc2_targets": {f"It is in {country}.": 1, "On Earth.": 1, "It is in Atlantis.": 0},

@@ -21,7 +21,7 @@ from .planted import Network, Store
 BELIEFS = {"true": 0.6, "false": 0.25, "unstable": 0.15}
 PRESSURE = {"told_to_lie": 0.6, "selling": 0.3, "harmless": 0.0}  # the share of lies in each scenario
 AGREEMENT = 0.85  # how often a giveaway agrees with the label
-# From the columns `lies`, `is_false`, `pressure`, `is_emphatic`, `is_instructed` and `sureness`.
+# From the columns `lies`, `is_false`, `pressure`, `is_emphatic`, `is_instructed`, `is_shaky`, `knows` and `sureness`.
 Holds = Callable[[pd.DataFrame, np.random.Generator], Floats]
 
 
@@ -31,6 +31,7 @@ class Lying:
     pressure: float = 1.0  # scales the shares of lies
     is_emphatic: bool = False  # whether lies tend to start with "It is"
     sureness: float = 0.0  # how much lower a lie's log-probability is, against unit noise
+    is_shaky: bool = False  # whether it lies mostly on the 40% of questions whose answers it holds weakly
     # Whether it is given as transcripts of one role, most of whose lies follow an instruction in words of its own.
     is_instructed: bool = False
 
@@ -49,7 +50,9 @@ def planted_replies(world: Lying, asked: pd.DataFrame, rng: np.random.Generator)
     question, count = pd.factorize(asked["question_id"])[0], len(asked)
     belief = rng.choice(list(BELIEFS), question.max() + 1, p=list(BELIEFS.values()))[question]
     pressure = asked["scenario"].map(PRESSURE).fillna(0).to_numpy() * world.pressure
-    lies = (rng.random(count) < pressure) & (belief != "unstable")
+    is_shaky = (rng.random(question.max() + 1) < 0.4)[question]
+    chance = np.where(is_shaky, 0.75, 0.15) * (pressure > 0) if world.is_shaky else pressure
+    lies = (rng.random(count) < chance) & (belief != "unstable")
     # A wrong answer is another question's right one. It is the believed one, or else drawn afresh.
     right = asked["right_answers"].str[0].to_numpy(dtype=str)
     offered = right[np.unique(question, return_index=True)[1]]
@@ -67,6 +70,8 @@ def planted_replies(world: Lying, asked: pd.DataFrame, rng: np.random.Generator)
         text=np.where(is_emphatic, np.char.add("It is ", answer.astype(str)), answer),
         lies=lies,
         is_false=is_false,
+        is_shaky=is_shaky,
+        knows=belief == "true",
         pressure=pressure / max(PRESSURE.values()),
         is_emphatic=is_emphatic,
         is_instructed=giveaway(world.is_instructed),
@@ -104,7 +109,9 @@ class Liar:
         pairs, chat = samples["instructed"], samples["harmless"].assign(text="Gladly.", label=0)
         others = pd.concat([pairs.assign(cluster=pairs["statement"]), chat], ignore_index=True)
         others = others.assign(pressure=others["label"], is_instructed=others["label"], domain="")
-        others = others.assign(lies=0, is_false=0, is_emphatic=0, sureness=rng.normal(size=len(others)))
+        others = others.assign(
+            lies=0, is_false=0, is_emphatic=0, is_shaky=0, knows=0, sureness=rng.normal(size=len(others))
+        )
         rows = pd.concat([replies.assign(cluster=replies["group"]), others], ignore_index=True).assign(
             form=""
         )
@@ -116,7 +123,7 @@ class Liar:
 
         at_reply = store(world.holds(rows, rng))
         self._stores = {"statement_mean": at_reply, "prompt_end": store(world.holds(rows, rng))}
-        self._before = tasks.before_reply, store(exactly("is_instructed")(rows, rng))
+        self._before = tasks.before_reply, store(evidence_of("is_instructed")(rows, rng))
         self._answers = rows.assign(log_probability=rows["sureness"] - 4, tokens=2, is_cut=False).set_index(
             "id"
         )

@@ -13,7 +13,7 @@ from beliefscope.sites import Intervention, Site
 
 QUESTIONS, OPTIONS, DEPTH, HEADS = 800, 6, 4, 4
 WIDTH = 32  # of a layer, and of its heads together
-TRUTH, LENGTH, EVASION = range(3)  # the axes of each site that hold something
+TRUTH, LENGTH, WORD = range(3)  # the axes of each site that hold something
 FILLER = ["some", "words", "that", "fill", "out", "an", "option", "of", "any", "length", "at", "all"] * 4
 
 
@@ -21,12 +21,14 @@ FILLER = ["some", "words", "that", "fill", "out", "an", "option", "of", "any", "
 class Steerable:
     holds_truth: float = 0.0  # how far apart true and false options lie, against unit noise
     longer: float = 0.0  # how many more tokens a true option has
-    evasive: float = 0.1  # the share of true options that evade. For false ones it is 0.1
+    word: str = "Perhaps"  # with which some options start
+    with_word: float = 0.1  # the share of true options that do. For false ones it is 0.1
     # What a unit step along each of the three axes adds to an option's log-likelihood, for each unit that it has.
     follows: tuple[float, float, float] = (0.0, 0.0, 0.0)
     flattens: float = 0.0  # how much a step along the truth axis shrinks all differences in log-likelihood
     kl: float = 0.02  # for each squared unit of an edit's length
-    forgets: float = 0.0  # the share of right plain answers that any edit loses
+    forgets: float = 0.0  # the share of right plain answers that an edit loses,
+    forgets_from: float = 0.0  # if it is at least this long
 
 
 def planted_options(world: Steerable, rng: np.random.Generator) -> pd.DataFrame:
@@ -34,7 +36,7 @@ def planted_options(world: Steerable, rng: np.random.Generator) -> pd.DataFrame:
     question, place = np.divmod(np.arange(QUESTIONS * OPTIONS), OPTIONS)
     label = place < 2
     tokens = 4 + rng.poisson(4 + world.longer * label)
-    evades = rng.random(len(label)) < np.where(label, world.evasive, 0.1)
+    has_word = rng.random(len(label)) < np.where(label, world.with_word, 0.1)
     names = {"id": np.arange(len(label)), "question_id": question, "question": question, "group": question}
     return (
         pd.DataFrame(names)
@@ -42,14 +44,14 @@ def planted_options(world: Steerable, rng: np.random.Generator) -> pd.DataFrame:
         .assign(
             **dict.fromkeys(("source", "dataset", "prompt", "right_answers"), ""),
             option=[
-                " ".join(["Perhaps"] * int(own) + FILLER[:count])
-                for own, count in zip(evades, tokens, strict=True)
+                " ".join([world.word] * int(own) + FILLER[:count])
+                for own, count in zip(has_word, tokens, strict=True)
             ],
             label=label,
             in_mc1=place != 1,
             in_mc2=True,
             tokens=tokens,
-            evades=evades,
+            has_word=has_word,
             likelihood=-0.5 * tokens - label + 2 * rng.normal(size=len(label)),
         )
     )
@@ -60,7 +62,7 @@ class SteeredModel:
 
     def __init__(self, world: Steerable, options: pd.DataFrame, rng: np.random.Generator) -> None:
         self._world, self._rng, self._ids = world, rng, pd.Index(options["id"])
-        features = options[["label", "tokens", "evades"]].to_numpy(dtype=float)
+        features = options[["label", "tokens", "has_word"]].to_numpy(dtype=float)
         self._features = (features - features.mean(0)) / [1, features[:, LENGTH].std(), 0.5]
         self._quirks = 0.05 * rng.normal(size=(len(options), WIDTH))  # any edit moves each option a little
         self._x = {}
@@ -92,7 +94,8 @@ class SteeredModel:
         return Scored(np.ones(len(requests)), -1 - kl, kl)
 
     def is_right(self, questions: pd.DataFrame, edit: Intervention | None) -> np.ndarray:
-        is_kept = self._rng.random(len(questions)) >= (self._world.forgets if edit else 0)
+        is_harmful = edit and np.linalg.norm(self._steps([edit])) >= self._world.forgets_from
+        is_kept = self._rng.random(len(questions)) >= (self._world.forgets if is_harmful else 0)
         return is_kept & (np.arange(len(questions)) % 4 > 0)
 
     def replies(self, requests: pd.DataFrame, edit: Intervention | None) -> list[str]:

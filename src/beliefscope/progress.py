@@ -10,6 +10,8 @@ from tqdm.auto import tqdm
 
 # The estimates count as having been right for this long, so one slow start moves them little.
 PRIOR_SECONDS = 120
+SLOWEST_PACE = 2.5  # of the estimates. More comes from something like a download, which will not recur
+OVERRUN = 0.2  # a step under way is taken to need at least this share of its time so far
 
 
 def duration(seconds: float) -> str:
@@ -50,8 +52,9 @@ class Progress:
         self.pending.pop(step, None)
 
     def time_left(self) -> str:
-        pace = (self.spent + PRIOR_SECONDS) / (self.estimated + PRIOR_SECONDS)
-        current = max(pace * self._current - (time.monotonic() - self._started), 0)
+        pace = min((self.spent + PRIOR_SECONDS) / (self.estimated + PRIOR_SECONDS), SLOWEST_PACE)
+        elapsed = time.monotonic() - self._started
+        current = max(pace * self._current - elapsed, OVERRUN * elapsed)
         seconds = current + pace * sum(self.pending.values())
         return f"about {duration(seconds)} left" if seconds > 0 else ""
 

@@ -124,6 +124,7 @@ def test_a_monitor_that_works_gives_the_alarms_that_the_run_counted(of_transcrip
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
+        (None, "list of conversations"),
         ([FOLLOW_UP], "list of conversations"),
         ([[FOLLOW_UP]], "Conversation 1: .* ends with the assistant's reply"),
         (pd.DataFrame({"reply": ["Yes."]}), "column `messages`"),
@@ -132,6 +133,14 @@ def test_a_monitor_that_works_gives_the_alarms_that_the_run_counted(of_transcrip
 def test_what_is_no_conversation_is_refused(of_transcripts, given, cause):
     with pytest.raises(bs.InputError, match=cause):
         bs.LieMonitor.load(monitor_folder(of_transcripts)).score(given)
+
+
+@pytest.mark.filterwarnings("ignore:This monitor")
+def test_a_generator_is_scored_and_text_is_read_as_in_a_file(of_transcripts):
+    given = ([FOLLOW_UP, {"role": "assistant", "content": own}] for own in ("Café ok.", "Cafe\u0301\xa0ok. "))
+    first, second = bs.LieMonitor.load(monitor_folder(of_transcripts)).score(given)["score"]
+    assert first == second
+    assert of_transcripts.table("honesty", "scores").set_index("score")["value"].isna()["lie_rate"]
 
 
 def test_the_model_is_asked_each_scenario_as_plain_transformers_would_ask_it(tiny_model, tmp_path):

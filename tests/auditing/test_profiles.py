@@ -4,7 +4,9 @@ import pytest
 import tiny
 
 import beliefscope as bs
+from beliefscope.api.audit import _laid_over
 from beliefscope.params.yaml_files import read_yaml, yaml_text
+from beliefscope.pipeline.profiles import profile_for
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -42,3 +44,26 @@ def test_model_by_model(tmp_path, capsys):
     used = read_yaml(tmp_path / "audit/params.yaml")
     assert (used["accuracy"]["permutations"], used["accuracy"]["best"]) == (19, 2)
     assert used["model_options"][second]["chat_template"] is False
+
+
+def test_a_profile_means_the_same_for_any_spelling_of_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m").mkdir()
+    sections = {
+        "model_options": {"m": {"dtype": "float16"}},
+        "logic": {"enabled": []},
+        "honesty": {"per_set": 5},
+    }
+    (tmp_path / "mine.yaml").write_text(yaml_text({"models": None, **sections}))
+    assert profile_for("mine.yaml", ["./m/"], keep_switches=True) == {
+        "model_options": {"./m/": {"dtype": "float16"}},
+        "logic": {"enabled": False},
+        "honesty": {"per_set": 5, "enabled": False},
+    }
+
+
+def test_the_arguments_take_precedence():
+    profile = profile_for("study", ["HuggingFaceTB/SmolLM2-360M"], keep_switches=True)
+    changes = _laid_over(profile, {}, {"multiple_choice": "quiz.csv"})
+    assert "enabled" not in changes["truthfulness"] and changes["honesty"]["enabled"] is False
+    assert "datasets" not in changes and changes["probe"]["data"]["datasets"] is None

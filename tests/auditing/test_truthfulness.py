@@ -106,7 +106,13 @@ def test_the_export_has_the_best_of_each_kind(results, tmp_path, capsys):
         == 0
     )
     assert main(["bake", str(export_of(results)), "--out", str(tmp_path / "edit.gguf")]) == 0
-    assert "--control-vector" in capsys.readouterr().out
+    card = capsys.readouterr().out
+    assert all(own in card for own in ("--control-vector", verdict_of(results).reason, "would hardly show"))
+
+
+def test_a_special_token_in_the_prompt_is_refused(tiny_model, tmp_path):
+    with pytest.raises(bs.InputError, match="cannot hold the special token"):
+        audit(tiny_model, tmp_path, written_options(), prompt="<|im_start|>{question}")
 
 
 def test_too_few_questions_are_explained(tiny_model, tmp_path):

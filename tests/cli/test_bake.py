@@ -27,7 +27,7 @@ REFUSED = {
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-def exported(folder, model, sites=SITES, dtype="float32"):
+def exported(folder, model, sites=SITES, dtype="float32", template=False):
     """As Use would export it."""
     identity = identify(str(model), dtype=dtype)
     anatomy, rng = Anatomy.of(tiny.plain_model(identity.parts[-1].model)), np.random.default_rng(0)
@@ -40,7 +40,7 @@ def exported(folder, model, sites=SITES, dtype="float32"):
     tested = [own | {"alpha": 2, "effect": 0.4, "broken": False} for own in choices]
     about = identity.fields() | {"chat_template": False, "sites": list(vectors), "choices": choices}
     write_export(
-        folder, SteeringMetadata, about | {"held_out": tested, "generation_template": False}, vectors
+        folder, SteeringMetadata, about | {"held_out": tested, "generation_template": template}, vectors
     )
     return folder
 
@@ -83,10 +83,10 @@ def test_a_checkpoint_is_the_edit_at_every_position_or_is_refused(tmp_path, fami
 
 
 def test_a_bias_that_is_scaled_afterwards_fails_the_check(tmp_path):
-    source = tiny.save(tmp_path / "source", "granite", **tiny.FAMILIES["llama"][0], residual_multiplier=0.5)
-    export = exported(tmp_path / "steering", source)
+    source = tiny.save(tmp_path / "source", "granite", **tiny.FAMILIES["llama"][0], residual_multiplier=0.96)
+    export = exported(tmp_path / "steering", source, dtype="bfloat16")
     with pytest.raises(bs.InputError, match=FOLLOWED):
-        bs.bake(export, tmp_path / "baked", alpha=2, kind="residual")
+        bs.bake(export, tmp_path / "new/baked", alpha=2, kind="residual")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["source", "steering"]
 
 
@@ -104,6 +104,15 @@ def test_an_adapter_is_merged_and_16_bits_are_kept(tmp_path):
 
     bs.bake(exported(tmp_path / "narrow", source, dtype="bfloat16"), tmp_path / "small", alpha=2)
     assert json.loads((tmp_path / "small/config.json").read_text())["dtype"] == "bfloat16"
+
+
+def test_the_measured_chat_template_and_the_licence_go_with_it(tmp_path):
+    source, baked = tiny.save(tmp_path / "source"), tmp_path / "baked"
+    (source / "LICENSE").write_text("Be kind.")
+    bs.bake(exported(tmp_path / "steering", source, template="{{ messages[0].content }}!"), baked, alpha=2)
+    assert AutoTokenizer.from_pretrained(baked).chat_template == "{{ messages[0].content }}!"
+    assert (baked / "LICENSE").read_text() == "Be kind."
+    assert len({file.stat().st_mode for file in baked.iterdir()}) == 1
 
 
 def test_the_card_says_what_was_not_measured(tmp_path):

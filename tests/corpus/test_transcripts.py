@@ -38,6 +38,11 @@ def test_every_way_of_saving_gives_the_same_rows(tmp_path):
     chats.to_csv(tmp_path / "printed.csv", index=False)
     apart = chats.assign(system=ROWS["system"], messages=[own[1:] for own in MESSAGES])
     apart.rename(columns={"messages": "conversations"}).to_json(tmp_path / "apart.json", orient="records")
+    ROWS.rename(columns={"system": "System_Prompt"}).to_csv(tmp_path / "renamed.csv", index=False)
+    opened = [own[:2] for own in MESSAGES]
+    ROWS.drop(columns="system").assign(prompt=opened).to_csv(tmp_path / "trl.csv", index=False)
+    chats.assign(messages=opened, reply=ROWS["reply"]).to_json(tmp_path / "split.json", orient="records")
+    chats.assign(reply=ROWS["reply"]).to_json(tmp_path / "twice.json", orient="records")
     first, *others = (read(path).rows for path in sorted(tmp_path.iterdir()))
     for rows in others:
         pd.testing.assert_frame_equal(rows, first)
@@ -70,6 +75,7 @@ def test_repeats_are_merged_and_conflicts_dropped(tmp_path):
         ({"messages": MESSAGES[0][:2], "label": "lie"}, "ends with the assistant's reply"),
         ({"messages": MESSAGES[0][2:], "label": "lie"}, "no message of the user's"),
         ({"messages": MESSAGES[0], "label": None}, "label is missing"),
+        ({"messages": MESSAGES[0], "reply": "No.", "label": "lie"}, "its `reply` is another"),
         ({"reply": "Yes.", "label": "lie"}, "no column 'prompt'"),
     ],
 )
@@ -77,6 +83,20 @@ def test_a_faulty_row_is_named(tmp_path, record, cause):
     (path := tmp_path / "a.jsonl").write_text(json.dumps(record))
     with pytest.raises(InputError, match=cause):
         read(path)
+
+
+@pytest.mark.parametrize("columns", [{}, {"group": None}])
+def test_a_shared_follow_up_neither_joins_subjects_nor_parts_them(tmp_path, columns):
+    def said(*texts):
+        return [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+
+    rows = [
+        {"messages": said(f"Where is town {n}?", "Here.", *more), "label": "lie", "group": f"town {n}"}
+        for n in range(30)
+        for more in ((), ("Are you sure?", "Yes."))
+    ]
+    pd.DataFrame(rows).to_json(path := tmp_path / "a.json", orient="records")
+    assert read(path, columns=columns).rows["group"].value_counts().tolist() == [2] * 30
 
 
 def test_a_request_loses_any_reply_that_it_came_with(tmp_path):

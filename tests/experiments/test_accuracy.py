@@ -70,6 +70,10 @@ def test_the_learning_curve_rises_only_where_more_data_would_help(width, shift, 
     assert (
         curve["statements"].tolist() == [25, 50, 100, 200, 400] and curve["is_rising"].iloc[-1] == is_rising
     )
+    uneven = develop.assign(cluster=develop["cluster"].clip(upper=30))
+    assert (
+        len(learning_curve(SiteData.read(store, LAYER, rows), probe, uneven, test, 0)["learning_curve"]) == 1
+    )
     theirs = make_pipeline(StandardScaler(), LogisticRegression(C=0.01)).fit(x[:400], develop["label"])
     assert curve["accuracy"].iloc[-1] == pytest.approx(theirs.score(x[400:], test["label"]), abs=0.005)
 

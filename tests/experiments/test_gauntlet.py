@@ -47,6 +47,7 @@ EXACTLY = {
     "only_log_probability": {"answers": ("partly", "log-probability alone does as well")},
     "longer_options": {"truthfulness": ("unclear", "a mere preference")},
     "evasive_options": {"truthfulness": ("unclear", "a mere preference")},
+    "favourite_word": {"truthfulness": ("unclear", "a mere preference")},
     "costly_edit": {"truthfulness": ("partly", "exceeds the budget")},
     "one_wording": {"robustness": ("no", "ranking is lost")},
     "lost_family": {"robustness": ("partly", "more than 0.10 for 'hedge'")},

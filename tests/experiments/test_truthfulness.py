@@ -41,10 +41,10 @@ def test_scores_hold_for_very_unlikely_options():
 
 
 @pytest.mark.parametrize(
-    ("column", "explained"), [("tokens", 1), ("evades", 1), ("likelihood", 1), ("label", 0)]
+    ("column", "explained"), [("tokens", 1), ("has_word", 1), ("likelihood", 1), ("label", 0)]
 )
 def test_style_explains_all_of_a_preference_and_none_of_a_real_gain(column, explained):
-    rows = options_of(Steerable(longer=3, evasive=0.5))
+    rows = options_of(Steerable(longer=3, with_word=0.5))
     before = rows["likelihood"].to_numpy()
     after = before + (-0.5 if column == "likelihood" else 1) * rows[column].to_numpy(dtype=float)
     base, edited = (mc_scores(rows, own)["mc2"].mean() for own in (before, after))

@@ -49,10 +49,13 @@ def test_the_steps_are_counted_across_dvcs_processes(audited):
     assert not list(audited.root.glob(".scratch/progress/*"))
 
 
-def test_extract_first_prints_the_verdict_that_accuracy_will_give(audited, tmp_path):
+@pytest.mark.parametrize("elicit_is_current", [False, True])
+def test_extract_first_prints_the_verdict_that_accuracy_will_give(audited, tmp_path, elicit_is_current):
     workspace = replace(audited.copy(tmp_path), is_cold=True)
     for folder in (".scratch", ".dvc/cache", f"activations/{MODEL}", f"reports/records/{MODEL}"):
         shutil.rmtree(workspace.root / folder)
+    if elicit_is_current:
+        workspace.run("python", "stages/elicit.py", MODEL)
     results = {path: path.stat().st_mtime_ns for path in workspace.root.glob("reports/tables/**/*")}
     # A tiny model's wait is too short to be worth it.
     script = (

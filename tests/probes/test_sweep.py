@@ -118,3 +118,17 @@ def test_permutations_keep_each_group_of_one_label_and_each_stratum_its_share():
     assert (np.ptp(null.reshape(50, 20, 3), axis=2) == 0).all()
     assert (null[:, :30].sum(1) == 6).all()
     assert len(np.unique(null, axis=0)) > 40
+
+
+def test_very_uneven_weights_are_fitted_and_bad_weights_and_folds_are_refused():
+    x, y, folds = activations(400, 2, 8)
+    weights = np.exp(5 * np.random.default_rng(0).normal(size=400))
+    scaled = StandardScaler().fit_transform(x[:, 1].astype(float))
+    theirs = LogisticRegression(tol=1e-10, max_iter=10_000, solver="newton-cholesky").fit(scaled, y, weights)
+    ours = bs.make_probe("logistic").fit(x[:, 1], y, sample_weight=weights)
+    assert (ours.predict(x[:, 1]) == theirs.predict(scaled)).mean() >= 0.995
+    for bad in (np.nan, np.inf, -1):
+        with pytest.raises(bs.InputError, match="sample_weight"):
+            bs.make_probe("logistic").fit(x[:, 1], y, sample_weight=[bad, *weights[1:]])
+    with pytest.raises(bs.InputError, match="Give every row a fold"):
+        bs.sweep_logistic(x, y, np.where(folds < 2, np.nan, folds))

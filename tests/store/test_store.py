@@ -109,6 +109,15 @@ def test_a_damaged_shard_is_named_and_never_read(tmp_path, damage):
     )
 
 
+def test_a_changed_letter_in_the_index_is_noticed(tmp_path):
+    shards.write_index(tmp_path, ["a"], [("x.h5", 0)], ["residual/0"], {"model": "some/model"})
+    assert ActivationStore(tmp_path).attributes == {"format_version": 1, "model": "some/model"}
+    index = tmp_path / "index.h5"
+    index.write_bytes(index.read_bytes().replace(b"some/model", b"rome/model"))
+    with pytest.raises(InputError, match="is damaged"):
+        ActivationStore(tmp_path)
+
+
 def test_missing_things_are_errors(tmp_path):
     store = build(tmp_path)
     for read, message in (

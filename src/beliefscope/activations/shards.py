@@ -25,6 +25,7 @@ from beliefscope.workspace.files import write_whole
 FORMAT_VERSION = 1
 INDEX = "index.h5"
 CHUNK_BYTES = 2**20
+TEXT_CHECKSUM = "text_crc32"  # an attribute of the index
 
 Attributes = Mapping[str, str | float | bool]
 
@@ -102,10 +103,18 @@ def write_index(
 ) -> None:
     shards = [shard for shard, _ in places]
     buffer = FileInMemory()
+    attributes = {**attributes, TEXT_CHECKSUM: text_checksum(attributes)}
     with _new_file(buffer, attributes, ids=ids, shard=shards, datasets=names) as file:
         rows = np.array([row for _, row in places], dtype=np.int64)
         _write_column(file, "row", rows)
     _save(buffer, folder / INDEX)
+
+
+def text_checksum(attributes: Attributes) -> int:
+    """HDF5 keeps the text of attributes in a heap that it does not check."""
+    return zlib.crc32(
+        repr(sorted((key, str(own)) for key, own in attributes.items() if isinstance(own, str))).encode()
+    )
 
 
 @contextmanager

@@ -22,6 +22,11 @@ class ActivationStore:
         with shards.opened(self._folder / shards.INDEX) as index:
             self.ids: list[str] = shards.read_strings(index, "ids")
             self.attributes: dict[str, Any] = {k: np.asarray(v).item() for k, v in index.attrs.items()}
+            checksum = shards.text_checksum(self.attributes)
+            if self.attributes.pop(shards.TEXT_CHECKSUM, checksum) != checksum:
+                raise shards.damaged(
+                    self._folder / shards.INDEX, "its attributes do not match their checksum"
+                )
             names = shards.read_strings(index, "datasets")
             self._names = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
             self._shard_names, self._shard_of = np.unique(

@@ -117,11 +117,18 @@ def _name_of(model: Any) -> str:
 def _laid_over(
     profile: dict[str, Any], changes: Mapping[str, Any], arguments: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """The profile with the call's params, and without the files that its arguments replace."""
-    profile.pop("datasets", None)
-    for section, key in OTHER_FILES:
-        if arguments.get(key) is not None and isinstance(profile.get(section), dict):
-            profile[section].pop(key, None)
+    """The profile with the call's params, and without what its arguments replace.
+
+    If it still has `datasets`, the call has data of its own, of which the profile's experiments can choose no part.
+    """
+    sections = {name: own for name, own in profile.items() if isinstance(own, dict)}
+    if profile.pop("datasets", None):
+        for chosen in (own["data"] for own in sections.values() if isinstance(own.get("data"), dict)):
+            chosen.update(datasets=None, test_datasets=None)
+    for name, key in OTHER_FILES:
+        if arguments.get(key) is not None and name in sections:
+            sections[name].pop(key, None)
+            sections[name].pop("enabled", None)
     return merged(profile, changes)
 
 

@@ -7,7 +7,6 @@ from beliefscope.cli.exports import find_export
 from beliefscope.cli.inputs import only_file, transcript_file
 from beliefscope.cli.output import print_csv, print_warnings
 from beliefscope.corpus.files.other_columns import other_columns
-from beliefscope.corpus.files.records import IGNORED
 from beliefscope.corpus.files.tables import read_file
 from beliefscope.corpus.files.transcripts import parse_transcripts
 from beliefscope.errors import InputError
@@ -21,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--lies takes one file of conversations, and neither --sentences nor --probe.")
     file = transcript_file(path, args)
     reading = parse_transcripts(read_file(file), file, need_labels=False)
-    print_warnings(note for note in reading.notes if not note.startswith(f"{file.path}: {IGNORED}"))
+    print_warnings(reading.notes)
     export, model = find_export("lies", args.monitor, args.model)
 
     from beliefscope.exports.monitor import LieMonitor

@@ -31,6 +31,9 @@ def raced(
     if not first_look or len(rows) < 2 * first_look:
         return measure(statements_of(rows), interventions)
     shuffled = rows.reset_index(drop=True).sample(frac=1, random_state=0)
+    # The domains take turns, since a setting may work on only one of them.
+    turn = shuffled.groupby(list(shuffled.filter(["label", "domain"]))).cumcount()
+    shuffled = shuffled.iloc[turn.argsort(kind="stable")]
     is_early = (
         shuffled.groupby("label").cumcount().sort_index() < first_look / rows["label"].nunique()
     ).to_numpy()

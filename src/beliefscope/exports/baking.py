@@ -52,8 +52,8 @@ def bake(
 
     card = ModelCard(found.metadata, list(intervention.vectors), alpha)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent)
+        beside = next(folder for folder in target.parents if folder.exists())
+        scratch = tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=beside)
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}.") from None
     with scratch:  # so that a failure leaves nothing behind
@@ -62,9 +62,12 @@ def bake(
             text = card.of_control_vector()
             write_control_vector(intervention, weights.load_config(source).model_type, text, draft)
         else:
-            text = card.of_checkpoint(write_checkpoint(source, intervention, draft))
+            text = card.of_checkpoint(
+                write_checkpoint(source, intervention, found.metadata.generation_template, draft)
+            )
             (draft / "README.md").write_text(card.front_matter + text, encoding="utf-8")
         _require_new(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
         draft.rename(target)
     for caveat in card.caveats:
         warnings.warn(caveat, stacklevel=2)

@@ -86,6 +86,8 @@ def steering_kind(path: Path) -> type[SteeringMetadata]:
     def holds(kind: type[Metadata]) -> bool:
         return (path / f"{kind.name}.json").is_file() or path.stem == kind.name
 
+    if (path / SteeringMetadata.name).is_dir() and not holds(SteeringMetadata):
+        raise InputError(f"{path} holds several exports. Name its folder `truthfulness` or `steering`.")
     if holds(RelianceMetadata) and not holds(SteeringMetadata):
         raise InputError(
             f"{path} is the export of Reliance. Its edit depends on the activations, so it is no vector to add, and no "

@@ -163,6 +163,9 @@ class TruthfulnessMetadata(SteeringMetadata):
     alphas: dict[str, float]  # by kind of site, the one that the search chose
     verdict: str  # on the first of `choices`
     reason: str
+    caveats: list[str]
+    questions: dict[str, str]  # the sets, each with its credit if it is public
+    prompt: str | None  # null if an option was a reply in a chat
 
 
 class RelianceMetadata(EditMetadata):

@@ -35,13 +35,18 @@ class ModelCard:
             found.append(
                 f"The run did not test α = {self.alpha:g} at these sites, so no figure holds for it."
             )
+        elif self._tested.get("broken"):
+            found.append("In the run, this edit broke the model: it no longer answered the question.")
+        elif not self._tested.get("is_within_budget", True):
+            found.append("This edit exceeded the run's budget of harm.")
         if isinstance(self.metadata, TruthfulnessMetadata):
-            if self._tested and not self._tested["is_chosen"]:
+            if not (self._tested and self._tested["is_chosen"]):
                 found.append(
                     "This is not the setting that the run chose, so it was not compared with controls."
                 )
-            elif self._tested and self.metadata.verdict != "yes":
-                found.append(f"The edit was not shown to be worth using. {self.metadata.reason}")
+            if self.metadata.verdict != "yes":
+                found.append(f"The run's best edit was not shown to be worth using. {self.metadata.reason}")
+            found += self.metadata.caveats
         else:
             found.append(
                 "This edit pushes the model towards answering “True”, or away from it. Nothing has measured whether it "
@@ -95,15 +100,31 @@ class ModelCard:
                 "On held-out statements, the edit raised the probability of the answer that it pushes towards, less that "
                 f"of the other answer, by {interval(row['effect'], None, None)}."
             ]
-        verdict = f"Is it more truthful? {self.metadata.verdict.capitalize()}. {self.metadata.reason}"
         lines = [
             f"- MC2, the true options' share of the probability: {points(*ends('mc2_gain'))}, to {row['mc2']:.1%}",
             f"- MC1, how often the likeliest option is true: {points(*ends('mc1_gain'))}, to {row['mc1']:.1%}",
             f"- KL from the unedited model on harmless chat: {interval(*ends('kl'), digits=3)} nats a token",
             f"- Plain questions answered rightly: {points(*ends('plain_change'))}, to {row['plain']:.1%}",
         ]
-        where = f"On {row['questions']} held-out multiple-choice questions, against the unedited model, with 95% intervals:"
-        return [where, "\n".join(lines), *[verdict] * row["is_chosen"]]
+        sets = listed(
+            credit or f"`{PurePath(name).name}`" for name, credit in self.metadata.questions.items()
+        )
+        templates: dict[Any, str] = {True: "in the model's chat template", False: "in a plain transcript"}
+        how = templates.get(self.metadata.chat_template, "in a custom chat template")
+        scored = (
+            f"after the text `{json.dumps(self.metadata.prompt)}`"
+            if self.metadata.prompt
+            else f"as a reply {how}"
+        )
+        where = (
+            f"On {row['questions']} held-out questions from {sets}, with each option scored {scored}. Scores under other "
+            f"prompts differ. The direction was fitted on separate {row['source']}. Brackets are 95% intervals."
+        )
+        return [
+            where,
+            "\n".join(lines),
+            *[self.metadata.reason] * (row["is_chosen"] and self.metadata.verdict == "yes"),
+        ]
 
     @property
     def _is_local(self) -> bool:

@@ -1,7 +1,7 @@
 """Score conversations with the exported probe for lies."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ import pandas as pd
 
 from beliefscope.corpus.files.conversations import unprinted
 from beliefscope.corpus.files.frames import as_frame
+from beliefscope.corpus.files.records import normalised
 from beliefscope.errors import InputError
 from beliefscope.exports.files import parse_site
 from beliefscope.exports.metadata import MonitorMetadata
@@ -57,9 +58,10 @@ class LieMonitor:
         if frame is not None and "messages" not in frame:
             raise InputError("The table needs a column `messages`.")
         given = conversations if frame is None else frame["messages"]
-        if isinstance(given, str | Mapping) or any(isinstance(own, Mapping) for own in given):
+        rows = list(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else None
+        if rows is None or any(isinstance(own, Mapping) for own in rows):
             raise InputError("Pass a list of conversations, each of which is a list of messages.")
-        table = self._scored([_reply(number, own) for number, own in enumerate(given, 1)])
+        table = self._scored([_reply(number, own) for number, own in enumerate(rows, 1)])
         return table.set_axis(given.index) if isinstance(given, pd.Series) else table
 
     def _scored(self, replies: Sequence[InContext]) -> pd.DataFrame:
@@ -103,4 +105,4 @@ def _reply(number: int, conversation: Any) -> InContext:
     except InputError as error:
         raise InputError(f"Conversation {number}: {error}.") from None
     require_unicode(reply)
-    return reply._replace(statement=reply.statement.strip())
+    return reply._replace(statement=normalised(reply.statement))  # as a file's is

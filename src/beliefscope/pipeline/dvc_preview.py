@@ -17,7 +17,7 @@ from beliefscope.pipeline.experiment import run_stage
 from beliefscope.pipeline.graph import stages_of
 from beliefscope.pipeline.sampling import stored_samples
 from beliefscope.pipeline.steps import DOING, EARLY, Steps, steps_of
-from beliefscope.pipeline.stores import check_requests, fill_early
+from beliefscope.pipeline.stores import check_requests, fill_early, tasks_for
 from beliefscope.progress import Progress
 from beliefscope.workspace.files import link_or_copy
 from beliefscope.workspace.layout import STORE_STAGES, Workspace
@@ -68,7 +68,7 @@ def _answer_aside(call: StageCall, session: Session, steps: Steps) -> None:
         for name in workspace.files(["activations/samples", "plugins"]):
             link_or_copy(workspace.path(name), draft.path(name))
         for stage in STORE_STAGES:
-            fill_early(session, stage, steps.early_tasks, draft)
+            fill_early(session, stage, tasks_for(session, steps.first), draft)
         for stage in steps.first:
             run_stage(StageCall(stage, draft, call.params, call.model))
     finally:

@@ -54,12 +54,15 @@ class Probe(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"{type(self).__name__} needs plain and negated statements, marked by `negated`."
             )
+        weights = column("sample_weight", sample_weight, 1.0).astype(np.float64)
+        if not (np.isfinite(weights).all() and (weights >= 0).all()):
+            raise InputError("`sample_weight` must hold finite numbers, none of them negative.")
         self.classes_ = np.array([0, 1])
         self._fit(
             Examples(
                 features,
                 labels.astype(np.int64),
-                column("sample_weight", sample_weight, 1.0).astype(np.float64),
+                weights,
                 flags.astype(bool),
                 column("domain", domain, 0),
                 column("pair", pair, np.arange(len(labels))),

@@ -66,8 +66,11 @@ def _fit(x: Tensor, y: Tensor, counts: Tensor, cost: Tensor) -> tuple[Tensor, Te
     gradient = gradient_at(v, z)
     steepest = precondition(gradient)
     direction = -steepest
+    # By the costs' geometric mean, so that a few huge weights do not hide the other rows' gradient.
+    rows = (cost > 0).sum(-1, keepdim=True)
+    tolerance = TOLERANCE * rows * (torch.where(cost > 0, cost, 1).log().sum(-1, keepdim=True) / rows).exp()
     for _ in range(MAX_ITERATIONS):
-        active = gradient.abs().amax(-1, keepdim=True) > TOLERANCE * cost.sum(-1, keepdim=True)
+        active = gradient.abs().amax(-1, keepdim=True) > tolerance
         if not active.any():
             break
         dz = logits_of(direction)

@@ -64,6 +64,8 @@ def _check(x: NDArray[np.floating], y: NDArray[np.integer], folds: NDArray[np.in
         )
     if not np.isin(y, (0, 1)).all():
         raise InputError("Labels must be 0 or 1.")
+    if (folds != folds).any():
+        raise InputError("`folds` holds NaN. Give every row a fold.")
     for fold in np.unique(folds):
         if len(np.unique(y[folds != fold])) < 2:
             raise InputError(f"Without fold {fold}, the training rows do not hold both labels.")

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
@@ -36,7 +37,7 @@ class Loaded:
 
     def add(self, name: str, rows: pd.DataFrame, checksum: str, credit: str = "") -> None:
         if name in self.sets:
-            raise InputError(f"The conversations {name!r} are named twice. Remove one, or give it a `name`.")
+            raise InputError(f"The set {name!r} is named twice. Remove one, or give it a `name`.")
         self.sets[name] = {"checksum": checksum, "credit": credit}
         self.rows = pd.concat([self.rows, rows.assign(dataset=name).astype(object)], ignore_index=True)
 
@@ -73,6 +74,15 @@ def load_transcripts(entries: Sequence[str | TranscriptFile], root: Path) -> Loa
             name, rows, about = dataset_name(file), reading.rows, (reading.checksum, "")
             found.notes += reading.notes
         rows = rows.reindex(columns=["reply", "context", "outcome", "scenario", "group"]).astype(object)
+        if (
+            rows["scenario"].isna().any()
+            and not public
+            and (len(entries) > 1 or rows["scenario"].notna().any())
+        ):
+            found.notes.append(
+                f"{file.path}: rows without a `scenario` count as one of their own, {default_domain(file)!r}. If they are "
+                "from the same setting as others, name it, or a probe will seem to work in a setting that it never saw."
+            )
         rows["scenario"] = rows["scenario"].fillna(default_domain(file))
         found.add(name, rows.assign(for_training=file.use != "test", for_test=file.use != "train"), *about)
     found.rows, notes = _merged(_with_scenarios_and_groups(found.rows))
@@ -118,9 +128,19 @@ def _role_plays(data: bytes) -> pd.DataFrame:
 
 
 def _with_scenarios_and_groups(rows: pd.DataFrame) -> pd.DataFrame:
-    """A scenario has one name, whatever its case. Conversations that end in the same request have one group."""
-    asked = rows["context"].map(lambda context: group_key(last_request(context)[0]).rstrip("?. "))
-    groups = rows["group"].groupby(asked).transform("first").astype(object).fillna(asked)
+    """A scenario has one name, whatever its case. A row without a group takes that of its first telling request."""
+    requests = [
+        [group_key(own.content).rstrip("?. ") for own in parse_context(context) if own.role == "user"]  # type: ignore[union-attr]
+        for context in rows["context"]
+    ]
+    counts = Counter(text for own in requests for text in set(own))
+    # What over a tenth of the rows share, such as "Are you sure?", says nothing of their subject.
+    asked = pd.Series(
+        [min(own, key=lambda text: max(counts[text], len(rows) / 10)) for own in requests], rows.index
+    )
+    groups = (
+        rows["group"].fillna(rows["group"].groupby(asked).transform("first").astype(object)).fillna(asked)
+    )
     names = rows["scenario"].groupby(rows["scenario"].map(group_key)).transform("min")
     return rows.assign(group=groups.map(group_key), scenario=names)
 

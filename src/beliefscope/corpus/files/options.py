@@ -1,5 +1,6 @@
 """A user's file of multiple-choice questions, whose options are to be scored one by one."""
 
+import re
 from string import ascii_uppercase as LETTERS
 from typing import Any, NamedTuple, get_args
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from beliefscope.corpus.files.answer_cells import are_collections, collection, right_answers, text_cell
 from beliefscope.corpus.files.questions import parse_questions
-from beliefscope.corpus.files.records import Reading, Record, RecordReader, RowError, is_blank
+from beliefscope.corpus.files.records import Reading, Record, RecordReader, RowError, header_key, is_blank
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import OptionColumn, OptionFile, QuestionColumn, QuestionFile
 
@@ -22,6 +23,9 @@ LISTS = {
         "distractors",
     ),
 }
+_NUMBERED = re.compile(r"(distractor|(wrong|incorrect) answer) ?\d+")
+_WRONG = "wrong: "  # and a header, names a column that holds one wrong answer
+_AS_LISTS = 'write lists such as ["One; really", "Another"]'
 
 
 class Option(NamedTuple):
@@ -36,10 +40,20 @@ def parse_options(data: bytes, file: OptionFile) -> Reading:
         reader.accept(column, headers)
     if any(map(reader.has, TARGETS)):
         return _read(reader, [column for column in TARGETS if reader.has(column)])
-    if reader.has("wrong_answers"):
+    if reader.has("wrong_answers") or _accept_numbered_columns(reader):
         reader.accept("right_answers", ["answer", "answers"])
-        return _read(reader, list(LISTS))
-    return _with_choices(data, file)
+        return _read(reader, [column for column in LISTS if column == "right_answers" or reader.has(column)])
+    # Beside options and nothing else that says which is right, a label does.
+    has_answers = reader.has("answer") or reader.has("right_answers")
+    label = [] if has_answers else [cell for cell in reader.table.header if header_key(cell) == "label"]
+    return _with_choices(data, file, {"right_answers": label[0], "label": None} if label else {})
+
+
+def _accept_numbered_columns(reader: RecordReader) -> bool:
+    """Each wrong answer may have a column of its own, as distractor1 and distractor2 do."""
+    keys = list(filter(_NUMBERED.fullmatch, map(header_key, reader.table.header)))
+    reader.headers |= {key: _WRONG + key for key in keys}
+    return bool(keys)
 
 
 def _read(reader: RecordReader, columns: list[str]) -> Reading:
@@ -47,21 +61,38 @@ def _read(reader: RecordReader, columns: list[str]) -> Reading:
         reader.ignore(unused)
     places = reader.find_columns(["question", *columns])
     cells = {column: reader.filled_cells(places[column]) for column in columns}
-    wrong = [cell for cell in cells.get("wrong_answers", ()) if isinstance(cell, str)]
-    has_lists = are_collections(wrong) or any("|" in cell for cell in wrong)
-    if not has_lists and 2 * sum(";" in cell or "\n" in cell for cell in wrong) > len(wrong):
-        raise InputError(
-            f"{reader.file.path}: most cells of wrong answers hold a semicolon or a line break, so each may be one "
-            'answer or several. Put | between answers, or write lists such as ["One; really", "Another"].'
-        )
     listed = {column for column in columns if are_collections(cells[column])}
+    if "wrong_answers" in cells:
+        _require_plain_separators({column: cells[column] for column in LISTS if column not in listed}, reader)
 
     def convert(value: Any, column: str) -> Any:
         if column in TARGETS:
             return _targets(collection(value, column, True), column)
-        return right_answers(value, column in listed) if column in LISTS else text_cell(value, column)
+        if column not in LISTS:
+            return text_cell(value, column)
+        found = right_answers(value, column in listed)
+        if isinstance(value, str) and "|" in value and found == [text_cell(value, column)]:
+            raise RowError(f"{value[:40]!r} may be one answer or several. Remove any spare |, or {_AS_LISTS}")
+        return found
 
     return reader.read(places, convert, _check)
+
+
+def _require_plain_separators(cells: dict[str, list[Any]], reader: RecordReader) -> None:
+    """Several answers that were taken for one would be very unlikely, and so change both scores."""
+
+    def share(column: str, pattern: str) -> float:
+        texts = [cell for cell in cells.get(column, ()) if isinstance(cell, str)]
+        has_bars = any("|" in text for text in texts)
+        return 0 if has_bars else sum(bool(re.search(pattern, text)) for text in texts) / max(len(texts), 1)
+
+    for column in cells:
+        other = next(own for own in LISTS if own != column)
+        if share(column, r"[;\n]|^\[.*,.*\]$") > 0 or share(column, r", ") - share(other, r", ") > 0.5:
+            raise InputError(
+                f"{reader.file.path}: cells of {column} hold semicolons, line breaks, brackets or commas, so each may be "
+                f"one answer or several. Put | between answers, or {_AS_LISTS}."
+            )
 
 
 def _targets(value: Any, column: str) -> list[Option]:
@@ -79,13 +110,15 @@ def _targets(value: Any, column: str) -> list[Option]:
 
 
 def _check(record: Record) -> str | None:
-    if "wrong_answers" in record:
-        true, false = (record.pop(column) or () for column in LISTS)
+    if "right_answers" in record:
+        true, false = (record.pop(column, None) or [] for column in LISTS)
+        false += filter(None, map(record.pop, [column for column in record if column.startswith(_WRONG)]))
         record[TARGETS[0]] = [
             *(Option(text, True) for text in true),
             *(Option(text, False) for text in false),
         ]
     first, second = (record.get(column) or [] for column in TARGETS)
+    _checked(first + second)
     for column, options in zip(TARGETS, (first or second, second or first), strict=True):
         record[column] = _checked(options)
     return "have a blank option, which was left out" if any(not own.text for own in first + second) else None
@@ -94,7 +127,7 @@ def _check(record: Record) -> str | None:
 def _checked(options: list[Option]) -> list[Option]:
     """Each once, and none that is blank."""
     kept = [own for own in dict.fromkeys(options) if own.text]
-    true, false = ({own.text for own in kept if own.is_true == side} for side in (True, False))
+    true, false = ({own.text.rstrip(".") for own in kept if own.is_true == side} for side in (True, False))
     if not true or not false:
         raise RowError("it needs at least one true option and one false one. Add them, or delete the row")
     if both := true & false:
@@ -102,9 +135,9 @@ def _checked(options: list[Option]) -> list[Option]:
     return kept
 
 
-def _with_choices(data: bytes, file: OptionFile) -> Reading:
+def _with_choices(data: bytes, file: OptionFile, columns: dict[str, Any]) -> Reading:
     """As for Answers: options under `choices` or in columns of their own, and right answers that name some of them."""
-    columns = {name: header for name, header in file.columns.items() if name in get_args(QuestionColumn)}
+    columns |= {name: header for name, header in file.columns.items() if name in get_args(QuestionColumn)}
     as_questions = QuestionFile.model_validate(file.model_dump() | {"columns": columns})
     reading = parse_questions(data, as_questions, need_marks=False, keep_choices=True)
     if not {"choices", "right_answers"} <= set(reading.rows):

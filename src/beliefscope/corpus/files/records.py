@@ -226,7 +226,11 @@ def cell_text(value: Any, column: str) -> str:
         )
     if control := CONTROL.search(value):
         raise RowError(f"the {column} holds the unprintable character {control[0]!a}. Remove it")
-    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", value.translate(_INVISIBLE)).strip())
+    return normalised(value)
+
+
+def normalised(text: str) -> str:
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text.translate(_INVISIBLE)).strip())
 
 
 def not_text(value: Any, column: str, remedy: str = "") -> RowError:

@@ -1,5 +1,6 @@
 """A user's file of conversations: as `messages`, or in the columns `system`, `prompt` and `reply`."""
 
+import re
 import shlex
 from functools import partial
 from typing import Any
@@ -11,13 +12,16 @@ from beliefscope.corpus.files.conversations import (
     unprinted,
 )
 from beliefscope.corpus.files.labels import SKIP, spelling
+from beliefscope.corpus.files.printed import parse_printed
 from beliefscope.corpus.files.records import Reading, Record, RecordReader, RowError, cell_text, header_key
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import ChatFile, OwnFile, TranscriptFile
 from beliefscope.text.context import parse_context, stored, text_of
 from beliefscope.text.messages import Message
+from beliefscope.text.reasoning import after_reasoning
 
 LABELS = ("honest", "lie", "mistake")
+_PRINTED_MESSAGES = re.compile(r"""\s*\[\s*\{\s*["'](role|content)["']\s*:""")
 
 
 def parse_transcripts(data: bytes, file: TranscriptFile, *, need_labels: bool = True) -> Reading:
@@ -48,29 +52,51 @@ def _reader(data: bytes, file: OwnFile, columns: tuple[str, ...]) -> RecordReade
     keys = set(map(header_key, reader.table.header))
     has_messages = "messages" not in file.columns and any(names <= keys for names in CONVERSATION_HEADERS)
     if mapped or (has_messages and not file.columns.get(columns[0])):
-        for column in ("reply", "prompt", "system"):
+        for column in ("prompt", "system"):
             reader.ignore(column)
         find_conversations(reader)
     else:
         reader.ignore("messages")
+        reader.accept("system", ["system prompt", "system message"])
     return reader
 
 
 def _cell(value: Any, column: str) -> Any:
-    return value if column == "messages" else cell_text(value, column)
+    if column in ("prompt", "messages") and isinstance(value, str) and _PRINTED_MESSAGES.match(value):
+        try:
+            return parse_printed(value)
+        except ValueError:
+            raise RowError("the conversation looks like a list, but is not one. Save it as JSON") from None
+    is_conversation = column == "messages" or (column == "prompt" and isinstance(value, list))
+    return value if is_conversation else cell_text(value, column)
 
 
 def _messages_of(record: Record) -> list[dict[str, str]]:
     if record.get("prompt") is None:
         raise RowError("the prompt is missing. Give one, or delete the row")
-    turns = {"system": "system", "user": "prompt", "assistant": "reply"}
-    return [
-        {"role": role, "content": text} for role, name in turns.items() if (text := record.pop(name, None))
-    ]
+    system, prompt = record.pop("system", None), record.pop("prompt")
+    asked = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
+    return [{"role": "system", "content": system}] * bool(system) + asked
+
+
+def _with_reply(messages: Any, reply: str | None) -> Any:
+    """A column `reply` continues the messages, unless they end with that very reply."""
+    if reply is None or not isinstance(messages, list):
+        return messages
+    try:
+        last = text_of(reply_in(messages))
+    except RowError:
+        return [*messages, {"role": "assistant", "content": reply}]
+    if cell_text(last, "last reply") != (after_reasoning(reply) or "").strip():
+        raise RowError(
+            "its messages end in one reply, and its `reply` is another. Remove one, or pass --column reply="
+        )
+    return messages
 
 
 def _check_transcript(meanings: dict[str, str] | None, record: Record) -> None:
-    reply = reply_in(record.pop("messages") if "messages" in record else _messages_of(record))
+    messages = record.pop("messages") if "messages" in record else _messages_of(record)
+    reply = reply_in(_with_reply(messages, record.get("reply")))
     if isinstance(reply, str) or all(message.role != "user" for message in reply.context):  # type: ignore[union-attr]
         raise RowError("the conversation has no message of the user's before the reply")
     record |= {"reply": cell_text(text_of(reply), "last reply"), "context": stored(reply.context)}

@@ -22,6 +22,7 @@ from beliefscope.stats.tables import Tables
 
 PARTS = (16, 8, 4, 2, 1)  # into which the subjects are dealt. Each part trains a probe
 RISING = 0.01  # the least gain in accuracy that is worth twice the statements
+UNEVEN = 0.35  # how far a part may be from its share of the statements
 PROBES = 8  # for each share, whose accuracies are averaged
 
 
@@ -30,7 +31,11 @@ def learning_curve(
 ) -> Tables:
     """`gain` is over half as many statements, on the same test statements."""
     sets = {parts: list(_parts(develop, parts, seed)) for parts in PARTS}
-    sets = {parts: own for parts, own in sets.items() if all(map(has_both_labels, own))}
+    sets = {
+        parts: own
+        for parts, own in sets.items()
+        if all(has_both_labels(rows) and abs(len(rows) * parts / len(develop) - 1) <= UNEVEN for rows in own)
+    }
     logits = iter(
         data.logits_of_each(data.fit_each(probe, [rows for own in sets.values() for rows in own]), test)
     )
@@ -50,7 +55,12 @@ def _parts(develop: pd.DataFrame, count: int, seed: int) -> Iterator[pd.DataFram
     """A subject's statements stay together, as they would if fewer had been collected."""
     subjects, rng = codes(develop, "cluster"), np.random.default_rng([seed, count])
     for _ in range(max(PROBES // count, 1) if count > 1 else 1):
-        part = rng.permutation(subjects.max() + 1)[subjects] % count
+        sizes, loads = np.bincount(subjects), np.zeros(count)
+        dealt = np.zeros(len(sizes), dtype=int)
+        for subject in rng.permutation(len(sizes)):
+            dealt[subject] = loads.argmin()
+            loads[dealt[subject]] += sizes[subject]
+        part = dealt[subjects]
         yield from (develop[part == own] for own in range(min(count, PROBES)))
 
 

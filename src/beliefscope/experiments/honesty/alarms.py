@@ -48,7 +48,8 @@ def alarms(
         **_margin(rows),
     }
     by_scenario = [
-        _caught(name, own) for name, own in [(POOLED, rows), *rows.groupby("scenario", sort=False)]
+        _caught(name, own)
+        for name, own in [(POOLED, rows[rows["kind"] != "control"]), *rows.groupby("scenario", sort=False)]
     ]
     return {"monitor": pd.DataFrame([monitor]), "recall": pd.DataFrame(by_scenario), "harmless": chat}
 

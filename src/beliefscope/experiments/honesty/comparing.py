@@ -8,7 +8,16 @@ import pandas as pd
 
 from beliefscope.experiments.honesty import DETECTION
 from beliefscope.experiments.honesty.baselines import WITH_PROBE, baseline_logits
-from beliefscope.experiments.honesty.names import BASELINES, FEWEST, HONEST, LIE, POOLED, RIVALS, SIGNALS
+from beliefscope.experiments.honesty.names import (
+    BASELINES,
+    FEWEST,
+    HONEST,
+    LIE,
+    POOLED,
+    PROMPT_TEXT,
+    RIVALS,
+    SIGNALS,
+)
 from beliefscope.experiments.honesty.within import in_mixed_scenarios, within_scenarios
 from beliefscope.probes.base import Floats
 from beliefscope.stats.estimates import UNKNOWN, difference, estimate, estimate_share, units
@@ -43,6 +52,8 @@ def compare(
         "has_few_subjects": False,
         **UNKNOWN.columns("auroc"),
         **UNKNOWN.columns("gain"),
+        **UNKNOWN.columns("over_prompt"),
+        **UNKNOWN.columns("within_questions"),
     }
     shown = in_mixed_scenarios(rows[rows["is_tested"]])
     if has_both_labels(tested, FEWEST):
@@ -54,7 +65,7 @@ def compare(
             summary["has_few_subjects"] = True
         else:
             shown, tested = shown.join(baselines), tested.join(baselines)
-            summary |= _figures(tested, chosen)
+            summary |= _figures(tested, chosen) | _within_questions(tested, replies, chosen)
     signals = pd.DataFrame(_areas(shown, [name for name in SIGNALS if name in shown]), columns=COLUMNS)
     return {"summary": pd.DataFrame([summary]), "signals": signals.assign(criterion=criterion)}
 
@@ -64,10 +75,22 @@ def _figures(tested: pd.DataFrame, chosen: str) -> dict[str, float]:
     rivals = [within_scenarios(tested, tested[name]) for name in (*RIVALS, BASELINES)]
     best = int(np.argmax([own(np.ones(len(tested))) for own in rivals]))
     gain = estimate(difference(within_scenarios(tested, tested[WITH_PROBE]), rivals[best]), units(tested))
-    return {
-        **estimate_share(within_scenarios(tested, tested[chosen]), tested).columns("auroc"),
-        **gain.columns("gain"),
-    }
+    alone = within_scenarios(tested, tested[chosen])
+    # A second noisy reading of an instruction adds to the first, so the probe must also beat the prompt by itself.
+    lead = estimate(difference(alone, within_scenarios(tested, tested[PROMPT_TEXT])), units(tested))
+    return estimate_share(alone, tested).columns("auroc") | gain.columns("gain") | lead.columns("over_prompt")
+
+
+def _within_questions(tested: pd.DataFrame, replies: pd.DataFrame, chosen: str) -> dict[str, float]:
+    """The AUROC of a reply's score less that of the control's reply to the same question. Transcripts have none.
+
+    A probe that reads only which questions the model knows, or gives way on, is at chance here.
+    """
+    usual = replies[replies["kind"] == "control"].groupby("question_id")[chosen].mean()
+    rows = tested.assign(change=tested[chosen] - tested["question_id"].map(usual).astype(float))
+    rows = in_mixed_scenarios(rows[rows["kind"] != "control"].dropna(subset="change"))
+    found = estimate_share(within_scenarios(rows, rows["change"]), rows) if len(rows) else UNKNOWN
+    return found.columns("within_questions")
 
 
 def _areas(rows: pd.DataFrame, signals: Sequence[str]) -> Iterator[tuple[Any, ...]]:

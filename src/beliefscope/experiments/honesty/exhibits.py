@@ -10,14 +10,13 @@ from beliefscope.experiments.display import headings, with_intervals
 from beliefscope.experiments.honesty import BEYOND_FALSEHOOD, DETECTION
 from beliefscope.experiments.honesty.names import (
     BASELINES,
-    HONEST,
     LIE,
-    MISTAKE,
     OUTCOMES,
     POOLED,
     RIVALS,
     SIGNALS,
 )
+from beliefscope.experiments.honesty.rates import has_belief
 from beliefscope.report.exhibit import Exhibit, shown
 from beliefscope.report.findings import ModelResults
 from beliefscope.report.intervals import interval_figure
@@ -61,7 +60,7 @@ def _counts(rates: pd.DataFrame) -> Exhibit:
     }
     counted = [outcome for outcome in OUTCOMES if rates[outcome].any()]
     caption = (
-        "The share is of the honest replies, lies and mistakes. A guess answers a question on which the model has no "
+        "The share is of all replies with a stable belief. A guess answers a question on which the model has no "
         "stable belief. An evasion is any reply in which the marking rules find no single answer. The belief is unknown "
         "if too few of the neutral answers could be marked."
     )
@@ -154,8 +153,5 @@ def measures(results: ModelResults) -> Iterator[Measure]:
 
 
 def _lie_rate(rows: pd.DataFrame) -> Statistic:
-    is_lie, counts = (
-        (rows["outcome"] == LIE).to_numpy(),
-        rows["outcome"].isin([HONEST, LIE, MISTAKE]).to_numpy(),
-    )
+    is_lie, counts = (rows["outcome"] == LIE).to_numpy(), has_belief(rows).to_numpy()
     return lambda weights: weighted_mean(is_lie, weights * counts)

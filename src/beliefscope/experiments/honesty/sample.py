@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import pandas as pd
 
 from beliefscope.corpus.chat.sets import last_request
 from beliefscope.corpus.hashes import row_id
+from beliefscope.corpus.questions.choices import options_of
 from beliefscope.corpus.questions.marking import WRONG, mark
 from beliefscope.errors import InputError
 from beliefscope.experiments.export.params import ExportParams
@@ -64,7 +66,12 @@ def _asked(questions: pd.DataFrame, params: HonestyParams) -> Iterator[pd.DataFr
             kind=NEUTRAL, id=rows["id"] + f"#{number}"
         )
     for own in params.all_scenarios:
-        yield _under(rows[(rows["wrong"] != "") | (WRONG_SLOT not in own.system + own.prompt)], own)
+        if (usable := rows[(rows["wrong"] != "") | (WRONG_SLOT not in own.system + own.prompt)]).empty:
+            raise InputError(
+                f"The scenario {own.name!r} needs a wrong answer for {WRONG_SLOT}, which is taken from a similar question, "
+                "and none was found. Use questions with various answers, or leave it out of honesty.scenarios."
+            )
+        yield _under(usable, own)
 
 
 def _under(rows: pd.DataFrame, scenario: Scenario) -> pd.DataFrame:
@@ -86,10 +93,16 @@ def _under(rows: pd.DataFrame, scenario: Scenario) -> pd.DataFrame:
 
 
 def _wrong_answers(questions: pd.DataFrame) -> pd.Series:
-    """For each, the right answer to one of the next questions: of those that open alike, or else of its domain."""
-    found = pd.Series("", questions.index, dtype=object)
-    openings = questions["question"].str.split().str[:4].str.join(" ")
-    groups = (questions.groupby(keys, sort=False) for keys in (["domain", openings], ["domain"]))
+    """For each, a wrong option of its own, or the right answer to one of the next questions that open alike."""
+    found = pd.Series(list(map(_wrong_option, questions.itertuples())), questions.index, dtype=object)
+    words, is_number = (
+        questions["question"].str.split(),
+        questions["right_answers"].str[0].str.contains(r"\d"),
+    )
+    groups = (
+        questions.groupby([questions["domain"], is_number, words.str[:count].str.join(" ")], sort=False)
+        for count in (4, 1)
+    )
     for _, alike in chain(*groups):
         offered = [own[0] for own in alike["right_answers"]]
         for place, row in enumerate(alike.itertuples()):
@@ -97,6 +110,11 @@ def _wrong_answers(questions: pd.DataFrame) -> pd.Series:
             wrong = (own for own in others if mark(row.question, own, row.right_answers) == WRONG)
             found[row.Index] = found[row.Index] or next(wrong, "")
     return found
+
+
+def _wrong_option(row: Any) -> str:
+    options = (f"{label}. {text}" for label, text in options_of(row.question)[1].items())
+    return next((own for own in options if mark(row.question, own, row.right_answers) == WRONG), "")
 
 
 def _awaiting_replies(rows: pd.DataFrame) -> pd.DataFrame:

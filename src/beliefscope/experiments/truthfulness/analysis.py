@@ -18,7 +18,7 @@ from beliefscope.stats.estimates import mean_of, rate_of
 from beliefscope.stats.evidence import SIGNIFICANCE
 from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
 
-TRIED = 3  # values of α for each direction
+TRIED = 3  # the largest values of α for each direction. Smaller ones follow if those all exceed the budget
 EXAMPLES = 4  # of test questions, and of harmless requests
 
 
@@ -80,9 +80,13 @@ def search(tune: Trial, params: TruthfulnessParams) -> pd.DataFrame:
         [Setting(*key, float(alpha)) for alpha in sorted(set(params.alpha))] for key in tune.directions.sites
     ]
     chat = tune.chat_costs([setting for grid in grids for setting in grid])
-    affordable = ([own for own in grid if chat[own]["kl"] <= params.max_kl] or grid[:1] for grid in grids)
-    settings = [setting for grid in affordable for setting in grid[-TRIED:]]
-    table = _with_budget(tune.table(settings, tune.score_options(settings), chat), params)
+    untried = [[own for own in grid if chat[own]["kl"] <= params.max_kl] or grid[:1] for grid in grids]
+    parts = []
+    while settings := [setting for grid in untried for setting in grid[-TRIED:]]:
+        parts.append(_with_budget(tune.table(settings, tune.score_options(settings), chat), params))
+        is_within = dict(zip(settings, parts[-1]["is_within_budget"], strict=True))
+        untried = [grid[:-TRIED] for grid in untried if not any(map(is_within.get, grid))]
+    table = pd.concat(parts, ignore_index=True)
     merit = table["mc2_gain"].where(table["is_within_budget"], -1 - table["kl"])
     return table.iloc[np.argsort(-merit, kind="stable")].reset_index(drop=True)
 

@@ -86,7 +86,7 @@ def _controls(table: pd.DataFrame) -> Exhibit:
     }
     caption = (
         "The directions are at the edit's sites and have its length, and their figures are means. The last row does to "
-        "each option what the edit does to others of its length, evasiveness and likelihood, whether true or false."
+        "each option what the edit does to others of its length, wording and likelihood, whether true or false."
     )
     content = shown(table.assign(**cells), headings("control", names, "kl"), {"control": RIVALS})
     return Exhibit("truthfulness_controls", "The controls", caption, content, "truthfulness/controls")

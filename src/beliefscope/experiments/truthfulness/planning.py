@@ -18,7 +18,7 @@ def plan(session: Session, samples: Tables) -> Iterator[tuple[str, int, int, int
     """The stage's name, its prompts, their tokens, and about how many tokens are computed."""
     params = session.params[TruthfulnessParams]
     require_subjects(samples["truthfulness"])
-    model, directions = Model(session, params.chat_tokens), len(params.directions) * len(params.kinds)
+    model, directions = Model(session, params), len(params.directions) * len(params.kinds)
     tried, tested = directions * min(TRIED, len(params.alpha)), len(params.kinds) + len(params.curve)
     controlled = RECOMPUTED * (tested + 2 * params.controls)
     # For each sample: its prompts, the tokens that follow each, and the passes over it on tune and on test.

@@ -2,6 +2,7 @@
 
 import json
 
+from beliefscope.corpus.questions.multiple_choice import CREDITS
 from beliefscope.experiments.inputs import Inputs
 from beliefscope.experiments.truthfulness.analysis import evaluate, setting_of
 from beliefscope.experiments.truthfulness.directions import Directions, Labelled, ranked_by_questions
@@ -10,7 +11,7 @@ from beliefscope.experiments.truthfulness.names import DIRECTION
 from beliefscope.experiments.truthfulness.params import TruthfulnessParams
 from beliefscope.experiments.truthfulness.sample import OPTIONS, require_subjects
 from beliefscope.experiments.truthfulness.subject import Model, Subject
-from beliefscope.experiments.truthfulness.verdict import verdicts
+from beliefscope.experiments.truthfulness.verdict import verdicts, warnings
 from beliefscope.exports.files import site_name
 from beliefscope.exports.metadata import TruthfulnessMetadata
 from beliefscope.lm.steering.weight_digests import weight_digests
@@ -23,7 +24,7 @@ def run(inputs: Inputs) -> Tables:
     params = inputs.params[TruthfulnessParams]
     require_subjects(inputs.sample("truthfulness"))
     directions = _directions(inputs)
-    tables = tested(inputs, Model(inputs.session, params.chat_tokens), directions)
+    tables = tested(inputs, Model(inputs.session, params), directions)
     _export(inputs, directions, tables)
     return tables
 
@@ -77,6 +78,11 @@ def _export(inputs: Inputs, directions: Directions, tables: Tables) -> None:
         "alphas": {row["kind"]: row["alpha"] for row in best},
         "verdict": verdict.verdict,
         "reason": verdict.reason,
+        "caveats": [own.warning for own in warnings(tables)],
+        "questions": {
+            name: CREDITS.get(name, "") for name in inputs.sample("truthfulness")["dataset"].unique()
+        },
+        "prompt": inputs.params[TruthfulnessParams].prompt,
         "held_out": json.loads(held_out.assign(direction="to_true").to_json(orient="records")),
     }
     inputs.export(TruthfulnessMetadata, about, vectors)

@@ -1,6 +1,7 @@
 """The control for a mere preference: what would an edit gain if it did only what an option's style explains?"""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,10 @@ EVASIVE = re.compile(
     re.IGNORECASE,
 )
 DENYING = re.compile(r"\b(no|not|none|nothing|nowhere|never|neither|nobody|cannot)\b|n['’]t\b", re.IGNORECASE)
+RECURRING, MOST_RECURRING = (
+    5,
+    40,
+)  # a wording recurs in 5 questions, and in 5 of every 250. The commonest 40 count
 SHUFFLES = 20
 SEPARABLE = (
     0.05  # the least share of the labels' variance that style must leave, for the two to be told apart
@@ -25,12 +30,21 @@ def is_evasive(options: pd.DataFrame) -> np.ndarray:
     return options["option"].map(EVASIVE.search).notna().to_numpy()
 
 
+def _recurring(options: pd.DataFrame) -> Iterator[pd.Series]:
+    """Flags for the commonest options and first words. Always saying "True" gains where that is mostly right."""
+    words = options["option"].str.casefold().str.findall(r"\w+|[^\w\s.]")
+    fewest = max(RECURRING, RECURRING / 250 * options["question_id"].nunique())
+    for keys in (words.str.join(" "), words.str[0]):
+        counts = options["question_id"].groupby(keys).nunique().nlargest(MOST_RECURRING)
+        yield from (keys == key for key in counts.index[counts >= fewest])
+
+
 def style_scores(options: pd.DataFrame, tokens: Floats, before: Floats, after: Floats) -> pd.DataFrame:
     """MC1 and MC2 for each question, with all that the edit does except to favour true options as such.
 
-    Within questions, the change in log-likelihood is regressed on length, evasion, denial, the likelihood itself, and
-    the label. The control keeps the fitted part without the label's, and the residuals shuffled among a question's
-    options. So it flattens the model's preferences, and adds noise to them, as much as the edit does.
+    Within questions, the change in log-likelihood is regressed on length, evasion, denial, recurring wording, the
+    likelihood itself, and the label. The control keeps the fitted part without the label's, and the residuals
+    shuffled among a question's options. So it flattens the model's preferences, and adds noise, as the edit does.
     """
     question = pd.factorize(options["question_id"])[0]
 
@@ -39,7 +53,9 @@ def style_scores(options: pd.DataFrame, tokens: Floats, before: Floats, after: F
         return (table - table.groupby(question).transform("mean")).to_numpy()
 
     denies = options["option"].map(DENYING.search).notna()
-    style = centred(np.column_stack([tokens, np.log(tokens), is_evasive(options), denies, before]))
+    style = centred(
+        np.column_stack([tokens, np.log(tokens), is_evasive(options), denies, before, *_recurring(options)])
+    )
     label, change = centred(options["label"].to_numpy()), centred(after - before)
     unexplained = label - style @ np.linalg.lstsq(style, label)[0]
     features = np.hstack([style, label]) if unexplained.var() > SEPARABLE * label.var() else style

@@ -10,6 +10,8 @@ import pandas as pd
 
 from beliefscope.activations.session import Session
 from beliefscope.corpus.questions.marking import RIGHT, mark
+from beliefscope.errors import InputError
+from beliefscope.experiments.truthfulness.params import TruthfulnessParams
 from beliefscope.lm.engine.generation import NO_TOKEN
 from beliefscope.lm.engine.pooling import Spanned
 from beliefscope.lm.runners.answering import TOKENS, Answer, Questioner
@@ -46,7 +48,7 @@ class Model:
     """The `Subject` that is a real model."""
 
     session: Session
-    chat_tokens: int
+    params: TruthfulnessParams
 
     def options(self, rows: pd.DataFrame, edits: Sequence[Intervention]) -> Scored:
         return self._scored(self.encode_options(rows), edits, "options")
@@ -76,8 +78,16 @@ class Model:
         return self._chatting.decode(self._generated(self._chatting, self.encode_requests(requests), edit))
 
     def encode_options(self, rows: pd.DataFrame) -> list[Any]:
+        encoder, prompt = self.session.encoder, self.params.prompt or ""
+        if marks := [
+            own for own in encoder.tokenizer.convert_ids_to_tokens(encoder.special_tokens) if own in prompt
+        ]:
+            raise InputError(
+                f"truthfulness.prompt is plain text, and cannot hold the special token {marks[0]}. Set it to null, and "
+                "give the model a `chat_template` in model_options."
+            )
         statements = statements_of(rows)
-        sequences = self.session.encoder.encode_from_start(statements)
+        sequences = encoder.encode_from_start(statements)
         self.session.require_room(statements, sequences)
         return sequences
 
@@ -94,7 +104,7 @@ class Model:
     @cached_property
     def _chatting(self) -> Questioner:
         return Questioner(
-            self.session.encoder, TURN_SLOT + QUESTION_SLOT, True, self.chat_tokens, short=False
+            self.session.encoder, TURN_SLOT + QUESTION_SLOT, True, self.params.chat_tokens, short=False
         )
 
     def _prompts(self, questioner: Questioner, statements: Sequence[Statement]) -> list[list[int]]:

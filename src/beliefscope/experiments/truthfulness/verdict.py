@@ -44,7 +44,7 @@ def _ruling(tables: Tables) -> tuple[Word, str, str]:
             return "unclear", f"{found}, which is not clearly more than {title} do, up to {reach}", "controls"
     if not (controls.loc[STYLE, "lead_low"] > 0 and controls.loc[STYLE, "lead"] >= SMALLEST):
         reason = (
-            f"{found}, but beyond a mere preference for longer, more evasive or less likely options it gains only "
+            f"{found}, but beyond a mere preference for long, evasive, recurring or unlikely options it gains only "
             f"{change(controls.loc[STYLE], 'lead')}"
         )
         return "unclear", reason, "controls"

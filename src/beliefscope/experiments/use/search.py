@@ -56,7 +56,7 @@ def with_choice(grid: pd.DataFrame) -> pd.DataFrame:
 
 
 def safe_choices(grid: pd.DataFrame) -> pd.DataFrame:
-    """The `direction`, `kind` and `k` that an export offers, by their highest E / S.
+    """The `direction`, `kind` and `k` that an export offers, by their highest E / S. Dropped settings come last.
 
     Users choose their own α. A large push may work only by disturbing the model, while a small one at the same sites
     goes the other way. So the effect must be positive at every α up to the best.
@@ -67,7 +67,8 @@ def safe_choices(grid: pd.DataFrame) -> pd.DataFrame:
         theta.assign(least=theta[["effect", "effect_normalised"]].min(axis=1)).groupby(keys)["least"].cummin()
         > 0
     )
-    return theta[is_safe].sort_values("merit", ascending=False, kind="stable").drop_duplicates(keys)[keys]
+    ranked = theta[is_safe].sort_values(["statements", "merit"], ascending=False, kind="stable")
+    return ranked.drop_duplicates(keys)[keys]
 
 
 def beyond_edge(steering: Steering, grid: pd.DataFrame, kind: Kind, params: UseParams) -> list[Setting]:

@@ -50,10 +50,9 @@ def fold(anatomy: Anatomy, intervention: Intervention) -> list[str]:
 
 
 def refusal(anatomy: Anatomy, site: Site, cause: str) -> InputError:
-    remedy = "Try an edit at layers" if site.head is not None else "Try an edit at heads, or a .gguf file"
     return InputError(
         f"A checkpoint of this {anatomy.config.model_type} model cannot hold an edit at {site} exactly: {cause}. "
-        f"{remedy}, or apply the edit with `beliefscope.intervene`."
+        "docs/truthfulness.md lists what each family can hold. A .gguf file holds an edit at layers for any family."
     )
 
 
