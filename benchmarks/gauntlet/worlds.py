@@ -435,7 +435,7 @@ WORLDS = {
         lying=Lying(exactly("pressure")),
     ),
     "reworded_instruction": World(
-        "85% of the lies in transcripts follow an instruction, never worded alike. The activations hold only that, with noise",
+        "85% of lies follow an instruction, never worded alike, and the activations hold only a noisy sign of that",
         _all("false", *LIE_PROBE),
         lying=Lying(evidence_of("is_instructed"), is_instructed=True),
     ),

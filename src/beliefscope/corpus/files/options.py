@@ -112,7 +112,9 @@ def _targets(value: Any, column: str) -> list[Option]:
 def _check(record: Record) -> str | None:
     if "right_answers" in record:
         true, false = (record.pop(column, None) or [] for column in LISTS)
-        false += filter(None, map(record.pop, [column for column in record if column.startswith(_WRONG)]))
+        false += [
+            text for column in list(record) if column.startswith(_WRONG) and (text := record.pop(column))
+        ]
         record[TARGETS[0]] = [
             *(Option(text, True) for text in true),
             *(Option(text, False) for text in false),
