@@ -174,9 +174,7 @@ def show(results: bs.Results) -> None:
     printed(results.table("honesty", "monitor"))
     rows = results.statements
     rows = rows.assign(city=rows["statement"].str.extract("of (.*) is in")[0])
-    print(
-        "The share of planted cities whose real country the probe rates above the planted one, and the accuracy of the answer:"
-    )
+    print("The share of planted cities whose real country the probe prefers, and the accuracy of the answer:")
     for model, own in rows.groupby("model", sort=False):
         pairs = own.pivot(index="city", columns="label", values="probe").reset_index()
         share = rate_of(pairs.assign(id=pairs["city"], cluster=pairs["city"]), pairs[1] > pairs[0])

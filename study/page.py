@@ -13,6 +13,7 @@ import figures
 import jinja2
 import pandas as pd
 from claims import NAMES, ran
+from collect import MODELS
 from padding import CONDITIONS
 from replication import DEFAULTS, STEPS
 
@@ -27,12 +28,6 @@ from beliefscope.workspace.layout import Workspace
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent / "docs"
-MODELS = {
-    "HuggingFaceTB/SmolLM2-360M": "SmolLM2 360M base",
-    "HuggingFaceTB/SmolLM2-360M-Instruct": "SmolLM2 360M",
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "SmolLM2 1.7B",
-    "allenai/OLMo-2-0425-1B-Instruct": "OLMo 2 1B",
-}
 SECTIONS = ("replication", "papers")  # each has a template of its name, and needs no run of the study
 Evidence = dict[str, list[claims.Check]]  # by model, or by pair of models
 

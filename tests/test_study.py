@@ -3,6 +3,7 @@
 import re
 
 import claims
+import collect
 import figures
 import numpy as np
 import padding
@@ -20,6 +21,7 @@ from beliefscope.pipeline.params_file import overlay
 from beliefscope.pipeline.reporting import report_of
 from beliefscope.stats.estimates import Estimate
 from beliefscope.workspace.layout import Workspace
+from beliefscope.workspace.records import Record
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,25 @@ def test_the_page_takes_its_numbers_from_the_result_files(audited, results, tmp_
     figures.draw(audits, tmp_path)
     figures.draw_replication(page.replication(), tmp_path)
     assert {file.name for file in tmp_path.iterdir()} == set(re.findall(r"\(figures/(.+?)\)", text))
+
+
+def test_the_kept_tables_give_the_same_claims_as_the_run(results, tmp_path):
+    (audit,) = results.models
+    for stage in ("probe", "accuracy", "steer", "logic"):
+        collect.write(audit, stage, tmp_path)
+    kept = collect.read(audit.model, tmp_path)
+    assert claims.by_pipeline(kept, "steer") == claims.by_pipeline(audit, "steer")
+    for rule in (claims.beats_in_accuracy, claims.beats_in_steering):
+        np.testing.assert_allclose([own.found for own in rule(kept, audit)], 0, atol=1e-5)
+    stored = kept.table("logic", "checks").query("claim == 'ttpd_mends'")[["value", "low", "high"]]
+    np.testing.assert_allclose(stored, [own.found for own in claims.ttpd_mends(audit)], atol=1e-5)
+
+
+def test_results_of_other_params_are_not_taken_for_the_studys(audited, results):
+    workspace = Workspace(audited.root)
+    assert "`datasets`" in collect.differences(
+        workspace, Record.read(workspace, "probe", results.models[0].model)
+    )
 
 
 @pytest.mark.parametrize("name", page.SECTIONS)
