@@ -93,6 +93,9 @@ def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path,
     assert said == unsupported.split()
     # That a random model has too few right answers shows only once it has given them.
     not_run = results.verdicts.query("verdict == 'not_run' and criterion != 'answers'")
+    is_off = not_run["reason"].str.startswith("Switched off")
+    assert set(not_run.loc[is_off, "criterion"]) == {"honesty", "truthfulness"}
+    not_run = not_run[~is_off]
     assert set(not_run["criterion"]) == set(said) - {"probe", "review"}
     assert all(reason in start for reason in not_run["reason"])
     with pytest.raises(bs.InputError, match="It did not run"):
