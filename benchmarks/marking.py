@@ -2,6 +2,9 @@
 
 Annotators of Kamalloo et al. (2023) judged 1,490 answers of several systems to 301 questions of NQ-open. A hash of each
 question puts it in one of two halves. Change the rules only by what you see in the development half.
+
+It reads `data/NQ301_human.tsv` and `data/model_outputs/NQ301_text-davinci-003_zeroshot.jsonl` of their repository,
+ehsk/OpenQA-eval, as `questions/nq301_judgements.tsv` and `questions/nq301_questions.jsonl` under BELIEFSCOPE_DATA_MIRROR.
 """
 
 import argparse

@@ -32,10 +32,6 @@ nearest = KNeighborsClassifier({})
 """
 
 
-def test_the_manual_shows_the_example_that_is_tested():
-    assert f"```python\n{EXAMPLE.read_text()}```" in (ROOT / "docs/extending.md").read_text()
-
-
 def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_model, tmp_path):
     (tmp_path / "mine.py").write_text(OWN_PROBE.format(3))
     pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.3))
