@@ -35,7 +35,7 @@ def test_audit_gives_every_table_that_dvc_gives_and_loads_the_model_once(audited
     assert ours.verdicts.to_dict("records") == audited.json("reports/verdicts.json")
     assert (
         list(ours.verdicts) == ["model", "criterion", "kind", "verdict", "reason"]
-        and len(ours.verdicts) == 17
+        and len(ours.verdicts) == 19
     )
     tables = sorted((audited.root / "reports/tables").rglob("*.parquet"))
     assert len(tables) > 60
