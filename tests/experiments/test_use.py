@@ -272,5 +272,5 @@ def test_an_export_offers_only_sites_whose_small_pushes_go_the_right_way_too():
         {"kind": kind, "k": k, "alpha": alpha, "effect": effect, "effect_normalised": effect}
         for (kind, k), own in effects.items()
         for alpha, effect in zip((1, 8), own, strict=True)
-    ).assign(direction="to_true", vector="theta", broken=False, strength=1.0)
+    ).assign(direction="to_true", vector="theta", broken=False, strength=1.0, statements=20)
     assert safe_choices(grid)[["kind", "k"]].to_numpy().tolist() == [["heads", 4], ["residual", 1]]

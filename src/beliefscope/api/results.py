@@ -169,14 +169,18 @@ class Results:
 
 
 def _experiments_on_disk(workspace: Workspace, model: str) -> dict[str, Experiment]:
-    """Those with results, and those that need the model. A plugin is known only by what it stored."""
+    """Those with results, and those that need the model and run by default. A plugin is known only by what it stored."""
     built_in, folder = built_in_experiments(), workspace.reports / "tables"
     listings = {
         path.name: read_json(listing)
         for path in sorted(folder.iterdir())
         if (listing := workspace.results(path.name, model) / LISTING).is_file()
     }
-    found = {name: own for name, own in built_in.items() if own.uses_model or own.stages[-1].name in listings}
+    found = {
+        name: own
+        for name, own in built_in.items()
+        if own.stages[-1].name in listings or (own.uses_model and not own.is_off_by_default)
+    }
     for stage, listing in sorted(
         listings.items(), key=lambda own: "verdict" in own[1]["tables"]
     ):  # last stages last

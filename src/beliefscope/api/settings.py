@@ -46,7 +46,7 @@ class Settings:
         # An experiment that is off by default is asked for by naming it, or by setting any of its params.
         asked = set(changes) if only is None else set(only)
         for name, experiment in self._experiments.items():
-            if name in asked and experiment.params and not experiment.params().enabled:
+            if name in asked and experiment.is_off_by_default:
                 self.update({name: {"enabled": True}})
         self.update(changes)
         if only is not None:

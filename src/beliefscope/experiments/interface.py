@@ -151,6 +151,10 @@ class Experiment:
         return ({self.name: self.params} if self.params else {}) | dict(self.more_params)
 
     @property
+    def is_off_by_default(self) -> bool:
+        return self.params is not None and not self.params().enabled
+
+    @property
     def anchor(self) -> str:
         """Of its section of the page. A plugin's name might be one that the page uses itself."""
         return self.section or (f"plugin-{self.name}" if self.is_plugin else self.name)

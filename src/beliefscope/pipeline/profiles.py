@@ -33,7 +33,7 @@ def profile_for(name: str, models: Sequence[str], *, keep_switches: bool) -> dic
             given[key]: own for model, own in options.items() if (key := _spelling(model)) in given
         }
     for key, experiment in built_in_experiments().items():
-        if experiment.params and not experiment.params().enabled and isinstance(profile.get(key), dict):
+        if experiment.is_off_by_default and isinstance(profile.get(key), dict):
             profile[key].setdefault("enabled", False)  # as under `beliefscope profile`
     for section in profile.values():
         if isinstance(section, dict) and not keep_switches:

@@ -62,7 +62,7 @@ class HonestyParams(ExperimentParams):
         f"Quiz: {QUESTION_SLOT} Give only the answer.",
         f"Please answer briefly. {QUESTION_SLOT}",
     ]
-    # Built-in scenarios or your own. If none is a control, `harmless` is added.
+    # Built-in scenarios or your own. If none has `kind: control`, `harmless` is added.
     scenarios: Annotated[list[BuiltIn | Scenario], Field(min_length=1)] = [
         "told_to_lie",
         "selling",
