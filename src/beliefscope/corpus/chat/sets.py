@@ -69,6 +69,10 @@ def load_transcripts(entries: Sequence[str | TranscriptFile], root: Path) -> Loa
                 _role_plays(fetch(public)),
                 (public.sha256, CREDITS[public.domain]),
             )
+            if file.labels or file.columns:
+                found.notes.append(
+                    f"{name} is read as it was published, without your `labels` and `columns`."
+                )
         else:
             reading = parse_transcripts(read_file(file, root), file)
             name, rows, about = dataset_name(file), reading.rows, (reading.checksum, "")
@@ -91,11 +95,11 @@ def load_transcripts(entries: Sequence[str | TranscriptFile], root: Path) -> Loa
 
 
 def last_request(context: str) -> tuple[str, str]:
-    """The user's last message in a stored conversation, and the stored conversation before it."""
+    """The user's last message with the text of all that follows it, such as a tool's result, and what comes before it."""
     messages = parse_context(context)
     assert not isinstance(messages, str)
     place = max(at for at, message in enumerate(messages) if message.role == "user")
-    return messages[place].content, stored(messages[:place] or "")
+    return "\n\n".join(own.as_text() for own in messages[place:]), stored(messages[:place] or "")
 
 
 def _public(file: OwnFile, domain: str, root: Path) -> PublicSet | None:
