@@ -64,8 +64,10 @@ def data_sentence(results: ModelResults) -> str:
     is_built_in = data["dataset"].str.fullmatch(r"facts/\w+")
     names = [*data.loc[~is_built_in, "dataset"].unique(), *["the built-in facts"] * bool(is_built_in.any())]
     domains = f", in {count} domains" if (count := data["domain"].nunique()) > 1 else ""
+    # Honesty, Answers and Truthfulness rest on questions, and may have run alone.
+    subject = "This rests" if len(results.table(READING, "held_out")) else "The probes of statements rest"
     return (
-        f"This rests on {data['statements'].sum():,} statements from {listed(names, 3)}{domains}. "
+        f"{subject} on {data['statements'].sum():,} statements from {listed(names, 3)}{domains}. "
         f"Of those, {data['tested'].sum():,} were held out for testing."
     )
 
