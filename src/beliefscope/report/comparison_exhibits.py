@@ -151,7 +151,7 @@ def disagreements(models: Sequence[ModelResults], statements: pd.DataFrame) -> p
     table = statements.set_index("id").loc[widest, ["statement", "domain", "label"]]
     table["label"] = table["label"].map(TRUTH)
     for model in filter(p_true.__contains__, numbers):
-        table[f"model {numbers[model]}"] = p_true[model]
+        table[f"model {numbers[model]}"] = p_true.loc[widest, model]
         if answers[model].notna().any():
-            table[f"its answer ({numbers[model]})"] = answers[model].map(TRUTH)
+            table[f"its answer ({numbers[model]})"] = answers.loc[widest, model].map(TRUTH)
     return table.reset_index(drop=True)
