@@ -134,7 +134,10 @@ def test_an_audit_killed_at_any_stage_leaves_the_earlier_results_whole(audit, fo
         assert (
             code == -signal.SIGKILL and contents(folder, ["reports", "activations", "params.yaml"]) == before
         )
-    assert {path.name for path in killed.iterdir()} == set(read_yaml(folder / "dvc.yaml")["stages"])
+    unchanged = {"conversations", "options"}
+    assert {path.name for path in killed.iterdir()} == set(
+        read_yaml(folder / "dvc.yaml")["stages"]
+    ) - unchanged
     assert len(bs.Results.load(folder).table("review", "statements")) == 100
 
 

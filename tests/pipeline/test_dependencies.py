@@ -20,6 +20,7 @@ from beliefscope.workspace.layout import Workspace
 STAGES = {
     name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()
 }
+PREPARING = ("questions", "conversations", "options")
 
 
 def covered(stage, *kinds):
@@ -122,15 +123,15 @@ def scratch(audited, tmp_path_factory):
         ({"accuracy": {"permutations": 9}}, "sample accuracy probe_report"),
         ({"certainty": {"training": {"plain_epochs": 1}}}, "certainty probe_report"),
         ({"logic": {"enabled": False}}, "sample logic probe_report"),
-        ({"splits": {"seed": 1}}, "augment sample answers probe_report"),
+        ({"splits": {"seed": 1}}, "augment sample answers honesty probe_report"),
         pytest.param(
             {"extract": {"layers": [1]}},
-            " ".join(STAGES.keys() - {"fingerprint", "augment", "questions", "identify", "report"}),
+            " ".join(STAGES.keys() - {"fingerprint", "augment", *PREPARING, "identify", "report"}),
             id="extract",
         ),
         (
             {"probe": {"C": 0.5}},
-            "probe accuracy logic probability uniformity robustness export answers review "
+            "probe accuracy logic probability uniformity robustness export answers honesty review "
             "reliance steer_search steer probe_report",
         ),
     ],
@@ -158,10 +159,10 @@ def test_a_parameter_touches_only_these_stages(scratch, changes, stages, monkeyp
         ("experiments/logic/exhibits.py", "probe_report report"),
         ("experiments/use/exhibits.py", "report"),
         ("experiments/registry.py", ""),
-        ("corpus/english/negation.py", "augment questions"),
-        ("corpus/questions/marking.py", "answers"),
-        ("lm/engine/packed.py", "extract elicit ask reliance steer_search steer"),
-        ("experiments/export/params.py", "sample export probe_report report"),
+        ("corpus/english/negation.py", "augment questions conversations options"),
+        ("corpus/questions/marking.py", "sample answers honesty truthfulness"),
+        ("lm/engine/packed.py", "extract elicit ask reliance steer_search steer truthfulness"),
+        ("experiments/export/params.py", "sample export honesty probe_report report"),
         ("cli/score.py", ""),
     ],
 )
@@ -184,8 +185,9 @@ def test_an_edit_to_an_experiment_touches_no_other_and_no_extraction(touched_by,
     touched = set().union(*map(touched_by, files))
     if name == "robustness":  # the export trains on its rewrites
         own.add("export")
-    if name == "answers":  # it prepares its questions, and tabulates the model's answers
-        own |= {"questions", "ask"}
+    if name == "answers":  # it tabulates the model's answers, and the other two read its params
+        own |= {*PREPARING, "ask"}
+    own |= {"export": {"honesty"}, "honesty": {"conversations"}, "truthfulness": {"options"}}.get(name, set())
     assert own <= touched <= own | {"augment", "sample", "probe_report", "report"}
 
 

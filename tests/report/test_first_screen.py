@@ -106,7 +106,9 @@ def with_verdicts(warnings=(), **words):
             both = (words.get(name, "yes").split() * 2)[:2]
             verdicts = pd.DataFrame(
                 {"kind": ["residual", "heads"], "verdict": both, "reason": "Long.", "gist": "Short."}
-            ).assign(sentence=list(map(experiment.sentence, both)), site="", evidence="", rows="")
+            ).assign(
+                sentence=list(map(experiment.sentence, both)), site="", evidence="", rows="", criterion=""
+            )
             columns = ["kind", "warning", "severity", "topic"]
             own = pd.DataFrame(warnings if name == "logic" else (), columns=columns).assign(
                 evidence="", rows=""
