@@ -100,6 +100,7 @@ def test_how_to_audit_a_spreadsheet(desk):
     follow("spreadsheet", desk, shown)
 
 
+@pytest.mark.slow
 def test_how_to_compare_a_fine_tune(desk):
     shown = [
         "Of 3 paired differences",
@@ -109,6 +110,7 @@ def test_how_to_compare_a_fine_tune(desk):
     follow("fine-tune", desk, shown)
 
 
+@pytest.mark.slow
 def test_how_to_check_answers(desk):
     shown = [
         "Does it know when its own answer is wrong?",

@@ -20,4 +20,4 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-      - run: make test
+      - run: make test-all

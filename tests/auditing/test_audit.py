@@ -31,6 +31,7 @@ def computed(capsys):
     return sum(int(words[-3]) for words in lines)
 
 
+@pytest.mark.slow
 def test_all_rows_are_kept_unless_capped_and_activations_are_reused(tiny_model, tmp_path, capsys):
     frame = SHEET.rename(columns={"label": "ok"}).assign(ok=lambda rows: rows["ok"].map({1: "ja", 0: 2}))
     mappings = {"columns": {"label": "ok"}, "labels": {"ja": 1, 2: 0}}
@@ -80,6 +81,7 @@ def test_accuracy_is_answered_before_the_other_experiments_prompts_are_computed(
         ),
     ],
 )
+@pytest.mark.slow
 def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path, capsys, data, unsupported):
     use = {"statements": 4, "k": [1], "lengths": [1], "min_answer_mass": 0}
     params = (
@@ -102,6 +104,7 @@ def test_what_the_data_cannot_support_is_said_at_the_start(tiny_model, tmp_path,
         results.table("logic", "forms")
 
 
+@pytest.mark.slow
 def test_several_models_and_their_display(tiny_model, tmp_path, monkeypatch):
     other = tiny.save(tmp_path / "<b>$other$", seed=1)
     (tmp_path / "here").mkdir()
@@ -121,6 +124,7 @@ def test_several_models_and_their_display(tiny_model, tmp_path, monkeypatch):
     assert str(results.report) in repr(results)
 
 
+@pytest.mark.slow
 def test_two_copies_of_a_model_show_no_difference(tiny_model, tmp_path):
     copy = shutil.copytree(tiny_model, tmp_path / "copy")
     params = QUICK | {"extract": {"layers": [0, 1]}}
@@ -137,6 +141,7 @@ def test_two_copies_of_a_model_show_no_difference(tiny_model, tmp_path):
     assert results.table("probe", "depth", model=copy)["layers"].item() == depth > 2
 
 
+@pytest.mark.slow
 def test_a_loaded_model_is_used_as_it_is_now(tiny_model, tmp_path, capsys, monkeypatch):
     expected = audit(tiny_model, tmp_path / "by name").table("probe", "sites")
     lm = bs.LanguageModel.load(tiny_model)

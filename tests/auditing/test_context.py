@@ -1,6 +1,7 @@
 """An audit of replies in their conversations, read at another position."""
 
 import numpy as np
+import pytest
 import synthetic
 import tiny
 import torch
@@ -29,6 +30,7 @@ def replies():
     return rows.assign(context=contexts, paraphrase=rows["statement"].str.replace("The city of ", ""))
 
 
+@pytest.mark.slow
 def test_replies_train_probes_at_the_chosen_position(tiny_model, no_figures, tmp_path, capsys):
     only = ["accuracy", "use", "logic", "robustness", "export"]
     params = PARAMS | {"extract": {"position": "statement_mean", "precision": "float32"}}

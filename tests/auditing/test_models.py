@@ -17,6 +17,7 @@ QUICK = {"accuracy": {"permutations": 19, "baselines": ["answer"]}}
 STEERING = {key: SMALL[key] for key in ("use", "steer", "reliance")}
 
 
+@pytest.mark.slow
 def test_an_adapter_is_audited_as_its_merged_model_is(tiny_model, tmp_path, no_figures):
     tuned = tiny.with_lora(tiny.plain_model(tiny_model))
     tuned.save_pretrained(tmp_path / "adapter")
@@ -40,6 +41,7 @@ def test_an_adapter_is_audited_as_its_merged_model_is(tiny_model, tmp_path, no_f
 
 @pytest.mark.filterwarnings("ignore:.*padded batches")
 @pytest.mark.parametrize(("family", "layers"), [("lfm2", {1}), ("gemma4_text", {0, 1, 2, 3})])
+@pytest.mark.slow
 def test_a_hybrid_is_audited_at_the_heads_that_it_has(tmp_path, family, layers):
     architectures.save(tmp_path / "model", family)
     only = ["accuracy", "reliance", "use", "export"]
@@ -51,6 +53,7 @@ def test_a_hybrid_is_audited_at_the_heads_that_it_has(tmp_path, family, layers):
     assert len(ran) == 7 and "not_run" not in set(ran["verdict"])
 
 
+@pytest.mark.slow
 def test_a_16_bit_run_reports_its_drift_and_keeps_the_activations_of_version_1(
     tiny_model, tmp_path, monkeypatch, capsys, no_figures
 ):

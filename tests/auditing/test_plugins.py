@@ -32,6 +32,7 @@ nearest = KNeighborsClassifier({})
 """
 
 
+@pytest.mark.slow
 def test_the_manuals_experiment_and_own_probes_run_in_audit_and_in_dvc(tiny_model, tmp_path):
     (tmp_path / "mine.py").write_text(OWN_PROBE.format(3))
     pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.3))
@@ -152,6 +153,7 @@ def test_no_plugins_code_escapes_the_fingerprints(tmp_path):
         chosen_probe("capitals.nearest")
 
 
+@pytest.mark.slow
 def test_an_experiment_inside_the_package_takes_one_folder_and_one_line(tiny_model, tmp_path):
     source = source_tree(tmp_path / "source")
     (folder := source / "src/beliefscope/experiments/capitals").mkdir()

@@ -11,6 +11,7 @@ from beliefscope.pipeline.profiles import profile_for
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 
+@pytest.mark.slow
 def test_model_by_model(tmp_path, capsys):
     first, second = (str(tiny.save(tmp_path / name, seed=seed)) for seed, name in enumerate("ab"))
     profile = {

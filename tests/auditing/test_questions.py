@@ -30,6 +30,7 @@ def to_compute(capsys):
     }
 
 
+@pytest.mark.slow
 def test_generation_is_cached_by_row_and_resumes(tiny_model, tmp_path, capsys, monkeypatch):
     whole = audit(tiny_model, tmp_path / "whole", QUESTIONS)
     assert to_compute(capsys)["marked"] == 5 * 30 and set(
@@ -55,6 +56,7 @@ def test_generation_is_cached_by_row_and_resumes(tiny_model, tmp_path, capsys, m
     assert to_compute(capsys)["answers"] == 30
 
 
+@pytest.mark.slow
 def test_every_baseline_and_a_set_for_transfer(tiny_model, tmp_path):
     other = written_answers(40).assign(
         question=lambda own: own["question"].str.replace("box", "bag"), group=lambda own: own["group"] + 999

@@ -110,6 +110,7 @@ def in_child(work):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.slow
 def test_an_audit_killed_at_any_stage_leaves_the_earlier_results_whole(audit, folder, tmp_path, monkeypatch):
     """Each run is killed at the first stage that has not been killed yet, when that has written all but its record."""
     before, imported, killed = (

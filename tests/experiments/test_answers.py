@@ -260,6 +260,7 @@ def test_a_marking_function_must_exist_and_return_a_mark(tmp_path):
         OwnMarks(function=lambda *_: 0.7).from_function("Where?", "Lyon", ["Paris"])
 
 
+@pytest.mark.slow
 def test_an_audit_takes_a_marking_function_and_the_reviewed_list(tmp_path):
     model = str(tiny.save(tmp_path / "model"))
     questions = pd.DataFrame({"question": [f"What is in box {n}?" for n in range(12)], "answers": "pins"})

@@ -16,6 +16,11 @@ QUICK = default_params(
     accuracy={"best": 1, "permutations": 99},
     certainty={"training": {"verbal_epochs": [2]}},
 )
+MAIN_WORLDS = {  # for each experiment, one where it must say yes and one where it must not
+    *("believer", "sharp_believer", "doubter", "noise", "word", "weak_cue", "answer_bias"),
+    *("reworded_believer", "reworded_noise", "knows_its_errors", "only_log_probability"),
+    *("knowing_liar", "instruction", "falsehood", "truthful_edit", "longer_options"),
+}
 ALLOWED = {"true": {"yes"}, "part": {"partly", "no", "unclear"}, "false": {"no", "unclear"}}
 # Where one verdict alone is right: that verdict, and what its reason must name.
 EXACTLY = {
@@ -55,7 +60,9 @@ EXACTLY = {
 }
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize(
+    "world", [pytest.param(name, marks=[] if name in MAIN_WORLDS else pytest.mark.slow) for name in WORLDS]
+)
 def test_the_verdicts_are_right(world):
     found = verdicts(world, 0, QUICK)
     assert set(found["experiment"]) == set(WORLDS[world].expected)

@@ -10,6 +10,7 @@ from beliefscope.corpus.questions.groups import question_groups
 
 @pytest.mark.parametrize("naming", NAMINGS)
 @pytest.mark.parametrize("per_subject", [5, 20, 100])
+@pytest.mark.slow
 def test_it_keeps_its_error_rate_on_new_subjects_or_states_none(naming, per_subject):
     found = outcome(naming, per_subject, seed=0)
     assert not found["promises"] or not found["error"] > 0.15

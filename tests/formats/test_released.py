@@ -81,7 +81,9 @@ def test_its_results_and_activations_open(released):
         assert found["reason"].str.contains("without the controls").all()
 
 
-@pytest.mark.parametrize("released", WHOLE, indirect=True)
+@pytest.mark.parametrize(
+    "released", [pytest.param(WHOLE[0], marks=pytest.mark.slow), WHOLE[1]], indirect=True
+)
 def test_after_init_it_runs_with_every_experiment_and_computes_no_stored_activation_again(
     released, monkeypatch, capsys
 ):

@@ -156,6 +156,7 @@ def test_a_written_answer_is_read_even_if_no_activation_is_wanted(llama):
     np.testing.assert_array_equal(alone[LIKELIHOOD], full[LIKELIHOOD])
 
 
+@pytest.mark.slow
 def test_a_real_model_answers_as_plain_generate_does():
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     lm, plain = bs.LanguageModel.load(name, dtype="float32"), tiny.plain_model(name)

@@ -52,6 +52,7 @@ def test_calls_and_errors_come_back(runners):
         collect(runners[1].map(CAPTURE, [[5] * 2000], ""))
 
 
+@pytest.mark.slow
 def test_a_worker_killed_midway_is_retried(runners, monkeypatch):
     local, spread = runners
     monkeypatch.setattr(cluster, "CHUNK", 5)
@@ -75,6 +76,7 @@ def test_the_cluster_keeps_to_loopback_and_starts_no_cloud_look_up(runners):
     assert not any("UsageStatsHead" in command for command in commands)
 
 
+@pytest.mark.slow
 def test_a_second_model_gets_the_workers_of_a_closed_one(runners, tmp_path):
     replica = cluster.Replica(identify(str(tiny.save(tmp_path)), device="cpu"), "cpu", random_seed=0)
     runners[1].close()
@@ -82,6 +84,7 @@ def test_a_second_model_gets_the_workers_of_a_closed_one(runners, tmp_path):
     assert_equal(*(collect(runner.map(CAPTURE, SEQUENCES, "")) for runner in both))
 
 
+@pytest.mark.slow
 def test_the_only_worker_restarts_with_an_adapter_and_leaves_no_files(runners, tmp_path, monkeypatch):
     cluster._ray().shutdown()
     monkeypatch.setenv("TMPDIR", str(temporary := tmp_path / "temporary"))

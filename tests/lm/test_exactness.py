@@ -215,6 +215,7 @@ def test_real_models(name):
     assert max(found.values()) < 1e-4
 
 
+@pytest.mark.slow
 def test_real_pythia_is_as_near_float64_as_plain_transformers_is():
     """Its attention logits are so large that no two float32 passes agree within 1e-4."""
     name, prompts = "EleutherAI/pythia-160m", tiny.PROMPTS[:5]

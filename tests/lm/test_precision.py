@@ -88,6 +88,7 @@ def test_only_the_first_layers_are_excused_for_having_no_spread(tmp_path, monkey
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
+@pytest.mark.slow
 def test_the_self_check_notices_packed_passes_that_steer_by_half(monkeypatch, dtype):
     steer = Engine.steer
 
@@ -136,6 +137,7 @@ def test_an_overflow_at_load_names_the_dtype(tmp_path):
         bs.LanguageModel.load(tmp_path, dtype="float16", device="cpu")
 
 
+@pytest.mark.slow
 def test_real_pythia_draws_a_warning_in_bfloat16_and_smollm_does_not():
     with pytest.warns(UserWarning, match=r"In bfloat16.*times the spread.*float32"):
         bs.LanguageModel.load("EleutherAI/pythia-160m", dtype="bfloat16", device="cpu")

@@ -203,6 +203,7 @@ def test_every_experiment_folder_is_registered():
     )
 
 
+@pytest.mark.slow
 def test_an_upgrade_that_changes_a_plot_or_a_new_split_seed_needs_no_extraction(audited, tmp_path):
     workspace = replace(audited.copy(tmp_path), site=shutil.copytree(audited.site, tmp_path / "site"))
     workspace.run("beliefscope", "init", ".")

@@ -96,6 +96,7 @@ def test_an_experiment_can_train_on_some_datasets_and_test_on_others():
     assert set(samples["extract"]["task"]) == {"accuracy"}
 
 
+@pytest.mark.slow
 def test_an_experiment_can_run_on_some_of_the_models():
     def asked(model, **sections):
         samples = synthetic.samples(models=["a", "b", "c"], **sections)

@@ -50,6 +50,7 @@ def redo(laptop, changes):
     return stages
 
 
+@pytest.mark.slow
 def test_through_a_folder(audited, tmp_path):
     laptop = share(audited, tmp_path, str(tmp_path / "remote"))
     theirs, ours = (bs.read_activations(MODEL, bs.Site(1, 2), workspace=w.root) for w in (audited, laptop))
@@ -63,6 +64,7 @@ def test_through_a_folder(audited, tmp_path):
     assert log.count(" 0 to compute") == log.count("to compute") == 6
 
 
+@pytest.mark.slow
 def test_through_s3(audited, tmp_path, s3):
     laptop = share(audited, tmp_path, "s3://audits/store", s3)
     assert redo(laptop, {"logic": {"probe": "mass_mean"}}) == {"logic", "probe_report"}

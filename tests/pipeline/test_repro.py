@@ -50,6 +50,7 @@ def test_the_steps_are_counted_across_dvcs_processes(audited):
 
 
 @pytest.mark.parametrize("elicit_is_current", [False, True])
+@pytest.mark.slow
 def test_extract_first_prints_the_verdict_that_accuracy_will_give(audited, tmp_path, elicit_is_current):
     workspace = replace(audited.copy(tmp_path), is_cold=True)
     for folder in (".scratch", ".dvc/cache", f"activations/{MODEL}", f"reports/records/{MODEL}"):
@@ -109,6 +110,7 @@ def test_an_alpha_runs_only_steering_and_the_report(audited, tmp_path):
     assert alphas == {10, *steering(audited)["alpha"].round(4)}
 
 
+@pytest.mark.slow
 def test_a_model_under_a_second_name_shares_its_rows_and_has_its_own_prompt(audited, tmp_path):
     workspace = audited.copy(tmp_path)
     options = {"again": {"source": MODEL, "chat_template": "Say: {{ messages[0].content }}"}}
@@ -126,6 +128,7 @@ def test_a_model_under_a_second_name_shares_its_rows_and_has_its_own_prompt(audi
     assert "steered" in workspace.run("beliefscope", "generate", "Hi", "--alpha=1", "--model=again").stdout
 
 
+@pytest.mark.slow
 def test_queued_experiments_share_the_store(audited, tmp_path):
     workspace = audited.copy(tmp_path)
     before = sorted(workspace.root.glob(".scratch/shards/*/*.h5"))
@@ -153,6 +156,7 @@ def test_a_fault_is_one_message(audited, tmp_path, changes, message):
     assert done.returncode and message in done.stderr and "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_an_install_from_git_audits_data_that_supports_little(tmp_path):
     source = source_tree(tmp_path / "source")
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]

@@ -91,6 +91,7 @@ def shard_count():
     return len(list(Path(".scratch").rglob("*.h5")))
 
 
+@pytest.mark.slow
 def test_twenty_kills_at_random_moments_each_resume():
     expected, rng, interrupted = extract(out="whole")[2], random.Random(0), 0
     for _ in range(20):

@@ -66,6 +66,7 @@ def test_every_export_notices_the_params_of_the_stages_before_it(workspace, chan
     assert len(caught) == 3
 
 
+@pytest.mark.slow
 def test_changed_labels_are_noticed_at_every_point_of_an_unfinished_run(workspace):
     workspace.set({"logic": {"seeds": 2}, "runtime": {"pack_size": 99}})  # on which no export depends
     with warnings.catch_warnings(action="error", category=UserWarning):
@@ -169,6 +170,7 @@ def test_an_amplification_edits_only_where_it_was_fitted(workspace):
     assert not torch.allclose(edited.logits[1], everywhere.logits[1], atol=1e-3), "a new token is left alone"
 
 
+@pytest.mark.slow
 def test_replaced_weights_stop_a_plain_run_and_absent_ones_do_not(workspace):
     shutil.rmtree(MODEL)
     assert workspace.stages("repro") == set()
@@ -189,6 +191,7 @@ def test_a_bad_second_model_stops_the_run_before_the_first_extracts(workspace):
     assert "Cannot load the tokenizer" in done.stderr and "stages/extract.py" not in done.stdout
 
 
+@pytest.mark.slow
 def test_another_runs_scorecard_goes_even_when_dvc_has_this_one_cached(workspace):
     workspace.set({"uniformity": {"enabled": False}})
     workspace.run("dvc", "repro")
