@@ -11,12 +11,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from beliefscope.lm.engine.patches import replaced_method
+from beliefscope.lm.engine.patches import float32_product, replaced_method
 
 T = TypeVar("T")
 
 NARROW = (torch.bfloat16, torch.float16)
-HEAD_ROWS = 8192  # of the unembedding, widened at a time
+HEAD_ROWS = 512  # of the unembedding, widened at a time. So few stay in a CPU's cache
 
 # The operations that take weights and insist on one dtype. The others promote their result to float32 by themselves.
 _WIDENED = {
@@ -52,7 +52,7 @@ def _logits(head: nn.Linear, x: Tensor) -> Tensor:
         if rows.is_cuda and not torch.version.hip and rows.dtype == weight.dtype:
             logits = torch.mm(rows, weight.T, out_dtype=torch.float32)  # at the speed of 16 bits
         else:
-            logits = torch.cat([rows.float() @ part.float().T for part in weight.split(HEAD_ROWS)], -1)
+            logits = torch.cat([float32_product(rows, part) for part in weight.split(HEAD_ROWS)], -1)
         if head.bias is not None:
             logits = logits + head.bias
     return logits.unflatten(0, x.shape[:-1]).to(x.device)
