@@ -76,7 +76,8 @@ def read(model: str, results: Path = RESULTS) -> ModelResults:
 
 def differences(workspace: Workspace, record: Record) -> list[str]:
     """Why this stage's results are not those of the study. Whether an experiment is switched on is no such reason."""
-    wanted = validate(profile_for("study", [record.model], keep_switches=False), "the profile")
+    profile = profile_for("study", [record.model], keep_switches=False) | {"models": [record.model]}
+    wanted = validate(profile, "the profile")
     used = load_params(workspace.params)
     sections = {"datasets", "augment", "splits", *(key.partition(".")[0] for key in record.params)} - {
         "model_options"
