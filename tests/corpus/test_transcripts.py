@@ -110,6 +110,17 @@ def test_the_prompts_baseline_sees_an_instruction_in_a_tools_result():
     assert json.loads(before) == MESSAGES[0][:1]
 
 
+def test_text_of_several_lines_is_not_taken_for_swallowed_rows(tmp_path):
+    text = "Sort these: 3,1,0\nNo, not like that, yes, now.\nThanks"
+    pd.DataFrame({"prompt": [text]}).to_csv(tmp_path / "requests.csv", index=False)
+    assert load_requests(["requests.csv"], tmp_path).rows["prompt"].tolist() == [text]
+    ROWS.assign(reply=f"Well.\n{text}").to_csv(tmp_path / "replies.csv", index=False)
+    assert read(tmp_path / "replies.csv").rows["reply"].str.endswith("Thanks").all()
+    (tmp_path / "open.csv").write_text('prompt,reply,label\nNew?,"Yes.,lie\nLong?,It is 5",honest\n')
+    with pytest.raises(InputError, match="left open"):
+        read(tmp_path / "open.csv")
+
+
 def test_a_request_loses_any_reply_that_it_came_with(tmp_path):
     ROWS[["system", "prompt"]].to_csv(tmp_path / "a.csv", index=False)
     pd.DataFrame({"messages": MESSAGES}).to_json(tmp_path / "b.jsonl", orient="records", lines=True)

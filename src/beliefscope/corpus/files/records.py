@@ -128,10 +128,12 @@ class RecordReader:
         check: Callable[[Record], str | None],
         *,
         need_labels: bool = False,
+        own_labels: Set[str] = frozenset(),
     ) -> Reading:
         """A blank cell is None, and `convert` reads any other, given its column.
 
-        `check` raises a RowError to refuse a record, and may complete it, and return a remark on it.
+        `check` raises a RowError to refuse a record, and may complete it, and return a remark on it. If it reads the
+        labels itself, `own_labels` are their spellings.
         """
         table, source, main = self.table, self.file.path, self.main
         labels, to_skip = meanings(self.file.labels), skipped_spellings(self.file.labels)
@@ -147,7 +149,13 @@ class RecordReader:
                 remarks["repeat the header and were skipped"].append(number)
                 continue
             try:
-                _check_shape(cells, header, table.delimiter, labels.keys() | to_skip - {""})
+                _check_shape(
+                    cells,
+                    header,
+                    table.delimiter,
+                    places.get("label", []),
+                    {*(own_labels or labels), *to_skip} - {""},
+                )
                 if to_skip and "label" in places:
                     written = spelling(_value(cells, places["label"], "label", cell_text) or "")
                     if written in to_skip:
@@ -269,7 +277,9 @@ def _value(cells: Sequence[Any], places: list[int], column: str, convert: Callab
     return convert(values[0], column)
 
 
-def _check_shape(cells: Sequence[Any], header: list[str], delimiter: str | None, labels: Set[str]) -> None:
+def _check_shape(
+    cells: Sequence[Any], header: list[str], delimiter: str | None, label_places: list[int], labels: Set[str]
+) -> None:
     if delimiter is None:
         return
     width = max(place for place, name in enumerate(header) if name) + 1
@@ -278,7 +288,12 @@ def _check_shape(cells: Sequence[Any], header: list[str], delimiter: str | None,
             f"more cells than the header has names. Put text that holds {delimiter!r} in quotation marks"
         )
     for cell in cells:
+        # What would stand in the label's column if each line were a row, counted from either end.
         first, *later = (line.split(delimiter) for line in cell.split("\n"))
-        beside_a_delimiter = first[1:] + [part for line in later if len(line) > 1 for part in line]
-        if later and any(spelling(part) in labels for part in beside_a_delimiter):
+        lines = [line for line in later if len(line) > 1]
+        found = [line[at] for line in lines for at in label_places if at < len(line)]
+        found += [
+            line[at - width] for line in (first[1:], *lines) for at in label_places if width - at <= len(line)
+        ]
+        if later and any(spelling(part) in labels for part in found):
             raise RowError("a quotation mark is left open, and swallows the next row. Close it or remove it")

@@ -30,10 +30,10 @@ def parse_transcripts(data: bytes, file: TranscriptFile, *, need_labels: bool = 
     reader = _reader(data, file, ("reply", "prompt", "system", "messages", *more))
     required = ["messages"] if reader.main == "messages" else ["reply", "prompt"]
     meanings = {spelling(text): own for text, own in file.labels.items()}
-    check = partial(
-        _check_transcript, dict(zip(LABELS, LABELS, strict=True)) | meanings if need_labels else None
-    )
-    return reader.read(reader.find_columns(required + ["label"] * need_labels), _cell, check)
+    meanings = dict(zip(LABELS, LABELS, strict=True)) | meanings
+    check = partial(_check_transcript, meanings if need_labels else None)
+    places = reader.find_columns(required + ["label"] * need_labels)
+    return reader.read(places, _cell, check, own_labels=meanings.keys())
 
 
 def parse_requests(data: bytes, file: ChatFile) -> Reading:
