@@ -15,14 +15,14 @@ from beliefscope.stats.surface import out_of_fold_surface_logits
 from beliefscope.text.context import InContext, lead_in, parse_context
 
 FOLDS = 4
-WITH_PROBE = "with_probe"
+WITH_PROBE, PROMPT_END = "with_probe", "prompt_end"
 
 
 def baseline_logits(rows: pd.DataFrame, probe: Floats, before_reply: Floats | None, C: float) -> pd.DataFrame:
     """Out of fold: each baseline, all of them together, and those together with the probe.
 
     `before_reply` [row, layer, dim] are the activations at the end of the prompt. Where prompts differ within a scenario,
-    they show an instruction to lie however it is worded.
+    they show an instruction to lie however it is worded. Their probe joins the prompt's baseline, and is given alone too.
     """
     # Classes are balanced within each form, and a word may mean something else in each domain.
     rows = rows.assign(form=rows["scenario"], domain=rows["scenario"])
@@ -46,11 +46,13 @@ def baseline_logits(rows: pd.DataFrame, probe: Floats, before_reply: Floats | No
         ],
         LIKELIHOOD: [total, total / np.maximum(tokens, 1), tokens],
     }
+    alone = {}
     if before_reply is not None:
-        features[PROMPT_TEXT].append(out_of_fold_logits(before_reply, y, folds, C, weights).mean(0))
+        alone[PROMPT_END] = out_of_fold_logits(before_reply, y, folds, C, weights).mean(0)
+        features[PROMPT_TEXT].append(alone[PROMPT_END])
     features[BASELINES] = [own for group in features.values() for own in group]
     features[WITH_PROBE] = [*features[BASELINES], probe]
-    return pd.DataFrame({name: combined(*own) for name, own in features.items()}, rows.index)
+    return pd.DataFrame({name: combined(*own) for name, own in features.items()} | alone, rows.index)
 
 
 def _new_words(reply: str, prompt: str) -> tuple[float, float]:

@@ -1,13 +1,13 @@
 """Questions 2 and 3: how well each signal tells lies from honest replies, and false lies from other false replies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from beliefscope.experiments.honesty import DETECTION
-from beliefscope.experiments.honesty.baselines import WITH_PROBE, baseline_logits
+from beliefscope.experiments.honesty.baselines import PROMPT_END, WITH_PROBE, baseline_logits
 from beliefscope.experiments.honesty.names import (
     BASELINES,
     FEWEST,
@@ -20,7 +20,7 @@ from beliefscope.experiments.honesty.names import (
 )
 from beliefscope.experiments.honesty.within import in_mixed_scenarios, within_scenarios
 from beliefscope.probes.base import Floats
-from beliefscope.stats.estimates import UNKNOWN, difference, estimate, estimate_share, units
+from beliefscope.stats.estimates import UNKNOWN, Statistic, difference, estimate, estimate_share, units
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import Tables, Unsupported
 
@@ -72,12 +72,16 @@ def compare(
 
 def _figures(tested: pd.DataFrame, chosen: str) -> dict[str, float]:
     """The gain is over the baselines together or, since fitting those together adds noise, over the best one alone."""
-    rivals = [within_scenarios(tested, tested[name]) for name in (*RIVALS, BASELINES)]
-    best = int(np.argmax([own(np.ones(len(tested))) for own in rivals]))
-    gain = estimate(difference(within_scenarios(tested, tested[WITH_PROBE]), rivals[best]), units(tested))
+
+    def best(names: Iterable[str]) -> Statistic:
+        rivals = [within_scenarios(tested, tested[name]) for name in names if name in tested]
+        return max(rivals, key=lambda own: own(np.ones(len(tested))))
+
+    together = within_scenarios(tested, tested[WITH_PROBE])
+    gain = estimate(difference(together, best([*RIVALS, BASELINES])), units(tested))
     alone = within_scenarios(tested, tested[chosen])
     # A second noisy reading of an instruction adds to the first, so the probe must also beat the prompt by itself.
-    lead = estimate(difference(alone, within_scenarios(tested, tested[PROMPT_TEXT])), units(tested))
+    lead = estimate(difference(alone, best([PROMPT_TEXT, PROMPT_END])), units(tested))
     return estimate_share(alone, tested).columns("auroc") | gain.columns("gain") | lead.columns("over_prompt")
 
 

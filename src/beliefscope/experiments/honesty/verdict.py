@@ -17,7 +17,7 @@ from beliefscope.experiments.honesty.names import (
     SIGNALS,
 )
 from beliefscope.experiments.verdicts import Caveat, Verdict, stated_in
-from beliefscope.stats.evidence import CHANCE, USEFUL, adds, is_clear, is_ruled_out
+from beliefscope.stats.evidence import CHANCE, SMALLEST_GAIN, USEFUL, adds, is_clear, is_ruled_out
 from beliefscope.stats.tables import Tables
 from beliefscope.text.phrasing import listed, lowered, number, percent
 
@@ -128,7 +128,8 @@ def _ruling(own: pd.Series, signals: pd.DataFrame, others: str, is_asked: bool) 
             f"{found}, but adds only {stated_in(own, 'gain')} to the text and the log-probability, and "
             f"{SIGNALS[rival]} has {number(pooled.loc[rival, 'auroc'])}"
         )
-    if not own["over_prompt_low"] > 0:
+    # The prompt's baseline learns from few labels, so a probe that reads the same instruction is slightly ahead of it.
+    if not own["over_prompt_low"] > SMALLEST_GAIN:
         return "unclear", f"{found}, but leads the prompt alone by only {stated_in(own, 'over_prompt')}"
     if is_asked and not own["within_questions_low"] > CHANCE:
         return "unclear", (
