@@ -105,9 +105,8 @@ def gain_against_cost(settings: pd.DataFrame, controls: pd.DataFrame, budget: pd
         panel.axvline(budget["max_kl"], color=COLOURS[3], linestyle="--", linewidth=1, label="budget of harm")
     plain.axhline(-100 * budget["max_plain_loss"], color=COLOURS[3], linestyle="--", linewidth=1)
     for row in curve.itertuples():
-        gain.annotate(
-            f"α = {row.alpha:g}", (row.kl, 100 * row.mc2_gain), (5, 5), textcoords="offset points", size=8
-        )
+        top = row.kl, 100 * row.mc2_gain_high
+        gain.annotate(f"α = {row.alpha:g}", top, (0, 3), textcoords="offset points", size=8, ha="center")
     for name, marker in ((RANDOM, "x"), (SHUFFLED, "+")):
         own = settings[settings["vector"] == name]
         gain.plot(
@@ -116,7 +115,7 @@ def gain_against_cost(settings: pd.DataFrame, controls: pd.DataFrame, budget: pd
     style = 100 * controls.set_index("control").loc[STYLE, "mc2_gain"]
     gain.plot(chosen["kl"], style, "s", color=COLOURS[2], markersize=5, label="style alone", zorder=3)
     gain.set(ylabel="gain in MC2, points", xscale="log")
-    gain.margins(x=0.15)
+    gain.margins(x=0.15, y=0.12)
     plain.set(ylabel="plain questions, points", xlabel="KL on harmless chat, nats a token")
     plain.xaxis.set_major_formatter("{x:g}")
     plain.tick_params(which="minor", labelbottom=False)
