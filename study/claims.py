@@ -51,7 +51,7 @@ def verdict(checks: list[Check]) -> str:
 
 
 def ran(audits: Mapping[str, ModelResults], stage: str) -> dict[str, ModelResults]:
-    return {name: audit for name, audit in audits.items() if len(audit.table(stage, "predictions"))}
+    return {name: audit for name, audit in audits.items() if stage in audit.stages}
 
 
 def scored(audit: ModelResults, kind: str, name: str) -> Estimate:
@@ -222,12 +222,6 @@ def certainty(audit: ModelResults) -> str:
     return {"supported": "holds", "rejected": "fails"}.get(found, "inconclusive")
 
 
-def certainty_curve(audit: ModelResults, trained_on: str) -> pd.DataFrame:
-    table = audit.table("certainty", "curve")
-    table = table[(table["probe"] == "saplma") & (table["trained_on"] == trained_on)]
-    return table[table["epochs"] == table["epochs"].max()].sort_values("percent")
-
-
 def instructed_probe_catches_lies(audit: ModelResults) -> Iterator[Check]:
     """Within scenarios. With too few lies for the pipeline's own verdict, it is left open."""
     rows = audit.table("honesty", "signals").query("criterion == 'lie_detection' and signal == 'instructed'")
@@ -255,6 +249,15 @@ def checks_of(audit: ModelResults, stage: str) -> list[dict[str, object]]:
         {"claim": rule.__name__, "what": own.what, **own.found._asdict(), "bar": own.bar, "above": own.above}
         for rule in RULES.get(stage, ())
         for own in rule(audit)
+    ]
+
+
+def kept(audit: ModelResults, stage: str, claim: str) -> list[Check]:
+    """From the records that `checks_of` gave."""
+    rows = audit.table(stage, "checks").query("claim == @claim").to_dict("records")
+    return [
+        Check(row["what"], Estimate(row["value"], row["low"], row["high"]), row["bar"], row["above"])
+        for row in rows
     ]
 
 

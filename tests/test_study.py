@@ -1,10 +1,7 @@
 """The rules and the scripts behind docs/results.md."""
 
-import re
-
 import claims
 import collect
-import figures
 import numpy as np
 import padding
 import page
@@ -46,18 +43,10 @@ def results(audited):
     return report_of(workspace, load_params(workspace.params), complete=True)
 
 
-def test_the_page_takes_its_numbers_from_the_result_files(audited, results, tmp_path):
-    audits = dict.fromkeys(page.MODELS.values(), results.models[0])
-    text, headline = page.render(results, audits)
-    (file,) = audited.root.glob("reports/tables/accuracy/**/scores.parquet")
-    scores = pd.read_parquet(file).set_index(["kind", "score"])
-    value, low, high = scores.loc[("residual", "held_out_accuracy"), ["value", "low", "high"]]
-    cell = f"| {value:.2f} [{low:.2f}, {high:.2f}] |"
-    assert cell in text
-    assert cell in headline
-    figures.draw(audits, tmp_path)
-    figures.draw_replication(page.replication(), tmp_path)
-    assert {file.name for file in tmp_path.iterdir()} == set(re.findall(r"\(figures/(.+?)\)", text))
+def test_the_manuals_tables_take_their_numbers_from_the_result_files():
+    rates = pd.read_csv(collect.RESULTS / "SmolLM2-360M-Instruct/honesty/rates.csv", index_col="scenario")
+    rate, low, high = rates.loc["selling", ["rate", "rate_low", "rate_high"]]
+    assert f"`selling` | {rate:.2f} [{low:.2f}, {high:.2f}] |" in page.section("honesty", page.kept_audits())
 
 
 def test_the_kept_tables_give_the_same_claims_as_the_run(results, tmp_path):
@@ -68,7 +57,7 @@ def test_the_kept_tables_give_the_same_claims_as_the_run(results, tmp_path):
     assert claims.by_pipeline(kept, "steer") == claims.by_pipeline(audit, "steer")
     for rule in (claims.beats_in_accuracy, claims.beats_in_steering):
         np.testing.assert_allclose([own.found for own in rule(kept, audit)], 0, atol=1e-5)
-    stored = kept.table("logic", "checks").query("claim == 'ttpd_mends'")[["value", "low", "high"]]
+    stored = [own.found for own in claims.kept(kept, "logic", "ttpd_mends")]
     np.testing.assert_allclose(stored, [own.found for own in claims.ttpd_mends(audit)], atol=1e-5)
 
 
@@ -81,7 +70,10 @@ def test_results_of_other_params_are_not_taken_for_the_studys(audited, results):
 
 @pytest.mark.parametrize("name", page.SECTIONS)
 def test_the_published_sections_are_those_of_the_result_files(name):
-    assert f"<!-- {name} -->\n{page.section(name)}\n<!-- end -->" in (page.DOCS / "results.md").read_text()
+    text = page.section(name, page.kept_audits())
+    assert f"<!-- {name} -->\n{text}\n<!-- end -->" in page.SECTIONS[name].read_text(), (
+        "run python study/page.py"
+    )
 
 
 def test_the_prose_on_the_replication_rests_on_these_verdicts():
