@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from beliefscope.experiments.honesty import DETECTION
@@ -20,7 +19,7 @@ from beliefscope.experiments.honesty.names import (
 )
 from beliefscope.experiments.honesty.within import in_mixed_scenarios, within_scenarios
 from beliefscope.probes.base import Floats
-from beliefscope.stats.estimates import UNKNOWN, Statistic, difference, estimate, estimate_share, units
+from beliefscope.stats.estimates import UNKNOWN, Statistic, difference, estimate, estimate_share, point, units
 from beliefscope.stats.splits import has_both_labels
 from beliefscope.stats.tables import Tables, Unsupported
 
@@ -75,7 +74,7 @@ def _figures(tested: pd.DataFrame, chosen: str) -> dict[str, float]:
 
     def best(names: Iterable[str]) -> Statistic:
         rivals = [within_scenarios(tested, tested[name]) for name in names if name in tested]
-        return max(rivals, key=lambda own: own(np.ones(len(tested))))
+        return max(rivals, key=lambda own: point(own, tested))
 
     together = within_scenarios(tested, tested[WITH_PROBE])
     gain = estimate(difference(together, best([*RIVALS, BASELINES])), units(tested))
