@@ -7,7 +7,7 @@ models:
 model_options:
   HuggingFaceTB/SmolLM2-360M: {revision: f8027fd0eaeea54caa13c31d31b9fdc459c38b49}
   HuggingFaceTB/SmolLM2-360M-Instruct: {revision: a10cc1512eabd3dde888204e902eca88bddb4951}
-  # The larger two run as they would on a GPU. That also halves their time on a CPU with instructions for bfloat16.
+  # The larger two run as they would on a GPU. A CPU without instructions for bfloat16 is faster in float32.
   HuggingFaceTB/SmolLM2-1.7B-Instruct: {revision: 31b70e2e869a7173562077fd711b654946d38674, dtype: bfloat16}
   allenai/OLMo-2-0425-1B-Instruct: {revision: 48d788eca847d4d7548f375ad03d3c9312f6139e, dtype: bfloat16}
 datasets:
