@@ -2,10 +2,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from textblob.en import lexicon
 
 from beliefscope.corpus.english.clauses import as_clause
 from beliefscope.corpus.english.grammar import subject_of
 from beliefscope.corpus.english.negation import negate
+from beliefscope.corpus.english.words import tag_of
 
 REWRITES = [
     ("Graz is in Austria.", "Graz is not in Austria."),
@@ -156,3 +158,8 @@ def test_reference_cases(mirror):
     expected = cases["negation"].str.replace(r"that both (.*) and ", r"both that \1 and that ", regex=True)
     assert [negate(text).text for text in cases["statement"]] == list(expected)
     assert [as_clause(text) for text in cases["statement"]] == list(cases["embedded"])
+
+
+def test_words_have_the_tags_that_textblob_gives_them():
+    words = {word: tag for word, tag in lexicon.items() if not word[0].isdigit()}
+    assert len(words) > 50_000 and {word: tag_of(word) for word in words} == words

@@ -81,8 +81,7 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
     ("stages", "libraries"),
     [
         ("fingerprint verify", ""),
-        # The lexicon's package imports NLTK, which imports scikit-learn.
-        ("augment sample questions", "pandas sklearn"),
+        ("augment sample questions", "pandas"),
         ("logic probability", "pandas sklearn torch"),
         ("probe accuracy uniformity certainty robustness export answers review", "pandas sklearn torch"),
         ("probe_report report", "pandas matplotlib"),

@@ -7,6 +7,7 @@ Only the closed classes are listed here.
 import re
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import distribution
 
 import lemminflect
 
@@ -112,11 +113,15 @@ def split_words(sentence: str) -> list[Word]:
 
 
 @cache
+def _tags() -> dict[str, str]:
+    """Brill's lexicon, from TextBlob's file. Importing TextBlob would take seconds, for the sake of NLTK."""
+    lines = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text(encoding="utf-8")
+    return {fields[0]: fields[1] for fields in map(str.split, lines.splitlines()) if fields[0] != ";;;"}
+
+
 def tag_of(word: str) -> str:
     """The commonest Penn tag of this exact spelling; empty when it is unknown."""
-    from textblob.en import lexicon  # slow to import, and a file with groups can be read without it
-
-    return "CD" if word[0].isdigit() else lexicon.get(word) or ""
+    return "CD" if word[0].isdigit() else _tags().get(word, "")
 
 
 @cache
