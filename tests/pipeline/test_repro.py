@@ -42,6 +42,13 @@ def test_the_run_ends_with_its_results(audited):
         assert all(0 < value < 1 for name, value in scores.items() if name != "coherence_probability")
 
 
+def test_each_experiment_prints_its_verdict_as_it_ends(audited):
+    log = (audited.root.parent / "log.txt").read_text()
+    for stage in ("accuracy", "uniformity", "steer"):
+        verdicts = pd.read_parquet(audited.root / f"reports/tables/{stage}/{MODEL}/verdict.parquet")
+        assert len(verdicts) and all(reason in log for reason in verdicts["reason"])
+
+
 def test_the_steps_are_counted_across_dvcs_processes(audited):
     log = (audited.root.parent / "log.txt").read_text()
     steps = re.findall(r"^Step (\d+) of (\d+) \(about \d+ \w+ left\): ", log, re.MULTILINE)

@@ -20,7 +20,7 @@ from beliefscope.probes.device import fitting_on
 from beliefscope.sites import KINDS
 from beliefscope.stats.tables import Score, Tables, Unsupported, score_table
 from beliefscope.text.escaping import escape_table
-from beliefscope.text.phrasing import KIND_NAMES
+from beliefscope.text.phrasing import in_kind
 from beliefscope.workspace.files import fresh, read_json, read_table, write_json
 from beliefscope.workspace.stage_results import StageResult
 
@@ -56,7 +56,9 @@ def run_stage(call: StageCall) -> None:
         result = replace(result, tables=result.tables | conclusions(experiment, earlier | {name: result}))
     result = replace(result, experiment=experiment.name, title=experiment.title)
     result.write(workspace.results(name, model))
-    if name == FIRST_ANSWER and result.status == "done":
+    # Under DVC, this stage may be the last that the user asked for.
+    is_awaited = name == FIRST_ANSWER or not workspace.is_draft
+    if is_awaited and result.status == "done" and len(result.tables.get("verdict", ())):
         print(*_answer(experiment, model, result.tables), sep="\n", file=sys.stderr)
 
     metrics: dict[str, Any] = {
@@ -67,9 +69,9 @@ def run_stage(call: StageCall) -> None:
 
 
 def _answer(experiment: Experiment, model: str, tables: Tables) -> Iterator[str]:
-    yield f"{experiment.question} The first answer for {model}, whose caveats will be in the report:"
+    yield f"{experiment.question} The answer for {model}, whose caveats are left to the report:"
     for row in tables["verdict"].itertuples():
-        yield f"  In {KIND_NAMES[row.kind]}: {row.verdict.capitalize()}. {row.reason}"
+        yield "  " + in_kind(row.kind, f"{row.verdict.replace('_', ' ').capitalize()}. {row.reason}")
 
 
 def stages_behind_verdict(experiment: Experiment, params: Params) -> list[str]:

@@ -7,7 +7,7 @@ from typing import get_args
 import pandas as pd
 
 from beliefscope.report.findings import Evidence, Finding, ModelResults
-from beliefscope.text.phrasing import KIND_NAMES, Severity
+from beliefscope.text.phrasing import KIND_NAMES, Severity, in_kind
 
 # Strongest first. Two kinds of site together say no only if both do.
 WORDS = {"yes": "Yes", "partly": "Partly", "unclear": "Unclear", "no": "No", "not_run": "Not run"}
@@ -96,10 +96,6 @@ class Notice:
     topic: str = ""  # the same for warnings that differ only in their sites, figures and examples
     evidence: Evidence = field(default_factory=Evidence)
     model: int = 0  # in a comparison, the place of the model that it is about
-
-
-def in_kind(kind: str, sentence: str) -> str:
-    return f"In {KIND_NAMES[kind]}: {sentence}" if kind in KIND_NAMES else sentence
 
 
 def verdict_rows(models: Sequence[ModelResults]) -> pd.DataFrame:

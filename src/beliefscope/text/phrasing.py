@@ -15,6 +15,10 @@ POSITION_NAMES = {
 }
 
 
+def in_kind(kind: str, sentence: str) -> str:
+    return f"In {KIND_NAMES[kind]}: {sentence}" if kind in KIND_NAMES else sentence
+
+
 def number(value: Any, digits: int = 2) -> str:
     if pd.isna(value):
         return "–"
