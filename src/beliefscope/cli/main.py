@@ -5,12 +5,11 @@ import errno
 import importlib
 import os
 import sys
-import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
 from beliefscope.cli import arguments
-from beliefscope.errors import InputError
+from beliefscope.errors import InputError, show_warnings_plainly
 
 # Each command has a function of its name in arguments.py, and a module of its name with `run(args)`.
 # Only the chosen module is imported. It imports torch and other slow libraries after it has checked its input.
@@ -44,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         add_arguments = getattr(arguments, name)
         add_arguments(commands.add_parser(name, help=summary, description=summary))
     args = parser.parse_args(argv)
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    show_warnings_plainly()
     try:
         importlib.import_module(f"beliefscope.cli.{args.command}").run(args)
         sys.stdout.flush()

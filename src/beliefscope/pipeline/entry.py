@@ -4,12 +4,11 @@ import gc
 import os
 import re
 import sys
-import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from beliefscope.errors import InputError
+from beliefscope.errors import InputError, show_warnings_plainly
 from beliefscope.params.file import Params, load_params
 from beliefscope.pipeline import dvc_progress, running
 from beliefscope.pipeline.call import StageCall
@@ -29,7 +28,7 @@ def run(
 ) -> None:
     """DVC starts a stage in the workspace's root, and names the real one in DVC_ROOT."""
     gc.set_threshold(100_000)  # importing torch and transformers is a fifth faster without collections
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    show_warnings_plainly()
     workspace = Workspace(Path(), Path(os.environ.get("DVC_ROOT", ".")))
     sys.path.insert(0, str(workspace.plugins.resolve()))
     try:
