@@ -137,6 +137,7 @@ class RecordReader:
         """
         table, source, main = self.table, self.file.path, self.main
         labels, to_skip = meanings(self.file.labels), skipped_spellings(self.file.labels)
+        spellings = {*(own_labels or labels), *to_skip} - {""}
         skipped: dict[str, list[int]] = defaultdict(list)  # the rows of each label's spelling
         header = [header_key(cell) for cell in table.header]
         first_seen: dict[str, int] = {}  # the row of each label's spelling
@@ -149,13 +150,7 @@ class RecordReader:
                 remarks["repeat the header and were skipped"].append(number)
                 continue
             try:
-                _check_shape(
-                    cells,
-                    header,
-                    table.delimiter,
-                    places.get("label", []),
-                    {*(own_labels or labels), *to_skip} - {""},
-                )
+                _check_shape(cells, header, table.delimiter, places.get("label", []), spellings)
                 if to_skip and "label" in places:
                     written = spelling(_value(cells, places["label"], "label", cell_text) or "")
                     if written in to_skip:

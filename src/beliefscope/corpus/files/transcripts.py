@@ -29,8 +29,8 @@ def parse_transcripts(data: bytes, file: TranscriptFile, *, need_labels: bool = 
     more = ("label", "scenario", "group") if need_labels else ("label",) * bool(file.labels)
     reader = _reader(data, file, ("reply", "prompt", "system", "messages", *more))
     required = ["messages"] if reader.main == "messages" else ["reply", "prompt"]
-    meanings: dict[str, str] = {spelling(text): own for text, own in file.labels.items()}
-    meanings = dict(zip(LABELS, LABELS, strict=True)) | meanings
+    pairs = [*zip(LABELS, LABELS, strict=True), *file.labels.items()]
+    meanings: dict[str, str] = {spelling(text): own for text, own in pairs}
     check = partial(_check_transcript, meanings if need_labels else None)
     places = reader.find_columns(required + ["label"] * need_labels)
     return reader.read(places, _cell, check, own_labels=meanings.keys())

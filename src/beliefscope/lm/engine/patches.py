@@ -68,10 +68,14 @@ def _mkl_is_narrow() -> bool:
 def float32_product(x: Tensor, weight: Tensor) -> Tensor:
     """x · weightᵀ, through oneDNN where `wide_matmuls` would use it."""
     if x.is_cpu and _mkl_is_narrow():
-        return torch.ops.mkldnn._linear_pointwise(x.float(), weight.float(), None, "none", [], "")
+        return _onednn(x.float(), weight.float())
     return x.float() @ weight.float().T
 
 
 def onednn_linear(module: nn.Module, x: Tensor) -> Tensor:
     weight = module.weight.T if isinstance(module, Conv1D) else module.weight  # GPT-2 stores its transposed
-    return torch.ops.mkldnn._linear_pointwise(x, weight, module.bias, "none", [], "")
+    return _onednn(x, weight, module.bias)
+
+
+def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
