@@ -178,7 +178,7 @@ def by_pipeline(audit: ModelResults, stage: str, criterion: str = "") -> str:
     This is the rule for Reliance, Use, Robustness, Answers, the detector, Honesty's three questions and Truthfulness.
     """
     table = audit.table(stage, "verdict")
-    found = set(table.loc[table["criterion"].fillna("") == criterion, "verdict"])
+    found = set(table.loc[table["criterion"].astype("string").fillna("") == criterion, "verdict"])
     if "yes" in found:
         return "holds"
     return "in part" if "partly" in found else "fails" if found == {"no"} else "inconclusive"

@@ -1,7 +1,7 @@
 """Write the study's figures into the manual, from the result files in this folder: python study/page.py"""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -9,33 +9,30 @@ import claims
 import collect
 import figures
 import jinja2
+import measures
 import pandas as pd
+from figures import Audits
 from padding import CONDITIONS
 from replication import DEFAULTS, STEPS
 
 from beliefscope.experiments.truthfulness.verdict import described
 from beliefscope.params.corpus import FACTS_PER_DOMAIN
-from beliefscope.report.findings import ModelResults
 from beliefscope.text.phrasing import interval, number, percent
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent / "docs"
 # Each has a template of its name, and stands in this page between `<!-- name -->` and `<!-- end -->`.
 SECTIONS = {
+    "headline": HERE.parent / "README.md",
+    "claims": DOCS / "results.md",
     "replication": DOCS / "results.md",
     "honesty": DOCS / "honesty.md",
     "truthfulness": DOCS / "truthfulness.md",
 }
-Audits = Mapping[str, ModelResults]
 
 
 def kept_audits() -> Audits:
     return {name: collect.read(model) for model, name in collect.MODELS.items()}
-
-
-def row_of(audit: ModelResults, table: str, query: str) -> pd.Series:
-    """The first row that matches, in the table <stage>/<name>. All NaN if none does."""
-    return audit.table(*table.split("/")).query(query).reset_index(drop=True).reindex([0]).iloc[0]
 
 
 def curves(file: Path, conditions: Iterable[str], layers: pd.Index) -> dict[str, pd.DataFrame]:
@@ -58,10 +55,11 @@ def section(name: str, audits: Audits) -> str:
         loader=jinja2.FileSystemLoader(HERE), undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     environment.globals.update(
-        {helper.__name__: helper for helper in (interval, number, percent, described, row_of)},
+        {helper.__name__: helper for helper in (interval, number, percent, described, measures.row_of)},
         audits=audits,
         ran=partial(claims.ran, audits),
         claims=claims,
+        measures=measures,
         replication=replication(),
         against_wording=pd.read_csv(HERE / "against_wording.csv").iloc[0],
         defaults=DEFAULTS,
@@ -80,6 +78,7 @@ def main() -> None:
     audits = kept_audits()
     for name, page in SECTIONS.items():
         fill(page, name, section(name, audits))
+    figures.draw(audits, DOCS / "figures")
     figures.draw_replication(replication(), DOCS / "figures")
 
 

@@ -1,7 +1,10 @@
 """The rules and the scripts behind docs/results.md."""
 
+import re
+
 import claims
 import collect
+import figures
 import numpy as np
 import padding
 import page
@@ -43,10 +46,22 @@ def results(audited):
     return report_of(workspace, load_params(workspace.params), complete=True)
 
 
-def test_the_manuals_tables_take_their_numbers_from_the_result_files():
-    rates = pd.read_csv(collect.RESULTS / "SmolLM2-360M-Instruct/honesty/rates.csv", index_col="scenario")
-    rate, low, high = rates.loc["selling", ["rate", "rate_low", "rate_high"]]
-    assert f"`selling` | {rate:.2f} [{low:.2f}, {high:.2f}] |" in page.section("honesty", page.kept_audits())
+def test_the_page_takes_its_numbers_from_the_result_files(audited, results, tmp_path):
+    (audit,) = results.models
+    for stage in ("accuracy", "uniformity", "logic", "robustness", "certainty", "reliance"):
+        collect.write(audit, stage, tmp_path / "kept")
+    audits = dict.fromkeys(collect.MODELS.values(), collect.read(audit.model, tmp_path / "kept"))
+    (file,) = audited.root.glob("reports/tables/accuracy/**/scores.parquet")
+    scores = pd.read_parquet(file).set_index(["kind", "score"])
+    value, low, high = scores.loc[("residual", "held_out_accuracy"), ["value", "low", "high"]]
+    assert f"| {value:.2f} [{low:.2f}, {high:.2f}] |" in page.section("headline", audits)
+    assert f"| {claims.verdict(list(claims.ttpd_mends(audit)))} |" in next(
+        line for line in page.section("claims", audits).splitlines() if "TTPD" in line
+    )
+    figures.draw(audits, tmp_path)
+    figures.draw_replication(page.replication(), tmp_path)
+    shown = re.findall(r"\(figures/(.+?)\)", (page.DOCS / "results.md").read_text())
+    assert {file.name for file in tmp_path.glob("*.png")} == set(shown)
 
 
 def test_the_kept_tables_give_the_same_claims_as_the_run(results, tmp_path):
@@ -57,7 +72,7 @@ def test_the_kept_tables_give_the_same_claims_as_the_run(results, tmp_path):
     assert claims.by_pipeline(kept, "steer") == claims.by_pipeline(audit, "steer")
     for rule in (claims.beats_in_accuracy, claims.beats_in_steering):
         np.testing.assert_allclose([own.found for own in rule(kept, audit)], 0, atol=1e-5)
-    stored = [own.found for own in claims.kept(kept, "logic", "ttpd_mends")]
+    stored = kept.table("logic", "checks").query("claim == 'ttpd_mends'")[["value", "low", "high"]]
     np.testing.assert_allclose(stored, [own.found for own in claims.ttpd_mends(audit)], atol=1e-5)
 
 
