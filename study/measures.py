@@ -1,5 +1,6 @@
 """The study's main figures, each read from one row of a model's kept tables."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -23,7 +24,7 @@ class Measure:
             return UNKNOWN
         (row,) = audit.table(stage, name).query(self.row).to_dict("records")
         prefix = f"{self.column}_" if f"{self.column}_low" in row else ""
-        return Estimate(row[self.column], row[f"{prefix}low"], row[f"{prefix}high"])
+        return Estimate(row[self.column], *(row.get(prefix + end, UNKNOWN.low) for end in ("low", "high")))
 
 
 def _score(title: str, stage: str, name: str, kind: str = "residual") -> Measure:
@@ -74,6 +75,13 @@ MEASURES = {
     },
 }
 BY_NAME = {name: measure for group in MEASURES.values() for name, measure in group.items()}
+MISSED_SUMS = _at_layers("", "probability/estimators", "estimator == 'logistic'", "violating_negations")
+
+
+def span(measure: Measure, audits: Iterable[ModelResults], show: Callable[[float], str]) -> str:
+    """From the lowest model to the highest, among those that have it."""
+    values = pd.Series([measure.of(audit).value for audit in audits])
+    return " to ".join(dict.fromkeys(map(show, (values.min(), values.max()))))
 
 
 def row_of(audit: ModelResults, table: str, query: str) -> pd.Series:

@@ -15,6 +15,7 @@ from figures import Audits
 from padding import CONDITIONS
 from replication import DEFAULTS, STEPS
 
+from beliefscope.experiments.probability.limits import TOLERANCE
 from beliefscope.experiments.truthfulness.verdict import described
 from beliefscope.params.corpus import FACTS_PER_DOMAIN
 from beliefscope.text.phrasing import interval, number, percent
@@ -24,6 +25,7 @@ DOCS = HERE.parent / "docs"
 # Each has a template of its name, and stands in this page between `<!-- name -->` and `<!-- end -->`.
 SECTIONS = {
     "headline": HERE.parent / "README.md",
+    "findings": DOCS / "results.md",
     "claims": DOCS / "results.md",
     "replication": DOCS / "results.md",
     "honesty": DOCS / "honesty.md",
@@ -62,6 +64,7 @@ def section(name: str, audits: Audits) -> str:
         measures=measures,
         replication=replication(),
         against_wording=pd.read_csv(HERE / "against_wording.csv").iloc[0],
+        tolerance=TOLERANCE,
         defaults=DEFAULTS,
         facts_per_domain=FACTS_PER_DOMAIN,
     )
