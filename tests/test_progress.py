@@ -1,7 +1,9 @@
 import io
 import math
+import warnings
 
 from beliefscope import progress
+from beliefscope.errors import show_warnings_plainly
 from beliefscope.progress import Counter, Progress
 
 
@@ -37,3 +39,10 @@ def test_a_bar_gives_the_time_of_the_whole_run_and_stays_out_of_logs(monkeypatch
     monkeypatch.setattr("sys.stderr", terminal)
     with Progress({"a": 600}), Counter(label="task", total=2, unit="prompt") as bar:
         assert str(bar).startswith("task:") and str(bar).endswith("about 10 minutes left in all")
+
+
+def test_a_warning_that_a_library_repeats_is_shown_once(monkeypatch):
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+    show_warnings_plainly()
+    lines = [warnings.formatwarning(UserWarning(text), UserWarning, "fit.py", 1) for text in "aab"]
+    assert lines == ["warning: a\n", "", "warning: b\n"]

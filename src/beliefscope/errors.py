@@ -1,8 +1,6 @@
 """The one exception that users are meant to see, and how the commands show a warning."""
 
-import sys
 import warnings
-from functools import cache
 
 
 class InputError(ValueError):
@@ -11,5 +9,12 @@ class InputError(ValueError):
 
 def show_warnings_plainly() -> None:
     """Without their place in the code, and each text once: scikit-learn would repeat one for every fit."""
-    show = cache(lambda text: print(f"warning: {text}", file=sys.stderr))
-    warnings.showwarning = lambda message, *_, **__: show(str(message))
+    shown = set[str]()
+
+    def line(message: Warning | str, *_: object, **__: object) -> str:
+        if (text := f"warning: {message}\n") in shown:
+            return ""
+        shown.add(text)
+        return text
+
+    warnings.formatwarning = line
