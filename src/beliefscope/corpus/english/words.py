@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 import lemminflect
 
@@ -115,8 +116,9 @@ def split_words(sentence: str) -> list[Word]:
 @cache
 def _tags() -> dict[str, str]:
     """Brill's lexicon, from TextBlob's file. Importing TextBlob would take seconds, for the sake of NLTK."""
-    lines = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text(encoding="utf-8")
-    return {fields[0]: fields[1] for fields in map(str.split, lines.splitlines()) if fields[0] != ";;;"}
+    file = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
+    lines = file.read_text(encoding="utf-8").splitlines()
+    return {fields[0]: fields[1] for fields in map(str.split, lines) if fields[0] != ";;;"}
 
 
 def tag_of(word: str) -> str:

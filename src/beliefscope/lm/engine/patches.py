@@ -72,7 +72,7 @@ def float32_product(x: Tensor, weight: Tensor) -> Tensor:
     return x.float() @ weight.float().T
 
 
-def onednn_linear(module: nn.Module, x: Tensor) -> Tensor:
+def onednn_linear(module: nn.Linear | Conv1D, x: Tensor) -> Tensor:
     weight = module.weight.T if isinstance(module, Conv1D) else module.weight  # GPT-2 stores its transposed
     return _onednn(x, weight, module.bias)
 
