@@ -18,11 +18,11 @@ class Measure:
     column: str
 
     def of(self, audit: ModelResults) -> Estimate:
-        """Unknown where the stage was not run on this model."""
+        """Unknown where the stage was not run on this model, or could not measure it."""
         stage, name = self.table.split("/")
-        if stage not in audit.stages:
+        if stage not in audit.stages or (rows := audit.table(stage, name).query(self.row)).empty:
             return UNKNOWN
-        (row,) = audit.table(stage, name).query(self.row).to_dict("records")
+        (row,) = rows.to_dict("records")
         prefix = f"{self.column}_" if f"{self.column}_low" in row else ""
         return Estimate(row[self.column], *(row.get(prefix + end, UNKNOWN.low) for end in ("low", "high")))
 

@@ -5,6 +5,7 @@ import re
 import claims
 import collect
 import figures
+import measures
 import numpy as np
 import padding
 import page
@@ -89,6 +90,13 @@ def test_the_published_sections_are_those_of_the_result_files(name):
     assert f"<!-- {name} -->\n{text}\n<!-- end -->" in page.SECTIONS[name].read_text(), (
         "run python study/page.py"
     )
+
+
+def test_every_measure_is_in_the_kept_tables():
+    audit = collect.read("HuggingFaceTB/SmolLM2-360M-Instruct")
+    for name, measure in measures.BY_NAME.items():
+        found = measure.of(audit)
+        assert found.low < found.value < found.high, name
 
 
 def test_the_prose_on_the_replication_rests_on_these_verdicts():
