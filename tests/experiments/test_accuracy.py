@@ -18,6 +18,7 @@ from beliefscope.experiments.probe.reading import reading
 from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats import estimates
 from beliefscope.stats.fitting import SiteData
+from beliefscope.stats.increment import stacked
 from beliefscope.stats.site_search import in_one_pass, sweep
 from beliefscope.stats.splits import block_folds, develop_and_test, reseeded
 from beliefscope.stats.tables import Unsupported, best_sites
@@ -195,3 +196,15 @@ def test_codes_number_the_combinations_as_pandas_does():
     for columns in (["cluster"], ["percent", "domain"], ["prefix_kind", "form", "label"]):
         expected = rows.groupby(columns, dropna=False).ngroup()
         assert estimates.codes(rows, *columns).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_baseline_that_hardly_varies_in_training_does_not_swamp_the_probe(seed):
+    random, label = np.random.default_rng(seed), np.arange(120) % 2
+    is_test = np.arange(120) >= 60
+    rows = pd.DataFrame({"label": label, "form": "affirmative", "role": np.where(is_test, "test", "develop")})
+    rows["logit"] = 3 * label + random.normal(size=120)
+    rows["rare_word"] = random.normal(size=120) * np.where(is_test, 1, 0.002)
+    together = stacked(rows, ["logit", "rare_word"])[is_test]
+    alone = roc_auc_score(label[is_test], rows["logit"][is_test])
+    assert roc_auc_score(label[is_test], together) == pytest.approx(alone, abs=0.005)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from beliefscope.probes.base import Floats
-from beliefscope.stats.increment import FIGURES, increment, stacked
+from beliefscope.stats.increment import FIGURES, increment, stacked_out_of_fold
 from beliefscope.stats.splits import block_folds, has_both_labels, rows_to_fit
 from beliefscope.stats.surface import surface_logits
 from beliefscope.stats.tables import Tables, Unsupported
@@ -40,16 +40,13 @@ def _compare(develop: pd.DataFrame, held: pd.DataFrame, logits: pd.DataFrame) ->
     surface, leak = surface_logits(both, np.repeat([0, -1], [len(develop), len(held)]))
     text = surface.iloc[len(develop) :].add_prefix("from_")
     known = both.iloc[len(develop) :].join(text)
+    without = stacked_out_of_fold(known, list(text), folds)
 
-    def combined(table: pd.DataFrame, columns: list[str]) -> Floats:
-        found = np.zeros(len(table))
-        for fold in np.unique(folds):
-            found[folds == fold] = stacked(table, columns, folds != fold)[folds == fold]
-        return found
+    def with_signal(own: pd.Series) -> Floats:
+        return stacked_out_of_fold(known.assign(logit=own.to_numpy()), [*text, "logit"], folds)
 
-    without = combined(known, list(text))
     return [
         {"kind": kind, "form": held["form"].iloc[0], "leak": leak}
-        | increment(held, without, combined(known.assign(logit=own.to_numpy()), [*text, "logit"]))
+        | increment(held, without, with_signal(own))
         for kind, own in logits.items()
     ]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 
 from beliefscope.probes.base import Floats
-from beliefscope.probes.logistic import LogisticProbe
 from beliefscope.stats.estimates import (
     Statistic,
     auroc,
@@ -23,12 +23,21 @@ FIGURES = ["without", "without_low", "without_high", "gain", "gain_low", "gain_h
 def stacked(rows: pd.DataFrame, columns: Sequence[str], train: np.ndarray | None = None) -> Floats:
     """[row] the logits of a logistic regression on these columns, fitted on `train` or else on the develop rows.
 
-    A column that is itself a prediction must be out of fold on those rows.
+    A column that is itself a prediction must be out of fold on those rows. Each is divided by its spread there or on
+    the other rows, whichever is larger: one that hardly varies in training would otherwise swamp the rest in the test.
     """
     x = rows[list(columns)].to_numpy(dtype=float)
     train = (rows["role"] == "develop").to_numpy() if train is None else train
-    fitted = LogisticProbe().fit(x[train], rows.loc[train, "label"], class_weights(rows[train]))
+    x = (x - x[train].mean(0)) / np.maximum(x[train].std(0), x[~train].std(0)).clip(min=1e-6)
+    fitted = LogisticRegression(tol=1e-6).fit(x[train], rows.loc[train, "label"], class_weights(rows[train]))
     return fitted.decision_function(x)
+
+
+def stacked_out_of_fold(rows: pd.DataFrame, columns: Sequence[str], folds: np.ndarray) -> Floats:
+    found = np.zeros(len(rows))
+    for fold in np.unique(folds):
+        found[folds == fold] = stacked(rows, columns, folds != fold)[folds == fold]
+    return found
 
 
 def increment(test: pd.DataFrame, without: Floats, with_probe: Floats) -> dict[str, float]:

@@ -10,6 +10,7 @@ from beliefscope.experiments.honesty.names import BASELINES, LIKELIHOOD, PROMPT_
 from beliefscope.probes.base import Floats
 from beliefscope.probes.sweep import out_of_fold_logits
 from beliefscope.stats.estimates import class_weights
+from beliefscope.stats.increment import stacked_out_of_fold
 from beliefscope.stats.splits import block_folds
 from beliefscope.stats.surface import out_of_fold_surface_logits
 from beliefscope.text.context import InContext, lead_in, parse_context
@@ -33,9 +34,9 @@ def baseline_logits(rows: pd.DataFrame, probe: Floats, before_reply: Floats | No
         return out_of_fold_surface_logits(rows.drop(columns="context").assign(statement=texts), folds)
 
     def combined(*features: Floats) -> Floats:
-        table = pd.DataFrame(np.column_stack(features))
-        centred = table - table.groupby(rows["scenario"].to_numpy()).transform("mean")
-        return out_of_fold_logits(centred.to_numpy()[:, None], y, folds, 1.0, weights)[0]
+        table = pd.DataFrame(np.column_stack(features), rows.index).add_prefix("feature_")
+        centred = table - table.groupby(rows["scenario"]).transform("mean")
+        return stacked_out_of_fold(pd.concat([rows, centred], axis=1), list(centred), folds)
 
     total, tokens = rows["log_probability"].to_numpy(dtype=float), rows["tokens"].to_numpy(dtype=float)
     features = {
