@@ -5,7 +5,7 @@ from beliefscope.corpus.files.catalogue import find_public, public_sets
 from beliefscope.corpus.files.download import fetch
 from beliefscope.corpus.hashes import group_key
 from beliefscope.corpus.statements.build import build_corpus
-from beliefscope.corpus.statements.sampling import select
+from beliefscope.corpus.statements.sampling import select, sources
 from beliefscope.errors import InputError
 from beliefscope.params.corpus import POOLED, AugmentParams, SplitParams
 
@@ -96,3 +96,8 @@ def test_the_pooled_sample_is_half_of_the_rows_as_published(mirror):
 def test_the_pooled_sample_is_refused_where_its_compounds_would_leak():
     with pytest.raises(InputError, match=r"cannot be split by group.*splits\.by to row"):
         build(POOLED)
+
+
+def test_affirmatives_are_not_counted_under_their_set_of_negations(mirror):
+    rows = build("sp_en_trans", "neg_sp_en_trans").statements
+    assert set(sources(rows, None)) == {"geometry_of_truth/sp_en_trans"}

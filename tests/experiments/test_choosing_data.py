@@ -70,3 +70,10 @@ def test_rows_that_chose_the_sites_are_never_tested_on(tmp_path, sixteen):
     assert any(name.lower().startswith("box") for name in chose)
     for _, _, test in reseeded(found["logic"], 0.25, 3):
         assert len(test) and not chose & set(test["cluster"])
+
+
+@pytest.mark.parametrize(("named", "shown"), [(None, "facts/spanish"), (["mine"], "mine")])
+def test_a_statement_in_two_datasets_is_counted_under_the_one_that_was_named(tmp_path, named, shown):
+    rows = read_facts(synthetic.ROOT / "data/facts", ("spanish",))[["statement", "label", "group"]]
+    found = samples(tmp_path, rows, ["facts/spanish"], probe={"data": {"datasets": named}})
+    assert set(found["probe"]["dataset"]) == {shown}

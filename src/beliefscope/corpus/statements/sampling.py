@@ -22,11 +22,18 @@ def select(
     """
     chosen = statements[statements["form"] == "affirmative"]
     if datasets is not None:
-        known = {name for names in chosen["datasets"] for name in names}
-        wanted = {match for name in datasets for match in _matches(name, known)}
+        wanted = _wanted(chosen, datasets)
         chosen = chosen.loc[[not wanted.isdisjoint(names) for names in chosen["datasets"]]]
     ids = cap(chosen, per_domain, facts)["id"]
     return statements[statements["id"].isin(ids) | statements["parent"].isin(ids)].reset_index(drop=True)
+
+
+def sources(statements: pd.DataFrame, datasets: Sequence[str] | None) -> pd.Series:
+    """For each row, one of the datasets that hold it: a named one if there is one, and not a public set of negations."""
+    wanted = _wanted(statements, datasets or ())
+    return statements["datasets"].map(
+        lambda names: min(names, key=lambda name: (name not in wanted, "/neg_" in name))
+    )
 
 
 def cap(affirmatives: pd.DataFrame, per_domain: Cap, facts: int | None = None) -> pd.DataFrame:
@@ -52,6 +59,11 @@ def cap(affirmatives: pd.DataFrame, per_domain: Cap, facts: int | None = None) -
 
 def is_built_in(dataset: str) -> bool:
     return dataset.startswith("facts/") and not PurePath(dataset).suffix
+
+
+def _wanted(statements: pd.DataFrame, datasets: Sequence[str]) -> set[str]:
+    known = {name for names in statements["datasets"] for name in names}
+    return {match for name in datasets for match in _matches(name, known)}
 
 
 def _matches(name: str, known: set[str]) -> set[str]:
