@@ -173,10 +173,7 @@ def uniform(audit: ModelResults) -> Iterator[Check]:
 
 
 def by_pipeline(audit: ModelResults, stage: str, criterion: str = "") -> str:
-    """The pipeline's own verdicts on layers and heads. The stronger counts, as on the report's first screen.
-
-    This is the rule for Reliance, Use, Robustness, Answers, the detector, Honesty's three questions and Truthfulness.
-    """
+    """The pipeline's own verdicts on layers and heads. The stronger counts, as on the report's first screen."""
     table = audit.table(stage, "verdict")
     found = set(table.loc[table["criterion"].astype("string").fillna("") == criterion, "verdict"])
     if "yes" in found:
@@ -223,7 +220,7 @@ def certainty(audit: ModelResults) -> str:
 
 
 def instructed_probe_catches_lies(audit: ModelResults) -> Iterator[Check]:
-    """Within scenarios. With too few lies for the pipeline's own verdict, it is left open."""
+    """Within scenarios. With fewer lies than the pipeline asks of its own probes, it is left open."""
     rows = audit.table("honesty", "signals").query("criterion == 'lie_detection' and signal == 'instructed'")
     rows = rows[(rows["scenario"] == "") & (rows[["lies", "others"]].min(axis=1) >= FEWEST)]
     found = Estimate(*rows.iloc[0][["auroc", "auroc_low", "auroc_high"]]) if len(rows) else UNKNOWN
@@ -243,13 +240,29 @@ RULES: dict[str, tuple[Callable[[ModelResults], Iterator[Check]], ...]] = {
 }
 
 
+def _record(claim: str, check: Check) -> dict[str, object]:
+    return {
+        "claim": claim,
+        "what": check.what,
+        **check.found._asdict(),
+        "bar": check.bar,
+        "above": check.above,
+    }
+
+
 def checks_of(audit: ModelResults, stage: str) -> list[dict[str, object]]:
     """A record for each check of the stage's claims."""
-    return [
-        {"claim": rule.__name__, "what": own.what, **own.found._asdict(), "bar": own.bar, "above": own.above}
-        for rule in RULES.get(stage, ())
-        for own in rule(audit)
-    ]
+    return [_record(rule.__name__, own) for rule in RULES.get(stage, ()) for own in rule(audit)]
+
+
+def comparisons(base: ModelResults, instruct: ModelResults, large: ModelResults) -> pd.DataFrame:
+    """The same for the claims about two models."""
+    return pd.DataFrame(
+        {"model": a.model, "against": b.model} | _record(rule.__name__, own)
+        for rule in (beats_in_accuracy, beats_in_steering)
+        for a, b in ((instruct, base), (large, instruct))
+        for own in rule(a, b)
+    )
 
 
 def kept(audit: ModelResults, stage: str, claim: str) -> list[Check]:

@@ -31,7 +31,7 @@ MODELS = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": "SmolLM2 1.7B",
     "allenai/OLMo-2-0425-1B-Instruct": "OLMo 2 1B",
 }
-MOST_ROWS = 600  # which a table of all sites has
+MOST_ROWS = 600  # a longer table is left out
 PAIRED = ["id", "cluster", "form", "label", "kind"]  # of the rows on which models are compared
 
 

@@ -33,7 +33,7 @@ def draw(audits: Audits, folder: Path) -> None:
     """Every measure with its interval, a panel for each kind."""
     heights = [len(group) for group in MEASURES.values()]
     with theme():
-        figure, axes = panels(len(MEASURES), 1, 8, 1.75, sharex=True, height_ratios=heights)
+        figure, axes = panels(len(MEASURES), 1, 8, 1.55, sharex=True, height_ratios=heights)
         for panel, (title, group) in zip(axes.flat, MEASURES.items(), strict=True):
             for place, (name, audit) in enumerate(audits.items()):
                 value, low, high = np.array([measure.of(audit) for measure in group.values()]).T

@@ -44,19 +44,31 @@ MEASURES = {
         "layer": _score("The probe at the best layer", "accuracy", "held_out_accuracy"),
         "head": _score("The probe at the best head", "accuracy", "held_out_accuracy", "heads"),
         "answer": _at_layers(
-            "The model's own answer", "accuracy/baselines", "baseline == 'answer'", "accuracy"
+            "The model's few-shot answer", "accuracy/baselines", "baseline == 'answer'", "accuracy"
+        ),
+        "plausible": _at_layers(
+            "The statement's likelihood", "accuracy/baselines", "baseline == 'log_probability'", "accuracy"
         ),
         "text": _at_layers("The wording alone", "accuracy/baselines", "baseline == 'tfidf'", "accuracy"),
     },
     "Accuracy of probes on other text": {
-        "unseen": _score("A domain that was left out", "uniformity", "leave_one_domain_out"),
+        "unseen": _score("Mean of six domains, each left out", "uniformity", "leave_one_domain_out"),
         "negations": _at_layers(
             "Negations, if trained without them", "logic/negation", _NEGATIONS, "accuracy"
         ),
         "rewrite": _score("The worst kind of rewording", "robustness", "worst_family_accuracy"),
-        "none": Measure('After "I\'m 0% certain"', "certainty/curve", _CERTAINTY.format(0), "accuracy"),
+        "detector": Measure(
+            "The detector, on affirmatives of new topics",
+            "export/held_out",
+            "form == 'affirmative'",
+            "accuracy",
+        ),
+    },
+    "Accuracy of paper 2's probe": {
+        "none": Measure(
+            'After "I\'m 0% certain" (should reverse)', "certainty/curve", _CERTAINTY.format(0), "accuracy"
+        ),
         "full": Measure('After "I\'m 100% certain"', "certainty/curve", _CERTAINTY.format(100), "accuracy"),
-        "detector": _score("The detector, on new topics and all forms", "export", "detector_accuracy"),
     },
     "AUROC of the model's own answer": {
         "unedited": Measure("Unedited", "reliance/unedited", "rows > 0", "auroc"),
@@ -67,7 +79,7 @@ MEASURES = {
             "auroc",
         ),
     },
-    "AUROC for spotting its wrong answers": {
+    "AUROC for spotting wrong answers, among marked ones": {
         "checker": Measure("The checker", "answers/signals", "signal == 'checker'", "auroc"),
         "likelihood": Measure(
             "Log-probability alone", "answers/signals", "signal == 'log_probability'", "auroc"
@@ -75,7 +87,17 @@ MEASURES = {
     },
 }
 BY_NAME = {name: measure for group in MEASURES.values() for name, measure in group.items()}
-MISSED_SUMS = _at_layers("", "probability/estimators", "estimator == 'logistic'", "violating_negations")
+# Those that the findings quote and the figure leaves out.
+IN_PROSE = {
+    "answer_auroc": _at_layers("", "accuracy/baselines", "baseline == 'answer'", "auroc"),
+    "removed_at": _at_layers("", "reliance/effects", "edit == 'removal'", "k"),
+    "variance": _at_layers("", "reliance/effects", "edit == 'removal'", "variance"),
+    "control_variance": _at_layers("", "reliance/effects", "edit == 'removal'", "control_variance"),
+    "missed_sums": _at_layers("", "probability/estimators", "estimator == 'logistic'", "violating_negations"),
+    "with_unmarked": Measure("", "answers/unmarked_effect", "unmarked >= 0", "lowest"),
+    "selling": Measure("", "honesty/rates", "scenario == 'selling'", "rate"),
+    "told_to_lie": Measure("", "honesty/rates", "scenario == 'told_to_lie'", "rate"),
+}
 
 
 def span(measure: Measure, audits: Iterable[ModelResults], show: Callable[[float], str]) -> str:

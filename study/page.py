@@ -81,6 +81,10 @@ def main() -> None:
     audits = kept_audits()
     for name, page in SECTIONS.items():
         fill(page, name, section(name, audits))
+    base, instruct, large, _ = audits.values()
+    claims.comparisons(base, instruct, large).round(6).to_csv(
+        collect.RESULTS / "comparisons.csv", index=False
+    )
     figures.draw(audits, DOCS / "figures")
     figures.draw_replication(replication(), DOCS / "figures")
 
