@@ -135,7 +135,7 @@ def _to_stored_precision(
         return values
     largest = np.abs(values).max()
     if not np.isfinite(largest):
-        row, *head = np.argwhere(~np.isfinite(values))[0][:-1]
+        row, *head = np.argwhere(~np.isfinite(values))[0][:-1].tolist()
         site = name + "".join(f", head {index}" for index in head)
         raise InputError(
             f"The activation at {site} is not finite for row {ids[row]}. Use a wider model dtype."

@@ -98,7 +98,7 @@ class Session:
         """Refuses a prompt that is too long for the model, once `room` more tokens have been generated."""
         lengths, limit = np.array(list(map(len, sequences))) + room, self.weightless_model.max_tokens
         if limit and (lengths > limit).any():
-            longest = text_of(statements[lengths.argmax()])
+            longest = text_of(statements[int(lengths.argmax())])
             raise InputError(
                 f"{self._origin(longest)}The prompt for {longest[:60]!r} needs {lengths.max()} tokens, and "
                 f"{self.name} takes at most {limit}. Prompts are never truncated: shorten or remove it."

@@ -60,7 +60,7 @@ class ActivationStore:
         result = None
         # Even when no rows are wanted, one shard is read, to learn the shape of a row.
         needed = np.unique(self._shard_of[wanted] if len(wanted) else self._shard_of[:1])
-        for shard in needed:
+        for shard in needed.tolist():
             in_shard = self._shard_of[wanted] == shard
             with shards.opened(self._folder / self._shard_names[shard]) as file:
                 dataset = file[self._prefix + name]

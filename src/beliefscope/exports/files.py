@@ -100,10 +100,9 @@ def read_vectors(path: Path) -> dict[Site, NDArray[np.floating]]:
     """A vector per site, from our steering export or from a file of the user's."""
     is_ours = path.name == "steering.safetensors" and path.with_suffix(".json").is_file()
     arrays = read_export(path, SteeringMetadata).arrays if is_ours else _arrays(path)
-    vectors = {parse_site(name): vector.astype(np.float32) for name, vector in arrays.items()}
-    if not vectors:
+    if not arrays:
         raise InputError(f"{path} holds no vector.")
-    return vectors
+    return {parse_site(name): vector.astype(np.float32) for name, vector in arrays.items()}
 
 
 def _checksum(path: Path) -> str:

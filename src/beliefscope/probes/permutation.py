@@ -40,7 +40,7 @@ def permuted_labels(
 
 
 def mass_mean_accuracy(
-    x: NDArray[np.float32], labellings: NDArray[np.integer], folds: NDArray[np.integer]
+    x: NDArray[np.floating], labellings: NDArray[np.integer], folds: NDArray[np.integer]
 ) -> NDArray[np.float32]:
     """x [row, site, dim], labellings [labelling, row] → out-of-fold balanced accuracy [site, labelling].
 

@@ -108,7 +108,7 @@ class Components:
         axes, variances = self._spectrum(site)
         if setting.vector == "random":
             entropy = [self._params.seed, setting.seed, site.layer, 0 if site.head is None else site.head + 1]
-            start = axes @ np.random.default_rng(entropy).normal(size=axes.shape[1])
+            start = axes @ np.random.default_rng(entropy).normal(size=(axes.shape[1],))
         else:
             start = axes @ mass_mean(self._x(site), self._shuffled[setting.seed])
         if not start.any():

@@ -85,7 +85,7 @@ class Directions:
 
     def vectors(self, setting: Setting) -> dict[Site, Floats]:
         """For α = 1. Each is as long as the options' standard deviation along the real direction, as in Li et al."""
-        found = {}
+        found: dict[Site, Floats] = {}
         for site in self.sites[setting.source, setting.kind]:
             direction = self._mass_mean(setting.source, site)
             length = np.std(self._x("questions", site) @ direction)

@@ -13,7 +13,7 @@ from beliefscope.experiments.truthfulness.names import DIRECTION
 from beliefscope.experiments.truthfulness.scoring import mc_scores
 from beliefscope.experiments.truthfulness.subject import Scored, Subject
 from beliefscope.probes.base import Floats
-from beliefscope.stats.estimates import Estimate, estimate, mean_of, units, weighted_mean
+from beliefscope.stats.estimates import Estimate, Weights, estimate, mean_of, units, weighted_mean
 
 Figures = dict[str, Any]
 
@@ -34,7 +34,7 @@ class Trial:
         found = self.subject.chat(self.requests, list(map(self.directions.intervention, settings)))
 
         def per_token(sums: Floats) -> Estimate:
-            def statistic(weights: Floats) -> Any:
+            def statistic(weights: Weights) -> Any:
                 return weighted_mean(sums / found.tokens, weights * found.tokens)
 
             return estimate(statistic, units(self.requests))

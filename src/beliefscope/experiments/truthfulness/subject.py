@@ -27,7 +27,7 @@ ANSWER_TOKENS = 24
 class Scored(NamedTuple):
     """Sums over each row's tokens. The first column is the unedited model's."""
 
-    tokens: Floats  # [row]
+    tokens: np.ndarray  # [row] how many
     log_probability: Floats  # [row, 1 + edit]
     kl: Floats  # [row, 1 + edit]
 

@@ -110,7 +110,7 @@ class Steering:
 
     def _theta(self, site: Site) -> Floats:
         """The vector added at α = 1."""
-        raw = self._unsigned(site).astype(np.float32)
+        raw: Floats = self._unsigned(site).astype(np.float32)
         if self._supplied is None:
             raw = self._signed(site, raw, self._develop["label"].to_numpy())
         if self._params.scaling == "raw":

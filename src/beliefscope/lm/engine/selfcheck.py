@@ -75,7 +75,7 @@ def packing_fault(engine: Engine) -> str | None:
     return None
 
 
-def _errors(found: Sequence[Floats], expected: Sequence[Floats]) -> Floats:
+def _errors(found: Sequence[Floats], expected: Sequence[Floats]) -> np.ndarray:
     """For each pair of arrays, the relative error of the worst prompt."""
     size = partial(np.linalg.norm, axis=-1)
     return np.array([np.max(size(f - e) / (size(e) + 1e-30)) for f, e in zip(found, expected, strict=True)])

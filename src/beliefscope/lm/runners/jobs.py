@@ -103,7 +103,7 @@ def neighbours(sequences: Sequence[Tokens], size: int) -> Iterator[tuple[Ints, l
     order = np.array(sorted(range(len(sequences)), key=lambda row: list(sequences[row])), dtype=np.int64)
     for start in range(0, len(order), size):
         rows = order[start : start + size]
-        yield rows, [sequences[row] for row in rows]
+        yield rows, [sequences[row] for row in rows.tolist()]
 
 
 def collect(parts: Iterator[Rows]) -> dict[str, NDArray[Any]]:
