@@ -55,9 +55,9 @@ GIT = {f"GIT_{who}_{what}": "test@localhost" for who in ("AUTHOR", "COMMITTER") 
 
 @cache
 def scratch_folder():
-    folder = tempfile.TemporaryDirectory()
-    atexit.register(folder.cleanup)
-    return Path(folder.name)
+    folder = Path(tempfile.mkdtemp())  # on Python 3.14, a forked child would delete a TemporaryDirectory
+    atexit.register(shutil.rmtree, folder)
+    return folder
 
 
 def offline_hub():
