@@ -64,6 +64,7 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
         "models",
         ".venv",
     ]
+    paths += ["<unknown>"]  # no file: Python 3.14 tries this name when it warns of text that `ast` parses
     paths += ["plugins"] * ("reports/code/plugins" in paths)  # which lists their hashes
     paths += ["reports/metrics"] * (stage == "probe_report")  # read only to remove stale ones
     paths += [f"activations/{MODEL}"] * (stage in ("elicit", "ask"))  # other stores' rows join the pool
