@@ -39,6 +39,7 @@ class TTPDProbe(LinearProbe):
         plane = np.column_stack([self.truth_, self.polarity_])
         plane /= np.maximum((x @ plane).std(0), 1e-300)
         origin = (x @ plane).mean(0)
-        final = LogisticRegression(C=1e4).fit(x @ plane - origin, examples.y, sample_weight=examples.weight)
+        weights = 1e4 * examples.weight  # so that the penalty hardly counts
+        final = LogisticRegression().fit(x @ plane - origin, examples.y, sample_weight=weights)
         self.coef_ = plane @ final.coef_[0]
         self.intercept_ = float(final.intercept_[0] - origin @ final.coef_[0])

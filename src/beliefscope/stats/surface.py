@@ -128,8 +128,13 @@ def _association(x: sparse.csr_array, y: np.ndarray, weights: Floats) -> Floats:
 
 def _fit(x: sparse.csr_array, y: np.ndarray, weights: Floats, limit: int | None) -> Callable[[Any], Floats]:
     kept = np.argsort(-_association(x, y, weights), kind="stable")[:limit] if limit else slice(None)
-    model = LogisticRegression(solver="liblinear", random_state=0).fit(x[:, kept], y, weights)
-    return lambda unseen: model.decision_function(unseen[:, kept])
+
+    def design(rows: sparse.csr_array) -> sparse.csr_array:
+        """With a column of ones, so that the intercept is penalised too."""
+        return sparse.hstack([rows[:, kept], np.ones((rows.shape[0], 1))], format="csr")
+
+    model = LogisticRegression(solver="newton-cg", fit_intercept=False).fit(design(x), y, weights)
+    return lambda unseen: model.decision_function(design(unseen))
 
 
 def _describe(family: Family, develop: np.ndarray, y: np.ndarray, weights: Floats) -> str:
