@@ -31,6 +31,10 @@ def covered(stage, *kinds):
     ]
 
 
+def read_within(folder, trace):
+    return [Path(path).relative_to(folder) for path in trace["read"] if path.startswith(f"{folder}/")]
+
+
 @pytest.mark.parametrize(
     "stage", [name for name in STAGES if name not in ("fingerprint", "identify", "verify")]
 )
@@ -44,7 +48,7 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
         if name not in trace["validating"]
     }
     code = {name for name in imported if (package / name).is_file() and not name.startswith("params/")}
-    data = {Path(p).relative_to(package).as_posix() for p in trace["read"] if Path(p).is_relative_to(package)}
+    data = {path.as_posix() for path in read_within(package, trace)}
     assert code and code | {name for name in data if not name.endswith((".py", ".pyc"))} <= set(listed)
 
     # The report depends on the probe report, which changes with every input of its own.
@@ -68,7 +72,7 @@ def test_deps_and_params_cover_what_a_stage_was_seen_to_use(audited, stage):
     paths += ["plugins"] * ("reports/code/plugins" in paths)  # which lists their hashes
     paths += ["reports/metrics"] * (stage == "probe_report")  # read only to remove stale ones
     paths += [f"activations/{MODEL}"] * (stage in ("elicit", "ask"))  # other stores' rows join the pool
-    read = [Path(p).relative_to(audited.root) for p in trace["read"] if Path(p).is_relative_to(audited.root)]
+    read = read_within(audited.root, trace)
     assert len(read) > 1
     assert [path for path in read if not any(path.is_relative_to(dep) for dep in paths)] == []
 
