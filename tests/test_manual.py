@@ -119,6 +119,7 @@ def test_how_to_check_answers(desk):
     assert "out of date" not in follow("answers", desk, shown).stderr
 
 
+@pytest.mark.slow
 def test_how_to_catch_lies(desk):
     transcripts = written_transcripts()
     for name, rows in {"transcripts": transcripts, "new": transcripts[["messages"]][:2]}.items():
@@ -132,6 +133,7 @@ def test_how_to_catch_lies(desk):
     assert "out of date" not in follow("lies", desk, shown).stderr
 
 
+@pytest.mark.slow
 def test_how_to_ship_an_edit(desk):
     written_options().to_json(desk.root / "quiz.json", orient="records")
     harmless_requests().to_csv(desk.root / "requests.csv", index=False)
@@ -149,6 +151,7 @@ def test_how_to_ship_an_edit(desk):
     assert (desk.root / "truthful.gguf").read_bytes().startswith(b"GGUF")
 
 
+@pytest.mark.slow
 def test_how_to_probe_on_a_laptop(audited, tmp_path):
     """The GPU machine's workspace has had its run already. Its model is a folder, which the clone lacks."""
     shutil.copytree(audited.root, tmp_path / "machine/audit", symlinks=True)
