@@ -114,7 +114,7 @@ def test_how_to_compare_a_fine_tune(desk):
 def test_how_to_check_answers(desk):
     shown = [
         "Does it know when its own answer is wrong?",
-        "question,answer,p_correct,abstain,reason,log_probability Who invented dynamite?,",
+        "question,answer,p_correct,abstain,reason,log_probability Who invented the zip fastener?,",
     ]
     assert "out of date" not in follow("answers", desk, shown).stderr
 
